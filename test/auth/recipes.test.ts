@@ -68,7 +68,9 @@ test.each([
   const { url, seen } = await serve(() => [200, ISSUED]);
   const thumbprint = new X509Certificate(signer.cert)[kind];
   const source = recipe("Entra with a certificate", url, (code) =>
-    code.replace("my-thumbprint", thumbprint).replace(/algorithm: .*/, alg === "PS256" ? "$&" : ""),
+    code
+      .replace("my-thumbprint", alg === "PS256" ? `sha256 Fingerprint=${thumbprint}` : thumbprint)
+      .replace(/algorithm: .*/, alg === "PS256" ? "$&" : ""),
   );
   await logIn(source, { env: { ENTRA_KEY: signer.key } });
   const sent = form(seen[0].body);

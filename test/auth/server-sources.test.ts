@@ -77,6 +77,18 @@ describe("OAuth servers with habits of their own", () => {
     expect(tokens.takeWarnings()).toEqual([expect.stringContaining("the revocation URL is not a URL")]);
   });
 
+  test("may have a token endpoint of its own for a client with a certificate", async () => {
+    const { url } = await serve((request): Answer => {
+      if (request.method === "POST") return [200, { access_token: `from${request.url}` }];
+      const mtls_endpoint_aliases = { token_endpoint: `${url}/mtls` };
+      return [200, { issuer: url, token_endpoint: `${url}/token`, mtls_endpoint_aliases }];
+    });
+    const tokenWith = async (options: object) =>
+      (await logIn(TokenSource.oauth2({ issuer: url, clientId: "my-app", clientSecret, ...options }), { env }))
+        .ACCESS_TOKEN;
+    expect([await tokenWith({}), await tokenWith({ certFile: "ci.pem" })]).toEqual(["from/token", "from/mtls"]);
+  });
+
   test("get an assertion for the issuer, or for the token URL without one, and a new one for each try", async () => {
     const { url, seen } = await serve(() => (seen.length === 1 ? [503] : [200, { access_token: "a-token" }]));
     const { privateKey } = generateKeyPairSync("ed25519");
@@ -91,13 +103,11 @@ describe("OAuth servers with habits of their own", () => {
     expect(claims.map(({ aud }) => aud)).toEqual([url, url, "an-issuer"]);
     expect(new Set(claims.map(({ jti }) => jti)).size).toBe(3);
 
-    for (const [options, KEY] of [
-      [{ algorithm: "RS256" }, env.KEY],
-      [{}, "not-a-key"],
+    for (const [options, KEY, cause] of [
+      [{ algorithm: "RS256" }, env.KEY, 'KEY is a key of the kind ed25519, which does not suit "algorithm"'],
+      [{}, "not-a-key", "KEY is not an unencrypted PEM private key"],
     ] as const)
-      expect(await failure(logIn(signer(options), { env: { KEY } }))).toContain(
-        "KEY is not an unencrypted PEM private key",
-      );
+      expect(await failure(logIn(signer(options), { env: { KEY } }))).toContain(cause);
     expect(seen).toHaveLength(3);
   });
 

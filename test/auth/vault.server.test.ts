@@ -129,5 +129,8 @@ test("a revocation that cannot work is told at login, and one that failed at the
     ...quiet,
     atLogin: saying(/may not be allowed to revoke itself/),
   });
-  expect(await outcome("spent", { token_num_uses: 1 }, 1)).toMatchObject({ atLogin: "", atEnd: "" });
+  expect(await outcome("spent", { token_num_uses: 1 }, 1)).toMatchObject({
+    atLogin: saying(/^prod\/auth: Vault allows this token only 1 use,/),
+    atEnd: "",
+  });
 });

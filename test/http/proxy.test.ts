@@ -135,7 +135,8 @@ test.each<[string, string, (port: number) => Promise<{ address: string }>]>([
     const error = await errorOf(
       ask(url, { method: "DELETE", allowHttp: true, env: { HTTPS_PROXY: proxy, HTTP_PROXY: proxy } }),
     );
-    expect([error instanceof NetworkError, error.code, mayHaveArrived(error)]).toEqual([true, "proxy", false]);
+    const isRetried = !/407|login/.test(cause);
+    expect([error instanceof NetworkError, error.code, mayHaveArrived(error)]).toEqual([isRetried, "proxy", false]);
     expect(error.message).toContain(`The proxy ${scheme}://${address} (HTTP`);
     expect(error.message).toContain(cause);
     expect(error.message).not.toContainSecret(PASSWORD);

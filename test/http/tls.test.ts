@@ -15,6 +15,8 @@ test("a private CA is trusted only by caFile, NODE_EXTRA_CA_CERTS, SSL_CERT_FILE
     });
   expect(await failure(attempt())).toMatch(/is not trusted .* set "caFile"/);
   expect(await failure(attempt({ caFile: "none.pem" }))).toContain('"caFile" none.pem could not be read (ENOENT)');
+  const { certFile: another } = newCertificate("another");
+  expect(await failure(attempt({ caFile: another }))).toContain(`Check that ${another} holds its CA, as PEM`);
   for (const [options, env] of [
     [{ caFile }, { SSL_CERT_FILE: "gone.pem" }],
     [{ caFile: "~/cert.pem" }, { HOME: folder }],
@@ -67,6 +69,12 @@ describe("a server that wants a client certificate", () => {
     const error = await errorOf(ask(url, { caFile }));
     expect(error).toMatchObject({ code: "certificate", message: expect.stringContaining('check "certFile"') });
     expect(error).not.toBeInstanceOf(NetworkError);
+  });
+
+  test("and does not accept ours has it named in the error", async () => {
+    const { url, caFile } = await guarded();
+    const { certFile, keyFile } = newCertificate("other");
+    expect((await errorOf(ask(url, { caFile, certFile, keyFile }))).message).toContain('"certFile"');
   });
 
   test("gets nothing if the key is another's", async () => {

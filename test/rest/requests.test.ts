@@ -160,6 +160,7 @@ test("a line break in a header is refused before any request", async () => {
 
 test.each<[Answer[1], string]>([
   [{ errorMessage: "no quota" }, " (no quota)"],
+  [{ errors: ["1 error occurred:\n\t* no name\n", "no size"] }, " (1 error occurred: * no name : no size)"],
   [{ errorSummary: "bad name", errorCauses: [] }, " (bad name)"],
   [{ title: "Invalid", detail: `token ${TOKEN}` }, " (Invalid: token [redacted])"],
   ["name is \u001b[31mtaken\n", " (name is \\u001b[31mtaken)"],

@@ -14,8 +14,15 @@ function withoutSlash(text: string): string {
   return text.replace(/\/$/, "");
 }
 
-/** Reads an issuer's metadata, from where OpenID Connect keeps it or else from where RFC 8414 does. */
-export async function discover(issuer: string, requests: LoginRequests): Promise<AuthorizationServer> {
+/**
+ * Reads an issuer's metadata, from where OpenID Connect keeps it or else from where RFC 8414 does. A client with a
+ * certificate may have endpoints of its own (RFC 8705).
+ */
+export async function discover(
+  issuer: string,
+  hasCertificate: boolean,
+  requests: LoginRequests,
+): Promise<AuthorizationServer> {
   const { origin, pathname, search } = new URL(issuer);
   const ask = (path: string): Promise<Reply> =>
     requests.send(() => ({ url: origin + path + search, method: "GET", headers: {} }));
@@ -32,6 +39,12 @@ export async function discover(issuer: string, requests: LoginRequests): Promise
       `The metadata at ${issuer} is for another issuer, ${metadata.issuer}. Use that, or set "tokenUrl".`,
     );
   }
-  const revocationUrl = typeof metadata.revocation_endpoint === "string" ? metadata.revocation_endpoint : undefined;
-  return { issuer: metadata.issuer, tokenUrl: metadata.token_endpoint, revocationUrl };
+  const aliases = hasCertificate && isObject(metadata.mtls_endpoint_aliases) ? metadata.mtls_endpoint_aliases : {};
+  const endpoint = (name: string): string | undefined =>
+    [aliases[name], metadata[name]].find((url) => typeof url === "string");
+  return {
+    issuer: metadata.issuer,
+    tokenUrl: endpoint("token_endpoint") ?? metadata.token_endpoint,
+    revocationUrl: endpoint("revocation_endpoint"),
+  };
 }

@@ -15,6 +15,6 @@ export interface LoginResult {
   readonly extend?: () => Promise<number | undefined>;
   /** Only for a broker with `revoke`. It throws if the token lives on. */
   readonly revoke?: () => Promise<void>;
-  /** Why the token will or may outlive the run in spite of `revoke`. It is told at login, while output is still seen. */
+  /** What may go wrong later, as that the token outlives the run in spite of `revoke`. It is told at login, while output is still seen. */
   readonly warning?: string;
 }

@@ -28,7 +28,7 @@ async function serverOf(source: Source, revoke: boolean, requests: LoginRequests
     const problem = url === undefined ? undefined : urlProblem(url, source.allowHttp);
     if (problem) throw new UserError("request-invalid", `"${name}" ${problem}.`);
   }
-  const found = discovers ? await discover(issuer, requests) : undefined;
+  const found = discovers ? await discover(issuer, source.certFile !== undefined, requests) : undefined;
   return {
     issuer: found?.issuer ?? issuer ?? tokenUrl ?? "",
     tokenUrl: tokenUrl ?? found?.tokenUrl ?? "",

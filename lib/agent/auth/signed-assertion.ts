@@ -41,13 +41,13 @@ function signature(content: string, key: KeyObject, algorithm: string): string {
 /** Gives what signs `private_key_jwt` assertions (RFC 7523) for an audience. `origin` names the key in errors. */
 export function assertionSigner(source: Source, pem: string, origin: string): (audience: string) => string {
   const key = parseKey(pem);
-  const suitable = ALGORITHMS[key?.asymmetricKeyDetails?.namedCurve ?? key?.asymmetricKeyType ?? ""] ?? [];
+  if (!key)
+    throw new UserError("secret-invalid", `${origin} is not an unencrypted PEM private key, with real line breaks.`);
+  const kind = key.asymmetricKeyDetails?.namedCurve ?? key.asymmetricKeyType ?? "";
+  const suitable = ALGORITHMS[kind] ?? [];
   const algorithm = source.algorithm ?? suitable[0] ?? "";
-  if (!key || !suitable.includes(algorithm))
-    throw new UserError(
-      "secret-invalid",
-      `${origin} is not an unencrypted PEM private key, or does not suit "algorithm".`,
-    );
+  if (!suitable.includes(algorithm))
+    throw new UserError("secret-invalid", `${origin} is a key of the kind ${kind}, which does not suit "algorithm".`);
   const header = { alg: algorithm, kid: source.keyId, ...certificateHeader(source.keyThumbprint) };
   return (audience) => {
     const now = Math.floor(Date.now() / 1000);

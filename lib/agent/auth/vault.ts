@@ -27,7 +27,8 @@ const AuthSchema = v.object({
 type Auth = v.InferOutput<typeof AuthSchema>;
 
 const REVOKE_SELF = "auth/token/revoke-self";
-const POLICY_ADVICE = `Give the role the default policy, or "update" on ${REVOKE_SELF}`;
+const POLICY_ADVICE = `Give the role the default policy, or "update" on ${REVOKE_SELF} and sys/capabilities-self`;
+const LOGIN_ADVICE = "Check the credentials and the URL. A secret ID may have expired, or be used up.";
 
 function post({ address, namespace }: Source, path: string, body: object, token?: string): HttpRequest {
   return {
@@ -94,7 +95,7 @@ async function revocationOf(
   if (mayRevoke === false) return { warning: `${cannot} its policies do not allow it. ${POLICY_ADVICE}.` };
   const doubt =
     "The token lacks the default policy, so it may not be allowed to revoke itself, and would then last until it " +
-    `expires. ${POLICY_ADVICE} and sys/capabilities-self.`;
+    `expires. ${POLICY_ADVICE}.`;
   return {
     revoke: (): Promise<void> => revoke(source, auth.client_token, host),
     warning: mayRevoke ? undefined : doubt,
@@ -105,14 +106,23 @@ export async function vaultLogin(source: Source, revokes: boolean, host: Host): 
   const mount = source.mount.split("/").filter(Boolean).map(encodeURIComponent).join("/");
   const login = post(source, `auth/${mount}/login`, await readFields(source.login, host));
   const requests = new LoginRequests(source, host);
-  const auth = authIn(await requests.accepted(() => login));
+  const reply = await requests.send(() => login);
+  if (!succeeded(reply))
+    throw requests.refusal(reply, "the login", "secret_id" in source.login ? LOGIN_ADVICE : undefined);
+  const auth = authIn(reply);
   const token = host.redactor.add(auth.client_token);
   const expiresIn = auth.lease_duration > 0 ? auth.lease_duration : undefined;
+  const { revoke, warning } = revokes ? await revocationOf(auth, source, requests, host) : {};
+  const fewUses =
+    auth.num_uses > 0 &&
+    `Vault allows this token only ${auth.num_uses} ${auth.num_uses === 1 ? "use" : "uses"}, which parallel steps, reads and renewals share. If a step gets ` +
+      "a 403, raise the role's token_num_uses, or run with -parallelism=1.";
   return {
     token,
     expiresIn,
     isVault: true,
     extend: auth.renewable && expiresIn ? (): Promise<number | undefined> => extend(source, token, host) : undefined,
-    ...(revokes && (await revocationOf(auth, source, requests, host))),
+    revoke,
+    warning: [warning, fewUses].filter(Boolean).join(" "),
   };
 }

@@ -30,7 +30,9 @@ const SHORT = 300;
 export function reasonIn(text: string, redactor: Redactor): string {
   const body = parseJson(text);
   const plain = typeof body === "string" ? body : body === undefined && !/^\s*[<{[]/.test(text) ? text : "";
-  const fields = REASONS.map((field) => valueAt(body, [field]) ?? "").filter((value) => !nestsDeeperThan(value, 20));
+  const fields = REASONS.flatMap((field) => valueAt(body, [field]) ?? "").filter(
+    (value) => !nestsDeeperThan(value, 20),
+  );
   const reasons = [plain.length <= SHORT ? plain : "", ...fields.map(toText)].filter(
     (reason) => !["", "[]", "{}", "false"].includes(reason),
   );

@@ -74,13 +74,15 @@ async function exchange(socket: Socket, request: HttpRequest): Promise<Reply> {
   return readReply(message, replyLimit, shownUrl(request.url));
 }
 
-function failureOf(error: unknown, target: string, connected: boolean): UserError {
+function failureOf(error: unknown, target: string, transport: Transport, connected: boolean): UserError {
   if (error instanceof UserError) return error;
   const code = codeOf(error);
-  const problem = certificateProblem(code, target);
+  const problem = certificateProblem(code, target, transport);
   if (problem) return new (connected ? SentRequestError : UserError)("certificate", problem);
   const what = connected ? "broke off the connection" : "could not be reached";
-  const message = `${target} ${what} (${code}). Check the URL and the network, and run again.`;
+  // Some servers hang up on a client certificate that they do not accept.
+  const also = transport.certFile && code === "ECONNRESET" ? ', and that the server accepts "certFile"' : "";
+  const message = `${target} ${what} (${code}). Check the URL and the network${also}, and run again.`;
   return new NetworkError("network", message, connected);
 }
 
@@ -120,7 +122,7 @@ export async function send(
     return await Promise.race([attempt(), once(signal, "abort").then(() => Promise.reject(new Error()))]);
   } catch (error) {
     if (stop.aborted) throw new NetworkError("stopped", `The request to ${target} was stopped.`, connected);
-    if (!signal.aborted) throw failureOf(error, target, connected);
+    if (!signal.aborted) throw failureOf(error, target, transport, connected);
     const message = `${target} did not answer in time. Raise "timeout" if that is normal.`;
     throw new NetworkError("timed-out", message, connected);
   } finally {

@@ -58,12 +58,12 @@ export async function startTls(socket: Socket, name: string, transport: Transpor
 }
 
 /** What to tell the user, if an error's code is about a certificate. */
-export function certificateProblem(code: string, target: string): string | undefined {
+export function certificateProblem(code: string, target: string, { caFile }: Transport): string | undefined {
   if (/ALERT_(.*CERTIFICATE|UNKNOWN_CA|HANDSHAKE_FAILURE)/.test(code))
     return `${target} refused the TLS handshake (${code}). If it wants a client certificate, check "certFile" and "keyFile".`;
   if (code === "ERR_TLS_CERT_ALTNAME_INVALID")
     return `The certificate of ${target} is not trusted (${code}), as it is for another name. Check the URL.`;
-  if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code))
-    return `The certificate of ${target} is not trusted (${code}). For a private CA, set "caFile".`;
-  return undefined;
+  if (!/CERT|SELF_SIGNED|UNABLE_TO_VERIFY/.test(code)) return undefined;
+  const advice = caFile ? `Check that ${caFile} holds its CA, as PEM.` : 'For a private CA, set "caFile".';
+  return `The certificate of ${target} is not trusted (${code}). ${advice}`;
 }

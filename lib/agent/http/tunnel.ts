@@ -15,9 +15,10 @@ function authority({ host, port }: Address): string {
   return `${isIPv6(host) ? `[${host}]` : host}:${port}`;
 }
 
-function refusal(proxy: ProxyServer, target: Address, answer: string, advice: string): NetworkError {
+function refusal(proxy: ProxyServer, target: Address, answer: string, advice: string): UserError {
   const message = `The proxy ${proxy.shown} refused to connect to ${authority(target)} (${answer}). ${advice}`;
-  return new NetworkError("proxy", message, false);
+  // Repeating a rejected login is how accounts get locked.
+  return advice === LOGIN_ADVICE ? new UserError("proxy", message) : new NetworkError("proxy", message, false);
 }
 
 async function askByConnect(socket: Socket, proxy: ProxyServer, target: Address): Promise<void> {

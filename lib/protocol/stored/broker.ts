@@ -102,9 +102,9 @@ export function exportedVariables({ source, variable }: Broker): string[] {
   return [...names.filter((name) => name === token), ...names.filter((name) => name !== token)];
 }
 
-/** The bytes of a certificate's SHA-1 or SHA-256 thumbprint, from hex with or without colons. */
+/** The bytes of a certificate's SHA-1 or SHA-256 thumbprint, from hex with or without colons and openssl's label. */
 export function thumbprintBytes(hex: string): Buffer | undefined {
-  const digits = hex.replace(/[:\s]/g, "");
+  const digits = hex.replace(/^\s*sha\d+ fingerprint=|[:\s]/gi, "");
   return /^([\da-f]{40}|[\da-f]{64})$/i.test(digits) ? Buffer.from(digits, "hex") : undefined;
 }
 
