@@ -168,13 +168,15 @@ export async function tryFunction(
   const { result } = await withRuntime(trial, setting, (runtime) => {
     const signal = AbortSignal.timeout(setting.timeout * 1000);
     const values = contextValues(trialRequest(trial, { kind: "function" }, connection), runtime.secrets);
+    // As at deploy time, a step can still tidy up by `fetch` once its signal has fired.
+    const ended = new AbortController();
     return callStep(
       module,
       trial.step,
       JSON.parse(toJson(values)) as object,
-      stepServices(connection, runtime, signal, setting.onSave),
+      stepServices(connection, runtime, ended.signal, setting.onSave),
       signal,
-    );
+    ).finally(() => ended.abort());
   });
   return result;
 }

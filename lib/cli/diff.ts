@@ -3,11 +3,11 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { UserError } from "../agent";
-import { ShownPlan } from "../diff/plan";
-import { readDiff } from "../diff/read-diff";
+import { isOfAnotherSynth, readDiff } from "../diff/read-diff";
 import { asMarkdown, asText } from "../diff/render";
 import { type DescribedDiff, plainDiff } from "../diff/types";
 import { emptyManifest } from "../protocol/messages/manifest";
+import { ShownPlan } from "../protocol/messages/shown-plan";
 import { toJson } from "../protocol/values/json";
 import { printable } from "../protocol/values/printable";
 import { SynthesizedStack } from "./stacks";
@@ -21,12 +21,12 @@ function shownPlan(stack: SynthesizedStack, saved: string | undefined): string {
     const file = [resolve(saved), resolve(stack.folder, saved)].find(existsSync);
     if (!file)
       throw new UserError("set-up", `There is no saved plan at ${saved}, from here or from the stack's folder.`);
-    return stack.engine(["show", "-json", file]);
+    return stack.engine(["show", "-no-color", "-json", file]);
   }
   const folder = mkdtempSync(join(tmpdir(), "cdktf-scripted."));
   try {
     stack.engine(["plan", "-input=false", "-no-color", `-out=${join(folder, "plan")}`]);
-    return stack.engine(["show", "-json", join(folder, "plan")]);
+    return stack.engine(["show", "-no-color", "-json", join(folder, "plan")]);
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
@@ -34,8 +34,11 @@ function shownPlan(stack: SynthesizedStack, saved: string | undefined): string {
 
 function diffOf(stack: SynthesizedStack, saved: string | undefined): DescribedDiff {
   const plan = ShownPlan.parse(shownPlan(stack, saved));
-  if (!plan) throw new UserError("set-up", `${stack.name}: the engine did not show a plan that can be read.`);
-  return readDiff(plan, stack.manifest ?? emptyManifest(stack.name));
+  if (!plan) throw new UserError("engine-failed", `${stack.name}: the engine did not show a plan that can be read.`);
+  const manifest = stack.manifest ?? emptyManifest(stack.name);
+  if (isOfAnotherSynth(plan, manifest))
+    throw new UserError("plan-outdated", `${stack.name}: the plan is from another synth. Make a new one.`);
+  return readDiff(plan, manifest);
 }
 
 export function diff(args: string[]): number {
@@ -55,7 +58,9 @@ export function diff(args: string[]): number {
   const diffs = stacks.map((stack) => diffOf(stack, flags.plan));
   const all = {
     changes: diffs.flatMap(({ changes }) => changes),
-    other: diffs.flatMap(({ other }) => other),
+    other: diffs.flatMap(({ other }, at) =>
+      other.map((one) => (stacks.length > 1 ? { ...one, stack: stacks[at]?.name } : one)),
+    ),
     warnings: diffs.flatMap(({ warnings }) => warnings),
     hasChanges: diffs.some(({ hasChanges }) => hasChanges),
   };

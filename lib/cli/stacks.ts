@@ -92,6 +92,6 @@ export class SynthesizedStack {
       );
     if (status === 0) return stdout;
     if (harmless?.test(stderr)) return "";
-    throw new UserError("set-up", `${stderr}${this.name}: "${engine} ${args[0]}" failed.`);
+    throw new UserError("engine-failed", `${stderr}${this.name}: "${engine} ${args[0]}" failed.`);
   }
 }

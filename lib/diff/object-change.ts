@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { type Found, ImportCheckResultSchema, ONLY_IMPORT } from "../protocol/messages/look-up";
-import { type Manifest, type ManifestEntry, objectName, UNKNOWN } from "../protocol/messages/manifest";
+import { destroyFor, type Manifest, type ManifestEntry, objectName, UNKNOWN } from "../protocol/messages/manifest";
+import { actionOf, type ShownPlan } from "../protocol/messages/shown-plan";
 import { type BlockRole, queryName } from "../protocol/stored/addresses";
 import { lastApplied } from "../protocol/stored/last-applied";
 import { SavedOutputsSchema } from "../protocol/stored/saved-outputs";
@@ -10,7 +11,6 @@ import type { Values } from "../protocol/stored/tracked-values";
 import { splitPath, valueAt } from "../protocol/values/field-path";
 import { isObject, type JsonObject, parseJson, pick, sameJson, toJson, toText } from "../protocol/values/json";
 import { changedFields, changedSecrets, type Planned, plannedAt, withDrift } from "./fields";
-import { actionOf, type ShownPlan } from "./plan";
 import { describeStep } from "./requests";
 import type { DescribedChange, FieldChange } from "./types";
 
@@ -142,8 +142,7 @@ export class PlannedObject {
   private destroyed(): DescribedChange {
     const { resource, entry } = this;
     const record = this.before?.record;
-    const config =
-      entry && (!record || entry.destroy.step.kind === record.destroy.step.kind) ? entry.destroy : record?.destroy;
+    const config = record ? destroyFor(entry, record) : entry?.destroy;
     if ((entry?.destroy ?? config)?.retain)
       return { resource, action: "forget", request: 'kept, because of "retain"', fields: [] };
     if (config && sendsNothing(config.step))

@@ -1,21 +1,19 @@
-import * as v from "valibot";
-import { foundKey, LookUpResultSchema } from "../protocol/messages/look-up";
+import { foundKey } from "../protocol/messages/look-up";
 import type { Manifest } from "../protocol/messages/manifest";
+import { actionOf, type BlockChange, keyOf, type ShownPlan } from "../protocol/messages/shown-plan";
 import {
   BLOCK_TYPE,
   type BlockRole,
   COMMIT,
   GATE,
   idOfBlock,
-  LOOK_UP,
   MARKER_TYPE,
   ROLES_OF_RESOURCE,
 } from "../protocol/stored/addresses";
 import { brokerIn } from "../protocol/stored/broker";
 import { valueAt } from "../protocol/values/field-path";
-import { type Json, toText } from "../protocol/values/json";
+import { toText } from "../protocol/values/json";
 import { PlannedObject } from "./object-change";
-import { actionOf, type BlockChange, keyOf, type ShownPlan } from "./plan";
 import type { DescribedDiff, OtherChange } from "./types";
 
 const OTHER_ACTIONS: Readonly<Record<string, OtherChange["action"]>> = {
@@ -53,17 +51,14 @@ function isOurs(change: BlockChange, ids: ReadonlySet<string>, manifest: Manifes
 
 /** What a plan does, object by object. */
 export function readDiff(plan: ShownPlan, manifest: Manifest): DescribedDiff {
-  const result = plan.resultOf(LOOK_UP);
-  const lookUp = v.safeParse(LookUpResultSchema, result);
-  const found = lookUp.success ? lookUp.output.objects : {};
   const planned = plan.changes.flatMap((change) => {
     const id =
       change.type === BLOCK_TYPE && change.module_address === undefined ? idOfBlock(change.name, "create") : undefined;
     return id !== undefined && Object.hasOwn(manifest.resources, id) ? [{ id, key: keyOf(change) }] : [];
   });
   const objects = new Map([...plan.state.objects, ...planned].map(({ id, key }) => [foundKey(id, key), { id, key }]));
-  const changes = [...objects]
-    .flatMap(([name, { id, key }]) => new PlannedObject(plan, manifest, id, key, found[name]).describe() ?? [])
+  const changes = [...objects.values()]
+    .flatMap(({ id, key }) => new PlannedObject(plan, manifest, id, key, plan.found(id, key)).describe() ?? [])
     .sort((a, b) => (a.resource < b.resource ? -1 : 1));
 
   const renamed = Object.values(manifest.resources).flatMap(({ renamedFrom }) => renamedFrom ?? []);
@@ -72,8 +67,11 @@ export function readDiff(plan: ShownPlan, manifest: Manifest): DescribedDiff {
     const action = OTHER_ACTIONS[actionOf(change)] ?? (change.change.importing === undefined ? undefined : "import");
     return action && !isOurs(change, ids, manifest) ? [{ address: change.address, action }] : [];
   });
-  const warnings = toText(valueAt(result as Json | undefined, ["warnings"]) ?? "")
-    .split("\n")
-    .filter(Boolean);
-  return { changes, other, warnings, hasChanges: plan.hasChanges };
+  return { changes, other, warnings: plan.warnings, hasChanges: plan.hasChanges };
+}
+
+/** Whether the plan was made for other resources than the manifest has. */
+export function isOfAnotherSynth(plan: ShownPlan, { resources }: Manifest): boolean {
+  const gate = valueAt(plan.changeOf(GATE, "record", undefined)?.change.after ?? undefined, ["input"]);
+  return typeof gate === "string" && gate.replace(/\[\w*\]/g, "") !== Object.keys(resources).sort().join(" ");
 }

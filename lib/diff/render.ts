@@ -50,9 +50,9 @@ function entries({ changes, other }: DescribedDiff, signs: typeof SIGNS): { acti
     const head = `${`${heads[at]}   `.padEnd(width)}${request}${reason ? `   (${reason})` : ""}`;
     return { action, lines: [head, ...fields.map((field) => fieldLine(field, action))] };
   });
-  const others = other.map(({ action, address }) => ({
+  const others = other.map(({ action, address, stack }) => ({
     action,
-    lines: [`${signs[action]} ${address}   (another resource)`],
+    lines: [`${signs[action]} ${address}   (another resource${stack === undefined ? "" : `, in ${stack}`})`],
   }));
   return [...objects, ...others].map(({ action, lines }) => ({ action, lines: lines.map(printable) }));
 }

@@ -27,6 +27,8 @@ export interface ObjectChange {
 /** What a plan does to a resource that is not of this library. */
 export interface OtherChange {
   readonly address: string;
+  /** Only in a diff of several stacks. */
+  readonly stack?: string;
   readonly action: ObjectChange["action"];
 }
 

@@ -26,7 +26,7 @@ test.each<[string, TokenSource]>([
   ["source.keyThumbprint must be", signer({ keyThumbprint: "planted" })],
   ["source.subjectToken must be a Secret", TokenSource.tokenExchange({ tokenUrl: url } as never)],
   ['source needs "role"', TokenSource.vaultJwt({ address: url, jwt: secret } as never)],
-  ['has no prop "roleID". It takes: roleId,', TokenSource.vaultAppRole({ address: url, roleID: secret } as never)],
+  ['has no prop "roleID". Write "roleId".', TokenSource.vaultAppRole({ address: url, roleID: secret } as never)],
   ['has both "json" and "form"', TokenSource.http({ url, json: {}, form: {} })],
   ['has no prop "tokenVariable"', TokenSource.command(["a"], { tokenVariable: "planted" } as never)],
   ["source.password must be a Secret", TokenSource.basic({ username: "ops", password: "planted" as never })],

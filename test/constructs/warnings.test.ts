@@ -7,7 +7,17 @@ import {
   type TerraformStack,
   TerraformVariable,
 } from "cdktf";
-import { Compare, RestResource, Script, ScriptData, Secret, TokenBroker, TokenSource } from "cdktf-scripted";
+import {
+  Compare,
+  FunctionResource,
+  RestResource,
+  Script,
+  ScriptData,
+  Secret,
+  Steps,
+  TokenBroker,
+  TokenSource,
+} from "cdktf-scripted";
 import { afterTest } from "../support/clean-up";
 import { newStack, resource } from "../support/synth";
 
@@ -57,8 +67,24 @@ test.each<[string, (stack: TerraformStack) => unknown, RegExp]>([
     (stack) => rest(stack, { body: { name: "a" }, objectPath: "/things/{body.name}" }),
     /Put "name" in "replaceOn"/,
   ],
+  ["a whole URL as a path", (stack) => rest(stack, { path: "https://api.example/things" }), /path is a whole URL/],
+  ["a wait with no end", (stack) => rest(stack, { wait: { failOn: { state: "failed" } } }), /"failOn" and no "until"/],
 ])("%s warns, and is not refused", (_, define, warning) => {
   expect(warningsOf(define).warnings).toEqual([expect.stringMatching(warning)]);
+});
+
+test.each([
+  ["Update", 1],
+  ["updat", 1],
+  ["raed", 1],
+  ["readAll", 0],
+])("a module that exports %s gets %d warning of a misspelt step", (name, count) => {
+  const files = { "a.ts": ["create", "destroy", name].map((step) => `export const ${step} = () => ({});`).join("\n") };
+  const { warnings } = warningsOf(
+    (stack) => new FunctionResource(stack, "a", { steps: Steps.fromFile("a.ts") }),
+    files,
+  );
+  expect(warnings).toEqual(Array(count).fill(expect.stringContaining(`exports "${name}", which is no step`)));
 });
 
 test("a plain program, which outputs all its hashes, has no warning", () => {

@@ -121,6 +121,9 @@ test("diff says when nothing, or only a record, changes, and fails with 1 where 
   });
   for (const args of [["--plan", "missing"], ["--format", "xml"], ["nope"]])
     expect((await run(...args)).status).toBe(1);
+  const { file } = await deployment.plan();
+  code(({ thing }) => [thing("a"), thing("b")]);
+  expect((await run("--plan", file)).stderr).toContain("the plan is from another synth");
 });
 
 test("a plan that travels without the scripted folder says so, and with it applies in another job", async () => {

@@ -159,3 +159,19 @@ test("fetch renews the token once, and sends it to origins only, across redirect
     tokens.issued.slice(-2).map((token) => `Bearer ${token}`),
   );
 });
+
+test.each([
+  ['throw new Error("no luck", { cause: new Error("the disk is full") });', "threw: no luck: the disk is full (at"],
+  ["process.exit(3);", "ended its process before it returned (it exited with status 3)"],
+])("a step that ends with %s says why, and is rolled back", async (ending, message) => {
+  const { code, steps, api } = await functions("terraform", `await save({ id: made.id }); ${ending}`);
+  const output = await failure(code(steps()).deploy());
+  expect(output).toContain(message);
+  expect(output).toContain("[function-failed]");
+  expect(api.writes).toEqual(["POST a", "DELETE a"]);
+});
+
+test("a 401 from an origin that got no token names origins", async () => {
+  const { code, steps } = await functions();
+  expect(await failure(code(steps({ origins: [] })).deploy())).toContain('this origin is not in "origins"');
+});

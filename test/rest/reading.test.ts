@@ -182,9 +182,12 @@ describe("find", () => {
     const object = await listed(find, pages);
     await object.create();
     expect(await object.look()).toEqual(expect.not.objectContaining({ gone: true }));
-    ours.name = "b";
-    const found = await object.look().finally(() => (ours.name = "a"));
-    expect("where" in find ? found.gone : found.drifted).toEqual("where" in find ? true : ["name"]);
+    const edited = (fields: object) => {
+      Object.assign(ours, fields);
+      return object.look().finally(() => Object.assign(ours, { id: 7, name: "a" }));
+    };
+    expect((await edited({ name: "b" })).drifted).toEqual(["name"]);
+    expect((await edited({ id: 8, name: "b" })).gone).toBe(true);
   });
 
   test.each<[string, object, Record<string, Answer>, string]>([
@@ -213,4 +216,40 @@ describe("find", () => {
     expect((await object.look()).error).toContain("[redirect]");
     expect(other.seen).toEqual([]);
   });
+});
+
+test("an item that is found by a field of the body is still ours after a rename, and a namesake is not", async () => {
+  const props = { body: { name: "a" }, find: { where: { name: "{body.name}" } } };
+  const { after } = await readable(props, [{ id: 7, name: "a" }]);
+  expect((await after([{ id: 7, name: "by hand" }])).drifted).toEqual(["name"]);
+  expect((await after([{ id: 8, name: "a" }])).error).toContain("has the id 8, so it is another object than ours");
+  expect((await after([{ id: 9, name: "b" }])).gone).toBe(true);
+});
+
+test("a reply that lacks replyPath names it, and its own fields", async () => {
+  const { after } = await readable({ body: { name: "a" }, replyPath: "data" }, { data: { id: "7", name: "a" } });
+  expect((await after({ result: {} })).error).toContain('no "data" (its fields: result)');
+});
+
+test("a destroy whose own path answers 404 succeeds only if the object is gone", async () => {
+  let isThere = true;
+  const object = await restObject(
+    { requests: { destroy: { method: "POST", path: "/things/{id}/archiv" } } },
+    routes({ "POST /things": [201, { id: "7" }], "GET /things/7": () => (isThere ? [200, { id: "7" }] : [404, {}]) }),
+  );
+  await object.create();
+  await expect(object.destroy()).rejects.toThrow(/the object is still at \S+\/things\/7\..*\[url-in-doubt\]/);
+  isThere = false;
+  await object.destroy();
+  expect(object.log).toContain("nothing was there");
+});
+
+test.each([
+  [{ replaceOnMove: false }, true],
+  [{}, false],
+])("a 404 at destroy with %j warns of a failed move: %s", async (props, warns) => {
+  const object = await restObject(props, routes({ POST: [201, { id: "7" }] }));
+  await object.create();
+  await object.destroy();
+  expect(object.log.includes("may still exist at its other address")).toBe(warns);
 });

@@ -62,13 +62,7 @@ test("the Gitea example is deployed, renamed, repaired, rotated and destroyed", 
   await call("PATCH", `/repos/acme/store/labels/${label.id}`, { color: "000000" });
   await call("DELETE", "/repos/acme/store/actions/secrets/DEPLOY_TOKEN");
   await call("DELETE", `/teams/${team.id}/members/developer`);
-  expect(await apply(project)).toEqual([
-    "DELETE actions-secret",
-    "DELETE member",
-    "PATCH label",
-    "PUT actions-secret",
-    "PUT member",
-  ]);
+  expect(await apply(project)).toEqual(["PATCH label", "PUT actions-secret", "PUT member"]);
   expect([
     await get("/repos/acme/store/labels"),
     await get("/repos/acme/store/actions/secrets"),

@@ -202,3 +202,14 @@ test("new objects are read back until one has shown all its fields, and drift is
   await named(["d", "e", "f"]).deploy({ args: ["-parallelism=1"] });
   expect([reads(), (await deployment.plan()).changes]).toEqual([7, {}]);
 });
+
+test("a data source takes a numeric id for a string", async () => {
+  const { apply, api } = await world();
+  api.intercept = ({ url }) => (url === "/teams/ops" ? [200, { id: 7 }] : undefined);
+  await apply(({ stack, auth, rest }) => {
+    const service = new RestApi({ auth, baseUrl: api.url });
+    const team = service.data(stack, "team", { path: "/teams/ops", outputs: { id: Type.string } });
+    rest("a", { body: { team: team.outputs.id } });
+  });
+  expect(api.only().team).toBe("7");
+});

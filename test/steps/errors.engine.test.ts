@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { Script, Secret, TokenBroker, TokenSource } from "cdktf-scripted";
+import { Script, Secret, TokenBroker, TokenSource, Type } from "cdktf-scripted";
 import { writeFiles } from "../support/clean-up";
 import { deadUrl } from "../support/http";
 import { CREATE, failure, world } from "../support/world";
@@ -81,9 +81,11 @@ test("an output of the wrong type is named, and its object is rolled back", asyn
   const { code, api } = await world();
   api.things.set("7", { name: "numbered" });
   const output = await failure(
-    code(({ thing }) => thing("a", { create: Script.sh(`echo '{"id":7}' > "$OUTPUTS_FILE"`) })).deploy(),
+    code(({ thing }) =>
+      thing("a", { outputs: { id: Type.number }, create: Script.sh(`echo '{"id":"7"}' > "$OUTPUTS_FILE"`) }),
+    ).deploy(),
   );
-  expect(output).toContain('prod/a: create gave outputs that do not fit: "id" has type number, not string.');
+  expect(output).toContain('prod/a: create gave outputs that do not fit: "id" has type string, not number.');
   expect(api.writes).toEqual(["DELETE numbered"]);
 });
 

@@ -50,7 +50,7 @@ export class Api {
       this.writes.push(`POST ${thing.name}`);
       return [201, this.present(thing)];
     }
-    const id = decodeURIComponent(url.split("/").at(-1));
+    const id = decodeURIComponent(url.replace(/\?.*/, "").split("/").at(-1));
     const thing = this.things.get(id);
     if (!thing) return [404, { error: "no such thing" }];
     if (method === "GET") return [200, this.present(thing)];

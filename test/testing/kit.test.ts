@@ -113,3 +113,13 @@ test("requestsOf gives a RestResource's requests without Terraform or a server",
     destroy: { method: "DELETE", url: `${url}/a%2Fb`, headers },
   });
 });
+
+test("a step under runStep can still send a request after its signal has fired", async () => {
+  const { url, seen } = await serve(() => [200, {}]);
+  const create = async ({ signal, fetch }) => {
+    await new Promise((resolve) => signal.addEventListener("abort", resolve));
+    return (await fetch(url, { method: "DELETE" })).status;
+  };
+  expect(await runStep({ create, destroy: create }, "create", { timeout: "20ms" })).toBe(200);
+  expect(seen).toHaveLength(1);
+});

@@ -13,18 +13,18 @@ import {
 } from "../../protocol/stored/saved-outputs";
 import { sensitiveOutputsOf, type StoredObject } from "../../protocol/stored/state";
 import { TrackedSchema, type Values } from "../../protocol/stored/tracked-values";
-import { joinPath, splitPath, valueAt } from "../../protocol/values/field-path";
+import { joinPath, valueAt } from "../../protocol/values/field-path";
 import { type Json, type JsonObject, parseJson, pick, sameJson, toAsciiJson, toText } from "../../protocol/values/json";
 import { printable } from "../../protocol/values/printable";
 import { explain, SAID_LIMIT, toUserError, UserError, withOutput } from "../errors";
 import { inheritedFlagAdvice } from "../lifecycle/orphan-guard";
 import { Collector } from "../processes/collector";
-import { type Redactor, withoutTokenLikeWords } from "../secrets/redactor";
+import { withoutTokenLikeWords } from "../secrets/redactor";
 import type { Caller } from "../server/run";
-import { holdsSecret, shownOutputs } from "../steps/outputs";
+import { shownOutputs } from "../steps/outputs";
 import type { StepCaller } from "../steps/request";
 import { driftOf, isRepairable, stillUnreturned } from "./drift-of";
-import { changingOutputs, notesOf, readObject, type Subject } from "./observe";
+import { changingOutputs, keptInputs, notesOf, readObject, type Subject } from "./observe";
 
 /** What the look-up knows of one recorded object before it asks the API. */
 export interface Recorded {
@@ -41,16 +41,6 @@ export interface Recorded {
 export interface Finding {
   readonly found: Partial<Found>;
   readonly warnings: string[];
-}
-
-/** The API's values of the ignored inputs, unless it only shows a mask or a digest of them. */
-function keptInputs({ entry }: Subject, remote: JsonObject, redactor: Redactor): JsonObject {
-  const hasRule = (name: string): boolean =>
-    Object.keys(entry.compare).some((path) => [name, "*"].includes(splitPath(path)[0] ?? ""));
-  return pick(
-    remote,
-    (name) => entry.ignoreChanges.includes(name) && !hasRule(name) && !holdsSecret(remote[name] ?? null, redactor),
-  );
 }
 
 /** The secrets whose version or keys the code has changed. That is never called drift. */
@@ -218,13 +208,23 @@ class Finder {
           `${this.replaceFlag}. If it has another name, also put that in "importFrom" and set SCRIPTED_FORGET='${name}'.`,
       );
     }
+    if (this.subject.outputs.notes.neverFound) {
+      throw new UserError(
+        "url-in-doubt",
+        `${name}: read finds no object, and never has since create. Correct how it is read, and apply. ` +
+          `If it is really gone, apply with ${this.replaceFlag} and SCRIPTED_FORGET='${name}'.`,
+      );
+    }
     if (entry.destroy.preventDestroy) {
       throw new UserError(
         "prevent-destroy",
         `${name}: the object is gone from the API, and it has "preventDestroy". Restore it, or apply without that to create it again.`,
       );
     }
-    Object.assign(this.found, { gone: true, was: pick(this.access, (part) => part === "endpoint" || part === "env") });
+    Object.assign(this.found, {
+      gone: true,
+      was: pick(this.access, (part) => ["brokers", "endpoint", "env"].includes(part)),
+    });
     this.caller.run.foundGone.set(foundKey(this.recorded.id, this.recorded.object.key), this.recorded.createId);
   }
 

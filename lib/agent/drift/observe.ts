@@ -1,7 +1,7 @@
 import { hashedSecrets, type ManifestEntry } from "../../protocol/messages/manifest";
 import type { Connection } from "../../protocol/stored/connection";
 import type { Notes, SavedOutputs } from "../../protocol/stored/saved-outputs";
-import { valueAt } from "../../protocol/values/field-path";
+import { splitPath, valueAt } from "../../protocol/values/field-path";
 import { isObject, type JsonObject, nestsDeeperThan, pick, toText } from "../../protocol/values/json";
 import { UserError } from "../errors";
 import { redactOutputs } from "../secrets/hidden-outputs";
@@ -107,4 +107,14 @@ async function hashesOf(
 export async function notesOf(caller: StepCaller, subject: Subject, remote: JsonObject): Promise<Notes> {
   const unreturned = subject.connection.endpoint ? missingPaths(comparedInputs(subject), remote) : undefined;
   return { unreturned, hashes: await hashesOf(caller, subject, remote) };
+}
+
+/** The API's values of the ignored inputs, unless it only shows a mask or a digest of them. */
+export function keptInputs({ entry }: Subject, remote: JsonObject, redactor: Redactor): JsonObject {
+  const hasRule = (name: string): boolean =>
+    Object.keys(entry.compare).some((path) => [name, "*"].includes(splitPath(path)[0] ?? ""));
+  return pick(
+    remote,
+    (name) => entry.ignoreChanges.includes(name) && !hasRule(name) && !holdsSecret(remote[name] ?? null, redactor),
+  );
 }

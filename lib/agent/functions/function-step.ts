@@ -42,8 +42,11 @@ function bundleOf({ bundle, code = "" }: FunctionStep, { host, stackFolder }: Ag
 }
 
 function failureIn({ outcome, exit }: WorkerResult, step: StepName, redactor: Redactor): StepFailure | undefined {
-  if (exit)
-    return failureOf(exit.problem === undefined ? { problem: "ended its process before it returned" } : exit, step);
+  if (exit?.stopped) return failureOf(exit, step);
+  if (exit) {
+    const cause = `ended its process before it returned${exit.problem === undefined ? "" : ` (it ${exit.problem})`}.`;
+    return { code: "function-failed", cause, reach: "unknown", mayExist: step === "create" };
+  }
   if (!outcome || !("thrown" in outcome)) return undefined;
   const said = redactor.redact(outcome.thrown).slice(0, 4000).split("\n").map(printable).join("\n");
   return {

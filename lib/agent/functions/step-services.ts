@@ -52,7 +52,9 @@ export function stepServices(
       deadline,
       stop,
     );
-    log.say(`${method} ${shownUrl(url)} ${reply.status} ${elapsed(start)}`);
+    const lacksToken = reply.status === 401 && !isOurs && tokens.credential && headers.authorization === undefined;
+    const hint = lacksToken ? '; no token was sent, as this origin is not in "origins"' : "";
+    log.say(`${method} ${shownUrl(url)} ${reply.status} ${elapsed(start)}${hint}`);
     log.body("sent", body && decodeText(body));
     log.body("got", reply.text);
     return reply;

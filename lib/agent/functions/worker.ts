@@ -27,16 +27,18 @@ const services: StepServices = {
   save: (outputs) => ask("save", outputs),
 };
 
-/** An error's message and its place in the user's source. Its other fields may hold anything. */
+/** An error's message, its cause's, and its place in the user's source. Its other fields may hold anything. */
 function describe(error: unknown): string {
-  const { message, stack } = (error ?? {}) as { message?: unknown; stack?: unknown };
+  const { message, stack, cause } = (error ?? {}) as { message?: unknown; stack?: unknown; cause?: unknown };
   if (typeof message !== "string") return typeof error === "string" ? error : "a value that is no Error";
   const frames = [...String(stack).matchAll(/^\s+at (?:.*? \()?(?:async )?(\/.*?):(\d+:\d+)\)?$/gm)]
     .filter(([, path]) => path !== __filename && path !== bundle)
     // The source map's paths are from the project folder, and Node resolves them from the bundle's.
     .map(([, path = "", place]) => `${relative(dirname(bundle), path)}:${place}`);
-  const frame = frames.find((one) => !one.includes("node_modules/")) ?? frames[0];
-  return frame === undefined ? message : `${message} (at ${frame})`;
+  const own = frames.filter((one) => !one.includes("node_modules/"));
+  const places = own.length > 0 ? own.slice(0, 3) : frames.slice(0, 1);
+  const said = cause instanceof Error ? `${message}: ${cause.message}` : message;
+  return places.length === 0 ? said : `${said} (at ${places.join(", from ")})`;
 }
 
 function finish(outcome: StepOutcome, reusable: boolean): void {

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { Job } from "../../protocol/messages/jobs";
 import { foundKey } from "../../protocol/messages/look-up";
-import { type ManifestEntry, objectName } from "../../protocol/messages/manifest";
+import { destroyFor, objectName } from "../../protocol/messages/manifest";
 import type { Connection } from "../../protocol/stored/connection";
 import { FORMAT } from "../../protocol/stored/format";
 import { isRecordInput, type ObjectRecord, RecordSchema } from "../../protocol/stored/record";
@@ -18,10 +18,11 @@ import { redactOutputs, withHeldOutput } from "../secrets/hidden-outputs";
 import { type Caller, nameOf } from "../server/run";
 import { STATE_FILE_ADVICE } from "../state/state-reader";
 import { notStarted, stepError } from "../steps/failure";
-import { hiddenOutputs, nameOneObject, outputsForStep, shownOutputs } from "../steps/outputs";
+import { hiddenOutputs, outputsForStep, shownOutputs } from "../steps/outputs";
 import { logOf, perform } from "../steps/perform";
 import type { StepCaller, StepRequest, StepResult } from "../steps/request";
-import { onPlannedDestroy, onUnrecordedDestroy } from "./decisions";
+import { confirmGone, importerOf, plannedAsGone, requireSecretsOfCreate } from "./before-destroy";
+import { onPlannedDestroy, onUnrecordedDestroy, type Protection } from "./decisions";
 import { warnOfPending } from "./review";
 
 const FORGET = "SCRIPTED_FORGET";
@@ -41,21 +42,13 @@ export function namesOf(
   return [objectName(manifest, resource, key, destroy.name), objectName(manifest, resource, key)];
 }
 
-/** The resource, if any, that is about to import the very object whose own construct has left the code. */
-function importerOf({ run, resource }: Caller, { key, outputs }: ObjectRecord): ManifestEntry | undefined {
-  const { resources } = run.manifest;
-  const own = resources[resource];
-  if (own) return own.repeated !== (key !== undefined) && own.importFrom !== undefined ? own : undefined;
-  return Object.values(resources).find(({ importFrom }) => nameOneObject(importFrom, outputs?.values));
-}
-
 /** Runs the current destroy step, or its copy once the construct has left the code, with the recorded values. */
 export async function deleteObject(caller: Caller, resource: string, record: ObjectRecord): Promise<void> {
   const { manifest, agent, pending } = caller.run;
   const [name] = namesOf(caller, resource, record);
   const current = manifest.resources[resource];
   const entry = current?.destroy.step.kind === record.destroy.step.kind ? current : undefined;
-  const { step: action, timeout, retry } = entry?.destroy ?? record.destroy;
+  const { step: action, timeout, retry } = destroyFor(current, record);
   const connection = { ...record.access, env: { ...entry?.env, ...record.access.env } };
   const saved = record.outputs ?? { values: {}, notes: {} };
   const hidden = hiddenOutputs(entry, saved.notes);
@@ -80,7 +73,7 @@ export async function deleteObject(caller: Caller, resource: string, record: Obj
     : work(caller));
   if (!failure) return;
   if (failure.reach === "not-started") throw stepError(name, "destroy", failure);
-  if (entry?.read && !caller.signal?.aborted) {
+  if (entry?.read && !saved.notes.neverFound && !caller.signal?.aborted) {
     const seen = await readObject(caller, { entry, name, connection, inputs: record.inputs, outputs: saved }).catch(
       () => undefined,
     );
@@ -98,21 +91,27 @@ export async function deleteObject(caller: Caller, resource: string, record: Obj
 async function destroyPlanned(
   caller: Caller,
   record: ObjectRecord,
+  planned: Protection = {},
   withAllOutputs = (): Promise<ObjectRecord> => Promise.resolve(record),
 ): Promise<boolean> {
   const names = namesOf(caller, caller.resource, record);
   const [name] = names;
   const entry = caller.run.manifest.resources[caller.resource];
-  const importer = importerOf(caller, record);
+  const current = entry?.destroy ?? record.destroy;
+  const importer = await importerOf(caller, record);
+  const forget = isForgotten(caller, names);
   const say = (text: string): false => (logOf(caller, name).say(text), false);
   switch (
     onPlannedDestroy({
-      ...(entry?.destroy ?? record.destroy),
-      forget: isForgotten(caller, names),
+      // A saved plan may be applied after a synth of other code.
+      retain: planned.retain || current.retain,
+      preventDestroy: planned.preventDestroy || current.preventDestroy,
+      forget,
       importedElsewhere: importer !== undefined,
     })
   ) {
     case "keep":
+      if (!forget && record.outputs) caller.run.retained.set(foundKey(caller.resource, record.key), record.outputs);
       return say(
         `kept, because of "retain". Its outputs were ${record.outputs && shownOutputs(record.outputs, entry)}.`,
       );
@@ -130,8 +129,9 @@ async function destroyPlanned(
         `${name}: it has "preventDestroy". Put the construct back, apply it without that, and then remove it. Its object was not deleted.`,
       );
     case "delete":
+      await requireSecretsOfCreate(caller, name, record.key);
       await deleteObject(caller, caller.resource, await withAllOutputs());
-      return !sendsNothing((entry ?? record).destroy.step);
+      return !sendsNothing(destroyFor(entry, record).step);
   }
 }
 
@@ -189,16 +189,15 @@ export async function destroy(caller: Caller, job: Job<"destroy">): Promise<void
   if (!record.outputs) return log.warn("its outputs were never recorded, so destroy cannot run from its record.");
 
   const id = String(job.id);
-  if ((run.foundGone.get(foundKey(resource, record.key)) ?? id) !== id) {
-    throw new UserError(
-      "state-stale",
-      `${nameOf(caller, record.key)}: the look-up read another state than Terraform did, and found its object gone. Nothing was deleted. ${STATE_FILE_ADVICE}`,
-    );
-  }
-  const isDeleted = await destroyPlanned(caller, record, () => withSensitiveOutputs(caller, id, record));
+  const [name] = namesOf(caller, resource, record);
+  const entry = run.manifest.resources[resource];
+  const whole = (): Promise<ObjectRecord> => withSensitiveOutputs(caller, id, record);
+  const isGone = entry && (await plannedAsGone(caller, name, id, record.key));
+  if (isGone) await confirmGone(caller, name, entry, await whole());
+  const isDeleted = isGone || (await destroyPlanned(caller, record, job.declared ?? record.destroy, whole));
   run.pending.removeUpdates(id);
   run.markDone(id, "unrecorded");
-  if (!isDeleted || run.manifest.resources[resource]?.importFrom === undefined) return run.pending.remove(id);
+  if (!isDeleted || entry?.importFrom === undefined) return run.pending.remove(id);
   run.pending.fromEarlierRuns();
   run.pending.write(id, { ...record, status: "deleted", resource, state: run.pending.stateOf(job.workspace) });
 }

@@ -1,11 +1,13 @@
 import type { Job, QueryResult } from "../../protocol/messages/jobs";
-import type { Drift } from "../../protocol/messages/look-up";
+import { type Drift, foundKey } from "../../protocol/messages/look-up";
 import type { ManifestEntry } from "../../protocol/messages/manifest";
 import type { PendingObject } from "../../protocol/stored/pending";
 import type { SavedOutputs } from "../../protocol/stored/saved-outputs";
+import { joinPath } from "../../protocol/values/field-path";
 import { type JsonObject, mapValues, pick, sameJson, toJson } from "../../protocol/values/json";
+import { printable } from "../../protocol/values/printable";
 import { driftOf, isRepairable } from "../drift/drift-of";
-import { notesOf, readObject } from "../drift/observe";
+import { keptInputs, notesOf, readObject } from "../drift/observe";
 import { UserError } from "../errors";
 import { redactOutputs } from "../secrets/hidden-outputs";
 import { type Caller, entryOf, nameOf } from "../server/run";
@@ -19,11 +21,11 @@ export function importValues(entry: ManifestEntry, job: ImportJob): JsonObject |
   return entry.importFrom ?? job.import ?? undefined;
 }
 
-/** What `importFrom` names, unless this resource has destroyed that very object. */
+/** What `importFrom` names, unless this resource has destroyed that very object, or is replacing it. */
 export function importable(caller: Caller, job: ImportJob): JsonObject | undefined {
   const { run, resource } = caller;
   const values = job.import && importValues(entryOf(caller), job);
-  if (!values) return undefined;
+  if (!values || nameOneObject(run.retained.get(foundKey(resource, job.key))?.values, values)) return undefined;
   const earlier = new Set(run.pending.fromEarlierRuns().map(([id]) => id));
   const isSpent = run.pending.list().some(([id, { status, outputs, ...left }]) => {
     if (
@@ -42,8 +44,12 @@ export function importable(caller: Caller, job: ImportJob): JsonObject | undefin
 
 export interface ImportedObject {
   readonly outputs: SavedOutputs;
-  /** Where it differs from the code. */
+  /** Where it differs from the code, and update can mend that. */
   readonly drift: Drift[];
+  /** Says where no update can. */
+  readonly warning?: string;
+  /** The API's values of the ignored inputs. */
+  readonly kept: JsonObject;
 }
 
 /** Checks the given outputs and, with `read`, finds the object and the rest of them. */
@@ -74,11 +80,19 @@ async function findImported(caller: Caller, job: ImportJob, values: JsonObject):
     entry.sensitive,
   );
   if (failure) throw new UserError(failure.code, `${name}: "importFrom" ${failure.cause}`);
-  if (!seen) return { outputs: { values: outputs, notes }, drift: [] };
+  if (!seen) return { outputs: { values: outputs, notes }, drift: [], kept: {} };
   const learnt = await notesOf(caller, subject, seen.remote);
+  const all = await driftOf(caller, subject, seen.remote, undefined);
+  const drift = all.filter(({ path }) => isRepairable(entry, job.access, path));
+  const lasting = all.filter((one) => !drift.includes(one)).map(({ path }) => joinPath(path));
   return {
     outputs: { values: outputs, notes: { ...notes, ...learnt } },
-    drift: await driftOf(caller, subject, seen.remote, undefined),
+    drift,
+    warning:
+      lasting.length > 0
+        ? `the object to import differs from the code in ${printable(lasting.join(", "))}, which no update can repair.`
+        : undefined,
+    kept: keptInputs(subject, seen.remote, redactor),
   };
 }
 
@@ -91,20 +105,19 @@ export async function importObject(
 ): Promise<void> {
   const { run } = caller;
   const entry = entryOf(caller);
-  const { outputs, drift } = await findImported(caller, job, values);
+  const { outputs, drift, kept, warning } = await findImported(caller, job, values);
   run.pending.write(job.id, { ...started, status: "imported", outputs }, entry.sensitive);
   run.made.add(job.id);
-  run.importedDrift.set(
-    job.id,
-    drift.filter(({ path }) => isRepairable(entry, job.access, path)),
-  );
-  logOf(caller, nameOf(caller, job.key)).say(`imported ${shownOutputs(outputs, entry)}`);
+  run.imported.set(job.id, { drift, kept });
+  const log = logOf(caller, nameOf(caller, job.key));
+  log.say(`imported ${shownOutputs(outputs, entry)}`);
+  if (warning) log.warn(warning);
 }
 
 /** The query that stops a plan whose `importFrom` names nothing, and tells `diff` what the import will change. */
 export async function checkImport(caller: Caller, job: Job<"import-check">): Promise<QueryResult> {
   const values = importable(caller, job);
   if (!values) return {};
-  const { drift } = await findImported(caller, job, values);
-  return { drift: toJson(drift.filter(({ path }) => isRepairable(entryOf(caller), job.access, path))) };
+  const { drift, warning } = await findImported(caller, job, values);
+  return { drift: toJson(drift), ...(warning && { warnings: `${nameOf(caller, job.key)}: ${warning}` }) };
 }

@@ -114,7 +114,8 @@ function leaveWarnings(caller: Caller, stateOf: (id: string) => ObjectState | "a
 export async function afterRun(caller: Caller): Promise<void> {
   const { made, recorded, pending: files, state: reader } = caller.run;
   const isUnsettled = [...made].some((id) => files.read(id) !== undefined || files.updates(id).length > 0);
-  const state = isUnsettled && reader.isLive ? await reader.read().catch(() => undefined) : undefined;
+  const state =
+    isUnsettled && reader.isLive ? await reader.read(caller.run.workspace).catch(() => undefined) : undefined;
   if (!state) {
     for (const id of made) if (recorded.has(id)) files.remove(id);
     return leaveWarnings(caller, () => "unrecorded");

@@ -39,6 +39,8 @@ interface Baseline {
   /** What the last create or update that succeeded gave it, if that is known. */
   readonly previous?: Values;
   readonly drift: readonly Drift[];
+  /** The API's values of the ignored inputs. */
+  readonly kept?: JsonObject;
 }
 
 /** With the look-up, from state or, for an object that is not recorded yet, from its pending file. */
@@ -53,11 +55,12 @@ function lookedUp({ run }: Caller, job: UpdateJob, found: Found): Baseline | und
       outputs,
       previous: found.applied ?? undefined,
       drift: found.drift,
+      kept: found.kept,
     };
   }
   const { status, outputs } = run.pending.read(job.id) ?? {};
   if (!outputs || (status !== "created" && status !== "imported")) return undefined;
-  return { recorded: outputs, outputs, previous: fromTracked(job.created), drift: run.importedDrift.get(job.id) ?? [] };
+  return { recorded: outputs, outputs, previous: fromTracked(job.created), drift: [], ...run.imported.get(job.id) };
 }
 
 /** Without it, from the block that was destroyed before this one was made. After a failed update there is none. */
@@ -66,7 +69,7 @@ function told({ run }: Caller, job: UpdateJob, record: NonNullable<UpdateJob["re
   const current = { inputs: job.inputs, versions: job.versions };
   // A pending file is removed before any update runs, so while it is there the object is as create left it.
   const isAsCreated =
-    (record.first && !record.outputs.notes.updates) ||
+    (record.first && !record.outputs.notes.updates && run.pending.updates(job.id).every(({ outputs }) => outputs)) ||
     ["created", "imported"].includes(run.pending.read(job.id)?.status ?? "");
   const previous =
     run.previous.get(job.id) ??
@@ -190,7 +193,7 @@ export async function update(caller: Caller, job: UpdateJob): Promise<void> {
   }
 
   // An ignored input is sent as the API has it, since a PUT would otherwise undo what was done there.
-  const kept = { ...ignored, ...job.found?.kept };
+  const kept = { ...ignored, ...baseline.kept };
   const inputs = { ...job.inputs, ...kept };
   const hidden = hiddenOutputs(entry, baseline.outputs.notes);
   const outputs = outputsForStep(baseline.outputs, entry);

@@ -1,6 +1,6 @@
 import { type Endpoint, type Find, requestOf } from "../../protocol/stored/endpoint";
 import { joinPath, splitPath, valueAt } from "../../protocol/values/field-path";
-import { isObject, type Json, type JsonObject, sameJson, toJson } from "../../protocol/values/json";
+import { isObject, type Json, type JsonObject, sameJson, toJson, toText } from "../../protocol/values/json";
 import { fillJson, lonePlaceholder, placeholdersIn } from "../../protocol/values/placeholders";
 import { fieldNames, UserError } from "../errors";
 import { succeeded } from "../http/retries";
@@ -40,6 +40,18 @@ function nextPage(endpoint: Endpoint, { next }: Find, page: Answer, named: Named
   );
 }
 
+/**
+ * The id by which an item is ours, where `where` names only fields of the body. Those can be edited in the API, which is
+ * drift, and does not make the object gone.
+ */
+function knownId({ endpoint, request }: Exchange, { where }: Find, { id }: Named): Json | undefined {
+  const isByBody =
+    where !== undefined &&
+    Object.values(where).every((wanted) => typeof wanted === "string" && lonePlaceholder(wanted)?.startsWith("body."));
+  const isInItems = endpoint.id === undefined && endpoint.idPath !== "" && endpoint.idHeader === undefined;
+  return request.step === "read" && isByBody && isInItems && !endpoint.noId ? id : undefined;
+}
+
 /** The one item of a list that matches, or null. Every page is read, since another may match too. */
 export async function findInList(
   exchange: Exchange,
@@ -50,6 +62,7 @@ export async function findInList(
 ): Promise<Json> {
   const { endpoint } = exchange;
   const where = fillJson(find.where ?? { [joinPath(idField(endpoint))]: "{id}" }, valuesNamed(named)) as JsonObject;
+  const id = knownId(exchange, find, named);
   const found: Json[] = [];
   const visited = new Set([first.url]);
   for (let page = first; ;) {
@@ -64,6 +77,9 @@ export async function findInList(
       );
     }
     const all = items ?? [];
+    const ours =
+      id === undefined ? undefined : all.find((item) => matches(item, { [joinPath(idField(endpoint))]: id }));
+    if (ours !== undefined) return ours;
     const [sample] = all.filter(isObject);
     const lacking = Object.keys(where).find(
       (path) =>
@@ -89,7 +105,15 @@ export async function findInList(
         `More than one item of the list matches ${toJson(where)}. Narrow "where" of "find".`,
       );
     const url = nextPage(endpoint, find, page, named);
-    if (url === undefined) return found[0] ?? null;
+    if (url === undefined) {
+      const theirs = id === undefined ? null : (valueAt(found[0], idField(endpoint)) ?? null);
+      // An id that is a URL was recorded by its last segment.
+      if (theirs === null || toText(theirs).includes("/")) return found[0] ?? null;
+      throw new UserError(
+        "reply-invalid",
+        `The item that matches ${toJson(where)} has the id ${toJson(theirs)}, so it is another object than ours. Delete it, or import it in place of ours.`,
+      );
+    }
     if (visited.has(url) || visited.size >= MOST_PAGES) {
       throw new UserError(
         "reply-invalid",

@@ -1,6 +1,7 @@
 import { type Endpoint, requestOf, WHOLE_BODY } from "../../protocol/stored/endpoint";
 import { valueAt, withoutPath } from "../../protocol/values/field-path";
 import { isObject, type Json, type JsonObject, pick, toText } from "../../protocol/values/json";
+import { fieldNames } from "../errors";
 import { succeeded } from "../http/retries";
 import type { StepRequest, StepResult } from "../steps/request";
 import { placeOfSecret, secretPaths } from "./bodies";
@@ -56,6 +57,10 @@ export async function readByRequest(
   // Some APIs say only that the object exists.
   if (answer.text.trim() === "" && endpoint.body === "none") return { remote: {}, outputs: {} };
   if (endpoint.noId) return { remote: object ?? null, outputs: object };
+  if (object === undefined && endpoint.replyPath && isObject(answer.json))
+    return invalidReply(
+      `got a reply with no "${endpoint.replyPath}" (its fields: ${fieldNames(answer.json)}). Check "replyPath".`,
+    );
   if (endpoint.body === "whole" ? !Array.isArray(object) : !isObject(object) && !(find && endpoint.body === "none")) {
     return invalidReply(
       `got a reply that is not a JSON ${endpoint.body === "whole" ? "list" : "object"}. Check "objectPath" and "replyPath".`,

@@ -69,6 +69,8 @@ async function destroyByRequest(exchange: Exchange, planned: PlannedRequest): Pr
   const answer = await sendToObject(exchange, planned, planned.method !== "POST");
   if (hasGoneStatus(endpoint, answer) && !succeeded(answer)) {
     exchange.endLine("; nothing was there");
+    if (endpoint.moves)
+      runtime.log.warn("if a rename or a move of it has failed, it may still exist at its other address. Look there.");
     return {};
   }
   if (!succeeded(answer)) throw exchange.refused(planned.method, answer);

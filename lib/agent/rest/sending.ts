@@ -1,13 +1,16 @@
 import { pathOf, requestOf } from "../../protocol/stored/endpoint";
+import type { SavedOutputs } from "../../protocol/stored/saved-outputs";
+import { namesId } from "../../protocol/values/placeholders";
 import { toUserError, UserError } from "../errors";
+import { succeeded } from "../http/retries";
 import { shownUrl } from "../http/send";
 import type { StepFailure } from "../steps/failure";
 import type { StepLog } from "../steps/log";
 import { outputsOf } from "../steps/request";
-import type { PlannedRequest } from "./build-request";
+import { namedBy, type PlannedRequest, targetOf } from "./build-request";
 import type { Answer, Exchange } from "./exchange";
-import { hasGoneStatus } from "./matching";
-import { isDoubtful, otherUrls } from "./urls";
+import { hasGoneStatus, saysGone } from "./matching";
+import { isDoubtful, otherUrls, placeOfUrl } from "./urls";
 
 /** What an API answers to a request that lacks a body. */
 const NEEDS_BODY = [400, 411, 415, 422];
@@ -43,12 +46,31 @@ export async function sendWrite(exchange: Exchange, planned: PlannedRequest, rep
   return exchange.send({ ...planned, url: answer.url, headers, body: "{}" }, repeatable);
 }
 
+/** A misspelt path answers a destroy just as a deleted object does. */
+async function confirmNothingThere(exchange: Exchange, answer: Answer, { notes }: SavedOutputs): Promise<void> {
+  const { endpoint, request } = exchange;
+  const doubt = (why: string): UserError =>
+    new UserError("url-in-doubt", `Nothing is at ${shownUrl(answer.url)}, ${why}. Correct its path, and apply.`);
+  if (notes.neverFound) throw doubt("but read has never found the object either");
+  if (endpoint.noId || requestOf(endpoint, "read").find || !namesId(pathOf(endpoint, "read").pattern)) return;
+  const target = targetOf(endpoint, "read", namedBy(endpoint, request));
+  if (placeOfUrl(target.url) === placeOfUrl(answer.url)) return;
+  const object = await exchange.send({ ...target, method: "GET" }, true);
+  if (succeeded(object) && !saysGone(endpoint, object))
+    throw doubt(`but the object is still at ${shownUrl(object.url)}`);
+}
+
 /** Sends a request to its URL. If that is our guess and nothing is there, it tries where else the object may be. */
 export async function sendToObject(exchange: Exchange, planned: PlannedRequest, repeatable: boolean): Promise<Answer> {
   const { endpoint, request } = exchange;
   const outputs = outputsOf(request);
   let answer = await exchange.send(planned, repeatable);
-  if (!outputs || !pathOf(endpoint, request.step).guessed) return answer;
+  if (!outputs) return answer;
+  if (!pathOf(endpoint, request.step).guessed) {
+    if (request.step === "destroy" && !succeeded(answer) && hasGoneStatus(endpoint, answer))
+      await confirmNothingThere(exchange, answer, outputs);
+    return answer;
+  }
   const isElsewhere = (): boolean => [301, 404, 405].includes(answer.status) || hasGoneStatus(endpoint, answer);
   for (const url of otherUrls(endpoint, planned.url, outputs, requestOf(endpoint, request.step).query)) {
     if (isElsewhere()) answer = await exchange.send({ ...planned, url }, repeatable);

@@ -103,7 +103,8 @@ export async function awaitWork(exchange: Exchange, wait: Wait, write: Answer, n
     if (Date.now() + seconds * 1000 >= deadline) {
       throw new UserError(
         "timed-out",
-        `The work at ${shownUrl(answer.url)} was ${state} after ${runtime.timeout}s. Raise "timeout" if that is normal.`,
+        `The work at ${shownUrl(answer.url)} was ${state} after ${runtime.timeout}s. ` +
+          `${until ? `"until" is ${toJson(until)}. ` : ""}Raise "timeout" if that is normal.`,
       );
     }
     exchange.endLine(`; ${state}, so waiting ${Number(seconds.toFixed(2))}s`);

@@ -74,7 +74,9 @@ function parseJob<Verb extends JobVerb>(caller: Caller, verb: Verb, payload: str
 }
 
 function handle<Verb extends JobVerb>(caller: Caller, verb: Verb, payload: string): ReturnType<Handler<Verb>> {
-  return HANDLERS[verb](caller, parseJob(caller, verb, payload));
+  const job = parseJob(caller, verb, payload);
+  if ("workspace" in job) caller.run.workspace = job.workspace;
+  return HANDLERS[verb](caller, job);
 }
 
 /** Does what a client asks. Its payload is a job, a value that Terraform transfers, or a script's environment. */

@@ -1,8 +1,9 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ProvisionerVerb } from "../../protocol/messages/jobs";
-import type { Drift } from "../../protocol/messages/look-up";
+import type { Found } from "../../protocol/messages/look-up";
 import { type Manifest, type ManifestEntry, objectName } from "../../protocol/messages/manifest";
+import type { SavedOutputs } from "../../protocol/stored/saved-outputs";
 import type { StoredState } from "../../protocol/stored/state";
 import type { Values } from "../../protocol/stored/tracked-values";
 import { printable } from "../../protocol/values/printable";
@@ -10,6 +11,7 @@ import type { Agent } from "../agent";
 import { UserError } from "../errors";
 import { PendingObjects } from "../lifecycle/pending-objects";
 import type { Engine } from "../state/engine";
+import { SavedPlan } from "../state/saved-plan";
 import { StateReader } from "../state/state-reader";
 import type { StepCaller } from "../steps/request";
 
@@ -19,8 +21,10 @@ export class Run {
   readonly made = new Set<string>();
   /** The objects that Terraform has said are recorded. */
   readonly recorded = new Set<string>();
-  /** Where each object that it has imported differs from the code. */
-  readonly importedDrift = new Map<string, readonly Drift[]>();
+  /** Where each object that it has imported differs from the code, and what it has for the ignored inputs. */
+  readonly imported = new Map<string, Pick<Found, "drift" | "kept">>();
+  /** By the look-up's key, the outputs of each object that it has let go of because of `retain`. */
+  readonly retained = new Map<string, SavedOutputs>();
   /** What each object's last update had applied, or only the digest of that, if Terraform has told. */
   readonly previous = new Map<string, Values>();
   readonly appliedDigests = new Set<string>();
@@ -32,6 +36,9 @@ export class Run {
   readonly warned = new Set<string>();
   readonly pending: PendingObjects;
   readonly state: StateReader;
+  readonly savedPlan?: SavedPlan;
+  /** Known from the first job that tells. Another may be selected as soon as the engine has ended. */
+  workspace?: string;
   private beforeCreates?: Promise<StoredState | undefined>;
 
   constructor(
@@ -41,6 +48,7 @@ export class Run {
   ) {
     this.pending = new PendingObjects(agent.stackFolder, agent.host.env);
     this.state = new StateReader(engine, agent.stackFolder, agent.host);
+    this.savedPlan = SavedPlan.of(engine, agent.stackFolder, agent.host);
   }
 
   /** Lets hook.sh answer a job by itself, with this line, which saves a request for every object. */

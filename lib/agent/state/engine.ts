@@ -1,6 +1,16 @@
-import { execFileSync } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { resolve } from "node:path";
+import { promisify } from "node:util";
+import { pick } from "../../protocol/values/json";
+import { printable } from "../../protocol/values/printable";
+import { codeOf, UserError } from "../errors";
 import type { Environment } from "../processes/processes";
+import { withoutTokenLikeWords } from "../secrets/redactor";
+
+const COMMAND_TIMEOUT = 120_000;
+/** The flags of apply whose value may be a file. */
+const FILE_FLAGS = ["-var-file", "-state", "-state-out", "-backup"];
 
 /** The Terraform or OpenTofu that runs us, and how it was called. */
 export class Engine {
@@ -46,11 +56,34 @@ export class Engine {
     });
   }
 
+  get destroys(): boolean {
+    return this.command === "destroy" || this.args.some((arg) => arg === "-destroy" || arg === "-destroy=true");
+  }
+
   /** Whether a plan should ask the APIs. A destroy need not, since it copes with an object that is gone. */
   get refreshes(): boolean {
-    const destroys =
-      this.command === "destroy" || this.args.some((arg) => arg === "-destroy" || arg === "-destroy=true");
-    return !destroys && !this.args.includes("-refresh=false");
+    return !this.destroys && !this.args.includes("-refresh=false");
+  }
+
+  /** The saved plan that it applies, if any. */
+  planFile(folder: string): string | undefined {
+    const [before = "", last = ""] = this.args.slice(-2);
+    if (this.command !== "apply" || this.args.at(-1) === "apply" || FILE_FLAGS.includes(before)) return undefined;
+    const path = resolve(folder, last);
+    return !last.startsWith("-") && existsSync(path) ? path : undefined;
+  }
+
+  /** Runs another of its commands, which only reads, and gives what that prints. */
+  async ask(args: readonly string[], cwd: string, given: Environment): Promise<string> {
+    const env = { ...pick(given, (name) => !/^TF_(CLI_ARGS|LOG)/.test(name)), CHECKPOINT_DISABLE: "1" };
+    const options = { cwd, env, maxBuffer: Infinity, timeout: COMMAND_TIMEOUT };
+    try {
+      return (await promisify(execFile)(this.program, [...args, "-no-color"], options)).stdout;
+    } catch (error) {
+      const { stderr = "" } = error as { stderr?: string };
+      const said = withoutTokenLikeWords(stderr).replace(/\s+/g, " ").trim().slice(0, 400) || codeOf(error);
+      throw new UserError("engine-failed", `"${args.slice(0, 2).join(" ")}" failed (${printable(said)}).`);
+    }
   }
 
   /** How many reads may be under way at once. They cost the engine nothing, so the default is twice its own. */

@@ -1,20 +1,15 @@
-import { execFile } from "node:child_process";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { resolve } from "node:path";
-import { promisify } from "node:util";
 import { StoredState } from "../../protocol/stored/state";
-import { decodeText, jsonIn, pick } from "../../protocol/values/json";
-import { printable } from "../../protocol/values/printable";
+import { decodeText, jsonIn } from "../../protocol/values/json";
 import { codeOf, UserError } from "../errors";
 import type { Host } from "../processes/host";
 import { pause } from "../processes/waiting";
-import { withoutTokenLikeWords } from "../secrets/redactor";
 import type { Engine } from "./engine";
 
 export const STATE_FILE = "SCRIPTED_STATE_FILE";
 export const STATE_FILE_ADVICE = `Run "terraform state pull" into a file just before this run, and give its path in ${STATE_FILE}.`;
 
-const PULL_TIMEOUT = 120_000;
 /** The seconds for which a pulled file is taken to be the state. */
 const FRESH = 3600;
 
@@ -60,8 +55,9 @@ export class StateReader {
     }
   }
 
-  async read(): Promise<StoredState> {
-    const state = StoredState.parse(await this.text());
+  /** Of the selected workspace, unless one is given. */
+  async read(workspace?: string): Promise<StoredState> {
+    const state = StoredState.parse(await this.text(workspace));
     if (state) return state;
     throw new UserError(
       "state-unreadable",
@@ -74,7 +70,7 @@ export class StateReader {
     return [this.stackFolder, this.host.project].map((folder) => resolve(folder, path)).find(existsSync) ?? path;
   }
 
-  private async text(): Promise<string> {
+  private async text(workspace: string | undefined): Promise<string> {
     if (!this.isLive) {
       try {
         return decodeText(readFileSync(this.givenFile));
@@ -88,15 +84,9 @@ export class StateReader {
       .map((path) => resolve(this.stackFolder, path))
       .at(-1);
     if (named !== undefined) return existsSync(named) ? readFileSync(named, "utf8") : "";
-    const env = { ...pick(this.host.env, (name) => !/^TF_(CLI_ARGS|LOG)/.test(name)), CHECKPOINT_DISABLE: "1" };
-    const options = { cwd: this.stackFolder, env, maxBuffer: Infinity, timeout: PULL_TIMEOUT };
-    try {
-      const { stdout } = await promisify(execFile)(this.engine.program, ["state", "pull", "-no-color"], options);
-      return jsonIn(stdout);
-    } catch (error) {
-      const { stderr = "" } = error as { stderr?: string };
-      const said = withoutTokenLikeWords(stderr).replace(/\s+/g, " ").trim().slice(0, 400) || codeOf(error);
-      throw new UserError("state-unreadable", `"state pull" failed (${printable(said)}).`);
-    }
+    const env = { ...this.host.env, ...(workspace !== undefined && { TF_WORKSPACE: workspace }) };
+    return this.engine.ask(["state", "pull"], this.stackFolder, env).then(jsonIn, (error: UserError) => {
+      throw new UserError("state-unreadable", error.message);
+    });
   }
 }

@@ -56,7 +56,9 @@ export function checkOutputs(
   const tooDeep = names.filter((name) => nestsDeeperThan(valueAt(given, [name]), DEEPEST));
   const problems = tooDeep.map((name) => `"${name}" is nested more than ${DEEPEST} deep`);
   const readable = isObject(given) ? pick(given, (name) => !tooDeep.includes(name)) : {};
-  const outputs = validate(readable, { kind: "object", fields: schemas }, "", problems) as JsonObject;
+  // An id is a string for us, and often a number for the API.
+  const id: JsonObject = schemas.id?.kind === "string" && isNumber(readable.id) ? { id: toText(readable.id) } : {};
+  const outputs = validate({ ...readable, ...id }, { kind: "object", fields: schemas }, "", problems) as JsonObject;
   const leaking = names.filter((name) => !hidden.includes(name) && holdsSecret(outputs[name] ?? null, redactor));
   const storable = mapValues(outputs, (value, name) => (leaking.includes(name) ? null : value));
   // An error reply, or an id that a failed call left empty, must not lead to a delete.

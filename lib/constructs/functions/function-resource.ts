@@ -51,6 +51,13 @@ const PROPS: PropSchemas<UncheckedProps> = {
   retry: checkedLater,
 };
 
+/** Whether two words differ only in case, in the order of their letters, or in one letter too many or too few. */
+function isSlipFor(step: string, name: string): boolean {
+  const letters = (word: string): string => [...word.toLowerCase()].sort().join("");
+  const lessOne = (word: string): string[] => [...word].map((_, at) => word.slice(0, at) + word.slice(at + 1));
+  return letters(name) === letters(step) || lessOne(name).includes(step) || lessOne(step).includes(name);
+}
+
 function define(given: UncheckedProps, context: KindContext): KindDefinition {
   const { name } = context;
   const props = parseProps(given, PROPS, name);
@@ -61,6 +68,10 @@ function define(given: UncheckedProps, context: KindContext): KindDefinition {
   if (!hasReference(origins))
     for (const origin of origins ?? []) checkUrl(origin, props.allowHttp, `${name}: each of "origins"`);
   const { exported, step, storedDestroy, files } = Steps.bundle(props.steps, context);
+  for (const lacking of ["update", "read"].filter((one) => !exported.includes(one))) {
+    const slip = exported.find((one) => isSlipFor(lacking, one));
+    if (slip) context.warn(`Its module exports "${slip}", which is no step, and no "${lacking}".`);
+  }
   const spec = {
     ...checkScriptOptions({ env, timeout }, brokers, name),
     inputs,

@@ -80,6 +80,9 @@ export function checkMatch(match: RestMatch | undefined, where: string): JsonObj
 
 function checkQuery(query: RestQuery | undefined, where: string): RequestConfig["query"] {
   const values = query && namedValues(query, where);
+  const secret = Object.keys(values ?? {}).find((name) => isMarked(values?.[name], SECRET_MARK));
+  if (secret !== undefined)
+    throw new Error(`${where}.${secret} is a Secret, and a URL ends up in logs. Send it in "headers".`);
   checkJson(values, where);
   const nested = Object.keys(values ?? {}).find(
     (name) => typeof values?.[name] === "object" && !hasReference(values[name]),
@@ -162,6 +165,7 @@ export function checkRequest(
   const [wait, find] = [checkWait(request.wait, `${where}.wait`), checkFind(request.find, `${where}.find`)];
   checkPath(path, `${where}.path`);
   checkPath(wait ? wait.url : undefined, `${where}.wait.url`);
+  checkPath(find?.next, `${where}.find.next`);
   checkPlaceholders([path, query, headers, body, add, find?.where], fillable, where);
   checkPlaceholders([wait, find?.next], afterwards, where, true);
   return {

@@ -160,6 +160,7 @@ export function defineRestResource(given: Props, { name, warn }: KindContext): K
       idPath,
       idHeader,
       body: isList ? "whole" : body === undefined ? "none" : undefined,
+      moves: replaceOnMove === false || outputs.id?.mode === "changing" || undefined,
       gone: checkGone(props.gone, `${name}: gone`),
     },
     mapValues(steps, ({ config }) => config),
@@ -169,6 +170,11 @@ export function defineRestResource(given: Props, { name, warn }: KindContext): K
   checkPlaceholders(objectPath, existing, `${name}: objectPath`);
   const [unknown] = falsePlaceholdersIn(`${path} ${objectPath ?? ""}`);
   if (unknown) warn(`${unknown} in its path is no placeholder, and is sent as it is.`);
+  if ([path, objectPath ?? ""].some((one) => /^https?:\/\//i.test(one)))
+    warn('Its path is a whole URL, and is added to "baseUrl" as it is. Give only the part after "baseUrl".');
+  const waits = Object.values(steps).map(({ config }) => config.wait || undefined);
+  if (waits.some((wait) => wait?.failOn && !wait.until))
+    warn('"wait" has "failOn" and no "until", so the first reply that is not a 202 ends it.');
   const reads = props.read ?? (props.compare ?? props.find ?? props.requests?.read) !== undefined;
   const spec = {
     inputs,

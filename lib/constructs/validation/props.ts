@@ -35,7 +35,11 @@ export function parseProps<Props extends object>(props: Props, schemas: PropSche
   if (props === null || !v.is(object, props)) throw new Error(`${where} must be an object of props.`);
   const known: Readonly<Record<string, v.GenericSchema>> = schemas;
   const stray = Object.entries(props).find(([name, value]) => value !== undefined && !Object.hasOwn(known, name));
-  if (stray) throw new Error(`${where} has no prop "${stray[0]}". It takes: ${Object.keys(known).join(", ")}.`);
+  if (stray) {
+    const near = Object.keys(known).find((name) => name.toLowerCase() === stray[0].toLowerCase());
+    const help = near ? `Write "${near}"` : `It takes: ${Object.keys(known).join(", ")}`;
+    throw new Error(`${where} has no prop "${stray[0]}". ${help}.`);
+  }
   const given = Object.entries(known).flatMap(([name, schema]) => {
     const value: unknown = props[name as keyof Props] ?? undefined;
     if (value === undefined && schema.type === "non_optional") throw new Error(`${where} needs "${name}".`);

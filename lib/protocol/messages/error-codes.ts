@@ -43,6 +43,7 @@ export const ERROR_CODES = [
   "pending-object",
   "update-in-doubt",
   "would-orphan",
+  "engine-failed",
   "set-up",
   "unexpected",
 ] as const;

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { ConnectionSchema } from "../stored/connection";
 import { SavedOutputsSchema } from "../stored/saved-outputs";
 import { SecretRefSchema, WriteOnlySchema } from "../stored/secret-ref";
-import { ScriptStepSchema } from "../stored/step";
+import { DestroyConfigSchema, ScriptStepSchema } from "../stored/step";
 import { TrackedSchema } from "../stored/tracked-values";
 import { encoded, JsonObjectSchema, JsonSchema } from "../values/json";
 import { FoundSchema } from "./look-up";
@@ -56,7 +56,13 @@ export const jobSchemas = {
   /** From a block that is being destroyed: what it says was applied last. */
   previous: v.object({ triggers: JsonSchema }),
   // The block may be one that the user wrote, so neither value can be taken for ours.
-  destroy: v.object({ id: v.unknown(), record: v.unknown(), workspace: v.string() }),
+  destroy: v.object({
+    id: v.unknown(),
+    record: v.unknown(),
+    workspace: v.string(),
+    /** What the code that was planned says. A tombstone has none. */
+    declared: v.optional(v.pick(DestroyConfigSchema, ["retain", "preventDestroy"])),
+  }),
   /** The create ids of all records. */
   review: v.object({ recorded: v.string() }),
   provision: v.object({

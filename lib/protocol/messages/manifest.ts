@@ -1,7 +1,16 @@
 import * as v from "valibot";
 import { BrokerSchema } from "../stored/broker";
+import { pathOf } from "../stored/endpoint";
 import { FORMAT } from "../stored/format";
-import { DestroyConfigSchema, RetrySchema, ScriptStepSchema, StepSchema } from "../stored/step";
+import type { ObjectRecord } from "../stored/record";
+import {
+  type DestroyConfig,
+  DestroyConfigSchema,
+  RetrySchema,
+  ScriptStepSchema,
+  sendsNothing,
+  StepSchema,
+} from "../stored/step";
 import { splitPath } from "../values/field-path";
 import { JsonObjectSchema, JsonSchema } from "../values/json";
 import { TypeSchemaSchema } from "../values/schema";
@@ -37,6 +46,8 @@ const ManifestEntrySchema = v.object({
     v.string(),
     v.object({ at: v.optional(v.string()), keys: v.optional(names), version: v.optional(JsonSchema) }),
   ),
+  /** The environment variables that create takes secrets and seal keys from. */
+  secretVariables: names,
   replaceOn: names,
   ignoreChanges: names,
   compare: v.record(v.string(), RuleSchema),
@@ -103,6 +114,21 @@ export function hashedSecrets({ secrets, compare }: ManifestEntry): string[] {
 export function comparedSecrets({ secrets, compare }: ManifestEntry): string[] {
   const needing = Object.entries(compare).filter(([, { kind }]) => kind !== "ignore" && kind !== "opaqueHash");
   return Object.keys(secrets).filter((name) => needing.some(([path]) => splitPath(path)[0] === name));
+}
+
+/**
+ * The destroy step for a recorded object. It is the current one, so that a fix needs no apply, unless that is written for
+ * another kind of resource or another path than the record has.
+ */
+export function destroyFor(entry: ManifestEntry | undefined, { destroy, access }: ObjectRecord): DestroyConfig {
+  if (entry?.destroy.step.kind !== destroy.step.kind) return destroy;
+  const path = entry.paths?.destroy;
+  if (!access.endpoint || path === undefined || sendsNothing(entry.destroy.step)) return entry.destroy;
+  const [first = "", ...parts] = path.normalize().split(UNKNOWN);
+  const recorded = pathOf(access.endpoint, "destroy").pattern;
+  const isSame =
+    parts.length === 0 ? recorded === first : recorded.startsWith(first) && recorded.endsWith(parts.at(-1) ?? "");
+  return isSame ? entry.destroy : { ...entry.destroy, step: destroy.step };
 }
 
 /** An object as messages name it. `recorded` is the name in its record, for one that has left the code. */

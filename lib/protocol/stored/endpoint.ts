@@ -59,6 +59,8 @@ export const EndpointSchema = v.object({
   body: v.optional(v.picklist(["whole", "none"])),
   /** A call or a data source: there is no object with an id. */
   noId: v.optional(v.boolean()),
+  /** An update may give the object another URL. */
+  moves: v.optional(v.boolean()),
   gone: v.optional(v.object({ status: v.optional(v.array(v.number())), when: v.optional(JsonObjectSchema) })),
   requests: v.optional(v.object({ create: request, update: request, read: request, destroy: request })),
   ...TransportSchema.entries,

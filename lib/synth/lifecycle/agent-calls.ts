@@ -53,9 +53,14 @@ export function provisioner({ id, verb, when, object, job }: AgentCall): Block {
   };
 }
 
-export function destroyProvisioner(id: string): Block {
+export function destroyProvisioner(id: string, declared?: Fields): Block {
   // The input goes whole: a key that old state lacks would pass plan and fail only at destroy.
-  const job = { id: raw("self.triggers_replace"), record: raw("self.input"), workspace: raw("terraform.workspace") };
+  const job = {
+    id: raw("self.triggers_replace"),
+    record: raw("self.input"),
+    workspace: raw("terraform.workspace"),
+    declared,
+  };
   return provisioner({ id, verb: "destroy", when: "destroy", job });
 }
 

@@ -51,10 +51,11 @@ function ignoredTriggers(resource: ResolvedResource): string[] {
   return [...place, ...mutable.map((key) => `triggers_replace.values[${toHcl(key)}]`)];
 }
 
-/** Whether the object is gone, unless this plan changes where it is looked for. */
+/** Whether the object is gone, unless this plan changes where it is looked for, or by whom: APIs hide with a 404. */
 function isGone({ connection, endpoint, spec }: ResolvedResource): Expression {
   const hasEnv = Object.keys(spec.env ?? {}).length > 0;
   const location = {
+    brokers: expr`${connection}.brokers`,
     endpoint: endpoint && expr`${connection}.endpoint`,
     env: hasEnv ? expr`${connection}.env` : undefined,
   };

@@ -1,5 +1,6 @@
 import { type ManifestEntry, UNKNOWN } from "../../protocol/messages/manifest";
 import { type Endpoint, pathOf } from "../../protocol/stored/endpoint";
+import { secretVariablesIn } from "../../protocol/stored/secret-ref";
 import type { StepName } from "../../protocol/stored/step";
 import { type JsonObject, mapValues, pick } from "../../protocol/values/json";
 import { hasReference, withReferencesAs } from "../terraform/capture";
@@ -44,6 +45,7 @@ export function manifestEntry(
       keys,
       version: ifPlain(version),
     })),
+    secretVariables: secretVariablesIn([spec.secrets, spec.outputs]).filter((variable) => !hasReference(variable)),
     replaceOn: [...spec.replaceOn],
     ignoreChanges: [...spec.ignoreChanges],
     compare,

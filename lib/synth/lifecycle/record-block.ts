@@ -89,6 +89,9 @@ export function recordBlock(resource: ResolvedResource): Block {
       // So that state still has the sensitive outputs while the record is being destroyed.
       depends_on: addresses(entry.sensitive.length > 0 ? [blockAddress(id, "sensitive")] : []),
     },
-    [destroyProvisioner(id), ...lifecycle(ignored, outputChecks(resource), spec.preventDestroy)],
+    [
+      destroyProvisioner(id, { retain: spec.retain }),
+      ...lifecycle(ignored, outputChecks(resource), spec.preventDestroy),
+    ],
   );
 }

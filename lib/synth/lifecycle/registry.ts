@@ -15,6 +15,8 @@ import { extractTransfers, isTransferOf, type Transfer, transferBlock } from "..
 import type { LiveResource } from "../stack/stack-blocks";
 import { StackSupport } from "../stack/stack-support";
 import type { Block } from "../terraform/block";
+import { forEachExpression } from "../terraform/cdktf-internals";
+import { refersOnlyToVariables } from "../terraform/element-index";
 import { expr, raw } from "../terraform/expression";
 import { formerLogicalId, logicalId } from "../terraform/logical-id";
 import { createBlock } from "./create-block";
@@ -93,6 +95,11 @@ export class RegisteredResource implements LiveResource {
       node,
     );
     support.graph.add([localAddress(id, "sensitive")], { ...node, secret: `a sensitive output of ${name}` });
+  }
+
+  get hasFixedKeys(): boolean {
+    const { forEach } = this.spec;
+    return forEach !== undefined && refersOnlyToVariables(this.support.stack, forEachExpression(forEach));
   }
 
   /** One output or hash of the only object, or of the one with that key. */

@@ -3,16 +3,19 @@ import { PENDING_FOLDER } from "../../protocol/stored/format";
 import { PENDING_EXTENSION } from "../../protocol/stored/pending";
 import { lookUpBlocks } from "../drift/look-up-blocks";
 import { provisioner } from "../lifecycle/agent-calls";
+import { localAddress, shortDigest } from "../lifecycle/resolved-resource";
 import { tombstones } from "../removal/tombstones";
 import type { Transfer } from "../secrets/transfers";
 import { addresses, type Block } from "../terraform/block";
 import { condition, dataBlock, locals } from "../terraform/common-blocks";
-import { expr, raw, template } from "../terraform/expression";
+import { expr, raw, template, type Value } from "../terraform/expression";
 
 /** A resource, as the blocks that a stack has once need to know it. */
 export interface LiveResource {
   readonly id: string;
   readonly repeated: boolean;
+  /** Whether its `forEach` refers to nothing but variables, so that the gate can wait for it with no cycle. */
+  readonly hasFixedKeys: boolean;
   readonly usesLookUp: boolean;
   /** The address of the block that ends an apply of it. */
   readonly last: string;
@@ -52,6 +55,17 @@ function pendingCheck(): Block {
   return { type: "check", labels: [CHECK], blocks: [condition("assert", expr`${warnings} == ""`, warnings)] };
 }
 
+/** The live ids, each with a digest of its keys where it can have one. So a key that moves to another resource goes first. */
+function gateInput(live: readonly LiveResource[]): Value {
+  const parts = [...live]
+    .sort((a, b) => (a.id < b.id ? -1 : 1))
+    .flatMap(({ id, hasFixedKeys }, at) => {
+      const keys = expr`[for key, value in ${raw(localAddress(id, "instances"))}: key]`;
+      return [at === 0 ? id : ` ${id}`, ...(hasFixedKeys ? ["[", shortDigest(keys), "]"] : [])];
+    });
+  return live.some(({ hasFixedKeys }) => hasFixedKeys) ? template(...parts) : (parts as string[]).join("");
+}
+
 /** The blocks that a stack has once, whatever the number of its resources. */
 export function stackBlocks(
   live: readonly LiveResource[],
@@ -65,7 +79,7 @@ export function stackBlocks(
   return [
     // Every create waits for the gate, and Terraform changes it only after removed resources are destroyed.
     // It is also the last block to be destroyed, when any pending object is one that state never knew.
-    dataBlock(GATE, { input: ids.join(" ") }, [
+    dataBlock(GATE, { input: gateInput(live) }, [
       provisioner({ id: GATE, verb: "review", when: "destroy", job: { recorded: "" } }),
     ]),
     ...(lookedUp.length > 0 ? lookUpBlocks(lookedUp, transfers) : [...commitBlocks(live), pendingCheck()]),

@@ -45,7 +45,8 @@ function bundle(file: string, project: string, where: string): BundledSteps {
   if (stored.length > RECORD_LIMIT) {
     throw new Error(
       `${where}: state keeps a copy of destroy, which takes ${Math.ceil(stored.length / 1024)} KB compressed, and the ` +
-        `limit is 512 KB. Let destroy do without its largest imports: ${largest.join(", ")}.`,
+        `limit is 512 KB. Let destroy do without its largest imports: ${largest.join(", ")}. ` +
+        "What the module calls at its top level counts too.",
     );
   }
   const name = `${SHIPPED_FOLDER}/steps/${createHash("sha256").update(path).digest("hex").slice(0, 12)}.cjs`;

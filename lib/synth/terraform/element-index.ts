@@ -24,6 +24,15 @@ export function addressesIn(source: string): string[] {
   return source.match(/(?<![\w.-])(?:data\.|ephemeral\.)?[A-Za-z][\w-]*\.[\w-]+/g) ?? [];
 }
 
+/** False in doubt. */
+export function refersOnlyToVariables(stack: TerraformStack, value: unknown): boolean {
+  const resolved = resolveIn(stack, value);
+  const [, source] = (typeof resolved === "string" && /^\$\{([^]*)\}$/.exec(resolved)) || [];
+  // A text in quotes may look like an address, and is none unless it has an interpolation.
+  const searched = source === undefined || /[$%]\{/.test(source) ? undefined : source.replace(/"(?:[^"\\]|\\.)*"/g, "");
+  return addressesIn(searched ?? JSON.stringify(resolved)).every((address) => address.startsWith("var."));
+}
+
 export function sourceOf(element: TerraformElement): string {
   return JSON.stringify(resolveIn(element.cdktfStack, element.toTerraform()));
 }

@@ -1,7 +1,9 @@
 import * as v from "valibot";
-import { BLOCK_TYPE, type BlockRole, instanceAddress, QUERY_TYPE } from "../protocol/stored/addresses";
-import { StoredState } from "../protocol/stored/state";
-import { encoded, type Json, jsonIn, JsonSchema, toJson, toText } from "../protocol/values/json";
+import { BLOCK_TYPE, type BlockRole, instanceAddress, LOOK_UP, QUERY_TYPE, queryName } from "../stored/addresses";
+import { StoredState } from "../stored/state";
+import { valueAt } from "../values/field-path";
+import { encoded, type Json, jsonIn, JsonSchema, toJson, toText } from "../values/json";
+import { type Found, foundKey, LookUpResultSchema } from "./look-up";
 
 const AttributesSchema = v.nullish(v.looseObject({ id: v.nullish(JsonSchema) }));
 const instance = { mode: v.string(), type: v.string(), name: v.string(), index: v.optional(v.unknown()) };
@@ -72,6 +74,9 @@ export class ShownPlan {
   readonly state: StoredState;
   /** Whether applying it would change anything at all. */
   readonly hasChanges: boolean;
+  /** What our data sources warn of. */
+  readonly warnings: readonly string[];
+  private readonly lookedUp: Readonly<Record<string, Found>>;
   private readonly byAddress: ReadonlyMap<string, BlockChange>;
   private readonly results: ReadonlyMap<string, unknown>;
 
@@ -85,6 +90,14 @@ export class ShownPlan {
         .filter(({ type }) => type === QUERY_TYPE)
         .map((query) => [toJson([query.name, keyOf(query)]), query.values?.result]),
     );
+    const lookUp = v.safeParse(LookUpResultSchema, this.resultOf(LOOK_UP));
+    this.lookedUp = lookUp.success ? lookUp.output.objects : {};
+    this.warnings = prior
+      .filter(
+        ({ type, name }) => type === QUERY_TYPE && (name === LOOK_UP || name.endsWith(queryName("", "importCheck"))),
+      )
+      .flatMap(({ values }) => toText(valueAt(values?.result as Json | undefined, ["warnings"]) ?? "").split("\n"))
+      .filter(Boolean);
     const blocks = prior
       .filter(({ type, deposed_key }) => type === BLOCK_TYPE && deposed_key === undefined)
       .map(({ name, index, tainted = false, values }) => ({
@@ -107,6 +120,11 @@ export class ShownPlan {
 
   changeOf(id: string, role: BlockRole, key: string | undefined): BlockChange | undefined {
     return this.byAddress.get(instanceAddress(id, role, key));
+  }
+
+  /** What the look-up said of an object. */
+  found(id: string, key: string | undefined): Found | undefined {
+    return this.lookedUp[foundKey(id, key)];
   }
 
   /** What an `external` data source gave, unless it waits for the apply. */
