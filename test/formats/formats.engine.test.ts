@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { TerraformIterator } from "cdktf";
 import { Compare, Output, Secret, trackRemovals, Type } from "cdktf-scripted";
 import { program as formatOneProgram } from "../fixtures/format-1/program";
+import { program as formatTwoProgram } from "../fixtures/format-2/program";
 import { writeFiles } from "../support/clean-up";
 import { actionsIn, ENGINES, failure, type Scope, unwrapped, update, world } from "../support/world";
 
@@ -95,6 +96,39 @@ test("an update that had failed before the upgrade is still sent", async () => {
   const { upgraded, api } = await formatOne("terraform", taint);
   await upgraded().deploy();
   expect(api.writes).toEqual(["PUT keyed", "PUT rest"]);
+});
+
+async function formatTwo(engine: string) {
+  const all = await laidOut(2, engine);
+  all.env.SEAL_KEY = "the-fixture's-seal-key-of-thirty-two-bytes";
+  all.api.add({ name: "keyed", size: 2 });
+  all.api.add({ name: "maker", size: 2, password: "a-hash" });
+  all.api.add({ name: "user" });
+  return {
+    ...all,
+    atSize: (size: number) =>
+      all.deployment.synth((app) => formatTwoProgram(app, all.api.url, all.tokens.tokenUrl, size)),
+  };
+}
+
+describe.each(ENGINES)("format 2 on %s", (engine) => {
+  test("its program changes no object, its sealed output opens, and it can be updated", async () => {
+    const { atSize, deployment, api } = await formatTwo(engine);
+    expect((await atSize(2).plan()).diff).toEqual({ changes: [], other: [] });
+    await deployment.deploy();
+    expect(api.seen.filter(({ method }) => method !== "GET")).toEqual([]);
+    expect((await deployment.plan()).changes).toEqual({});
+    await atSize(3).deploy({ args: ["-replace=terraform_data.user_create"] });
+    expect(api.writes).toEqual(["DELETE user", "PUT keyed", "PUT maker", "POST user"]);
+    expect(api.things.get("id-4").token).toBe("a-generated-token");
+  });
+
+  test("its objects are destroyed from state and lock file alone, with no key", async () => {
+    const { apply, api, env } = await formatTwo(engine);
+    delete env.SEAL_KEY;
+    expect(await apply(({ stack }) => trackRemovals(stack))).toEqual(["DELETE user", "DELETE maker", "DELETE keyed"]);
+    expect(api.seen).toContainEqual(expect.objectContaining({ url: "/things/id-2?v=7", body: '{"reason":"unused"}' }));
+  });
 });
 
 test("a record of a later format is refused, and nothing is deleted", async () => {
