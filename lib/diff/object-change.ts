@@ -1,15 +1,16 @@
 import * as v from "valibot";
+import { forgetSetting } from "../protocol/messages/forget";
 import { type Found, ImportCheckResultSchema, ONLY_IMPORT } from "../protocol/messages/look-up";
 import { destroyFor, type Manifest, type ManifestEntry, objectName, UNKNOWN } from "../protocol/messages/manifest";
 import { actionOf, type ShownPlan } from "../protocol/messages/shown-plan";
 import { type BlockRole, queryName } from "../protocol/stored/addresses";
 import { lastApplied } from "../protocol/stored/last-applied";
-import { SavedOutputsSchema } from "../protocol/stored/saved-outputs";
+import { nameOneObject, SavedOutputsSchema } from "../protocol/stored/saved-outputs";
 import type { StoredObject } from "../protocol/stored/state";
 import { sendsNothing } from "../protocol/stored/step";
 import type { Values } from "../protocol/stored/tracked-values";
 import { splitPath, valueAt } from "../protocol/values/field-path";
-import { isObject, type JsonObject, parseJson, pick, sameJson, toJson, toText } from "../protocol/values/json";
+import { type JsonObject, parseJson, pick, sameJson, toJson, toText } from "../protocol/values/json";
 import { changedFields, changedSecrets, type Planned, plannedAt, withDrift } from "./fields";
 import { describeStep } from "./requests";
 import type { DescribedChange, FieldChange } from "./types";
@@ -26,7 +27,7 @@ export class PlannedObject {
 
   constructor(
     private readonly plan: ShownPlan,
-    manifest: Manifest,
+    private readonly manifest: Manifest,
     private readonly id: string,
     private readonly key: string | undefined,
     private readonly found: Found | undefined,
@@ -129,8 +130,8 @@ export class PlannedObject {
       ...field,
       drift: undefined,
     }));
-    const given = typeof reason.value === "string" ? parseJson(reason.value.replace(/^[^{]*/, "")) : undefined;
-    const update = fields.length > 0 ? `, then ${this.request("update", isObject(given) ? given : undefined)}` : "";
+    const given = this.plan.imports.find(({ id, key }) => id === this.id && key === this.key)?.values;
+    const update = fields.length > 0 ? `, then ${this.request("update", given)}` : "";
     return {
       resource,
       action: "import",
@@ -156,7 +157,17 @@ export class PlannedObject {
       : config?.preventDestroy
         ? '"preventDestroy" will stop this'
         : undefined;
-    return { resource, action: "destroy", request, reason, fields: [] };
+    return { resource, action: "destroy", request, reason: this.move() ?? reason, fields: [] };
+  }
+
+  /** What to do if the plan also imports the object. */
+  private move(): string | undefined {
+    const importer = this.plan.imports.find(({ values }) =>
+      nameOneObject(values, this.before?.record?.outputs?.values),
+    );
+    if (!importer) return undefined;
+    const name = objectName(this.manifest, importer.id, importer.key);
+    return `${name} imports the same outputs: to move the object, apply with ${forgetSetting(this.resource)}`;
   }
 
   private replaced(): DescribedChange {

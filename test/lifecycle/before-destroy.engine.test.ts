@@ -1,5 +1,5 @@
 import { TerraformIterator, TerraformVariable } from "cdktf";
-import { Secret, TokenBroker } from "cdktf-scripted";
+import { Secret, TokenBroker, TokenSource } from "cdktf-scripted";
 import { actionsIn, ENGINES, failure, type Scope, unwrapped, world } from "../support/world";
 
 describe.each(ENGINES)("%s", (engine) => {
@@ -71,16 +71,18 @@ test("a saved plan that keeps an object keeps it, whatever was synthesized since
   expect(api.writes).toEqual(["POST a"]);
 });
 
-test("a dropped key is not deleted from under the resource that imports its object", async () => {
+test("a replace stops while the old object is there if its new login or header lacks a variable", async () => {
   const { apply, code, api } = await world();
-  const keyed = (keys: string[]) => (scope: Scope) => {
-    const forEach = TerraformIterator.fromList(keys);
-    scope.rest("each", { forEach, body: { name: forEach.key } });
-  };
-  await apply(keyed(["a"]));
-  const moved = code((scope) => [keyed([])(scope), scope.rest("a", { importFrom: { id: "id-1" } })]);
-  expect(await failure(moved.deploy())).toContain("[imported-elsewhere]");
-  await moved.deploy({ env: { SCRIPTED_FORGET: "prod/each[a]" } });
+  await apply(({ rest }) => rest("a", { body: { size: 1 }, replaceOn: ["size"] }));
+  const value = Secret.fromEnv("UNSET");
+  for (const props of [
+    () => ({ headers: { "X-App": value } }),
+    () => ({ requests: { create: { headers: { "X-App": value } } } }),
+    ({ stack }: Scope) => ({ auth: new TokenBroker(stack, "other", { source: TokenSource.fromEnv("UNSET") }) }),
+  ]) {
+    const replaced = code((scope) => scope.rest("a", { body: { size: 2 }, replaceOn: ["size"], ...props(scope) }));
+    expect(await failure(replaced.deploy())).toMatch(/create needs UNSET.*\[secret-missing\]/);
+  }
   expect([api.writes, api.names()]).toEqual([[], ["a"]]);
 });
 

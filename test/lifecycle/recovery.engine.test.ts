@@ -86,7 +86,7 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
     await apply(({ thing }) => thing("a"));
     code(({ thing }) => thing("b", { importFrom: { id: "id-1" } }));
     expect(await failure(deployment.deploy())).toContain(
-      'prod/a: destroy would delete what prod/b has in "importFrom"',
+      'prod/a: destroy would delete {"id":"id-1"}, which prod/b may have in "importFrom"',
     );
     await deployment.deploy({ env: { SCRIPTED_FORGET: "prod/a" } });
 

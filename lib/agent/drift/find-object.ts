@@ -1,3 +1,4 @@
+import { forgetSetting } from "../../protocol/messages/forget";
 import { finished } from "node:stream/promises";
 import * as v from "valibot";
 import { type Drift, type Found, foundKey } from "../../protocol/messages/look-up";
@@ -205,14 +206,14 @@ class Finder {
       throw new UserError(
         "update-in-doubt",
         `${name}: read finds no object, and an update that did not finish may have renamed it. If it is really gone, apply with ` +
-          `${this.replaceFlag}. If it has another name, also put that in "importFrom" and set SCRIPTED_FORGET='${name}'.`,
+          `${this.replaceFlag}. If it has another name, also put that in "importFrom" and set ${forgetSetting(name)}.`,
       );
     }
     if (this.subject.outputs.notes.neverFound) {
       throw new UserError(
         "url-in-doubt",
         `${name}: read finds no object, and never has since create. Correct how it is read, and apply. ` +
-          `If it is really gone, apply with ${this.replaceFlag} and SCRIPTED_FORGET='${name}'.`,
+          `If it is really gone, apply with ${this.replaceFlag} and ${forgetSetting(name)}.`,
       );
     }
     if (entry.destroy.preventDestroy) {

@@ -1,12 +1,12 @@
 // What is checked between a plan and its destroy, since the plan may rest on something that no longer holds.
-import { foundKey } from "../../protocol/messages/look-up";
-import type { ManifestEntry } from "../../protocol/messages/manifest";
+import { foundKey, type PlannedImport } from "../../protocol/messages/look-up";
+import { type ManifestEntry, objectName } from "../../protocol/messages/manifest";
 import type { ObjectRecord } from "../../protocol/stored/record";
+import { nameOneObject } from "../../protocol/stored/saved-outputs";
 import { readObject } from "../drift/observe";
 import { explain, prefixed, UserError } from "../errors";
 import type { Caller } from "../server/run";
 import { STATE_FILE_ADVICE } from "../state/state-reader";
-import { nameOneObject } from "../steps/outputs";
 import { logOf } from "../steps/perform";
 
 /** How long to wait for a state that can be read. */
@@ -51,27 +51,53 @@ export async function confirmGone(
   if (!seen) return log.say("it is gone, so its destroy step does not run");
   throw new UserError(
     "plan-outdated",
-    `${name}: the plan found its object gone, but read finds it now. Nothing was deleted. Make a new plan.`,
+    `${name}: the plan found its object gone, but read finds it now. The object was not deleted. Make a new plan.`,
   );
 }
 
-/** The resource, if any, that is about to import the very object. */
-export async function importerOf(
-  { run, resource }: Caller,
-  { key, outputs }: ObjectRecord,
-): Promise<ManifestEntry | undefined> {
+/** The imports whose values the code does not have, as far as the plan tells. */
+async function plannedImports({ run }: Caller): Promise<readonly PlannedImport[]> {
   const { resources } = run.manifest;
+  if (!Object.values(resources).some(({ importFrom }) => importFrom === null)) return [];
+  const all = run.savedPlan ? await run.savedPlan.imports().catch(() => []) : run.checkedImports;
+  return all.filter(({ id }) => resources[id]?.importFrom === null);
+}
+
+/** The name of what, if anything, may be about to import the very object. */
+export async function importerOf(caller: Caller, { key, outputs }: ObjectRecord): Promise<string | undefined> {
+  const { run, resource } = caller;
+  const { resources } = run.manifest;
+  if (run.engine.destroys) return undefined;
+  const planned = await plannedImports(caller);
+  const exact = planned.find(({ values }) => nameOneObject(values, outputs?.values));
+  if (exact) return objectName(run.manifest, exact.id, exact.key);
+
+  // A resource that gains or loses forEach is taken to import its own object, unless its values say otherwise.
   const own = resources[resource];
-  if (own && own.repeated !== (key !== undefined) && own.importFrom !== undefined) return own;
+  if (own && own.repeated !== (key !== undefined) && own.importFrom !== undefined) {
+    const given = own.importFrom
+      ? [own.importFrom]
+      : planned.filter(({ id }) => id === resource).map((one) => one.values);
+    if (given.length === 0 || given.some((values) => nameOneObject(values, outputs?.values) !== false)) return own.name;
+  }
   const naming = Object.entries(resources).filter(
     ([id, { importFrom }]) => id !== resource && nameOneObject(importFrom, outputs?.values),
   );
-  if (naming.length === 0 || run.engine.destroys) return undefined;
+  if (naming.length === 0) return undefined;
   // An importFrom that has done its work may name another object with the same id.
   const state = await run.stateBeforeCreates(PATIENCE);
   const isToCome = (id: string): boolean =>
     state ? !state.objects.some((object) => object.id === id && object.record) : own === undefined;
-  return naming.find(([id]) => isToCome(id))?.[1];
+  return naming.find(([id]) => isToCome(id))?.[1].name;
+}
+
+/**
+ * Whether a record's own destroy deals with the object of this create block. After a rename or a failed apply, Terraform
+ * may not know that the record goes first.
+ */
+export async function isLeftToRecord({ run }: Caller, createId: string): Promise<boolean> {
+  const object = (await run.stateBeforeCreates(PATIENCE))?.objectOf(createId);
+  return run.isDone(createId, "unrecorded") || (object?.record !== undefined && !object.block("record")?.tainted);
 }
 
 /** Stops a replace whose create is sure to fail for want of a secret, while the old object is still there. */
@@ -90,6 +116,6 @@ export async function requireSecretsOfCreate(
   if (!isReplaced) return;
   throw new UserError(
     "secret-missing",
-    `${name}: it is to be replaced, and create needs ${missing}, which is not set. Nothing was deleted. Set it and run again.`,
+    `${name}: it is to be replaced, and create needs ${missing}, which is not set. The old object was not deleted. Set it and run again.`,
   );
 }

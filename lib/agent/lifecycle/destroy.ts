@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { FORGET, forgetSetting, isNamedIn } from "../../protocol/messages/forget";
 import type { Job } from "../../protocol/messages/jobs";
 import { foundKey } from "../../protocol/messages/look-up";
 import { destroyFor, objectName } from "../../protocol/messages/manifest";
@@ -21,16 +22,15 @@ import { notStarted, stepError } from "../steps/failure";
 import { hiddenOutputs, outputsForStep, shownOutputs } from "../steps/outputs";
 import { logOf, perform } from "../steps/perform";
 import type { StepCaller, StepRequest, StepResult } from "../steps/request";
-import { confirmGone, importerOf, plannedAsGone, requireSecretsOfCreate } from "./before-destroy";
+import { confirmGone, importerOf, isLeftToRecord, plannedAsGone, requireSecretsOfCreate } from "./before-destroy";
 import { onPlannedDestroy, onUnrecordedDestroy, type Protection } from "./decisions";
 import { warnOfPending } from "./review";
 
-const FORGET = "SCRIPTED_FORGET";
 /** How long destroy waits for a state that has the object's sensitive outputs. */
 const PATIENCE = 10;
 
 export function isForgotten({ run }: Caller, names: readonly string[]): boolean {
-  return run.agent.host.env[FORGET]?.split(",").some((entry) => names.includes(entry.trim())) ?? false;
+  return names.some((name) => isNamedIn(run.agent.host.env[FORGET], name));
 }
 
 /** The name that messages use, and then the one by logical id, which SCRIPTED_FORGET takes too. */
@@ -83,7 +83,7 @@ export async function deleteObject(caller: Caller, resource: string, record: Obj
     name,
     "destroy",
     failure,
-    `If the object is already gone, forget it by running again with ${FORGET}='${name}'.`,
+    `If the object is already gone, forget it by running again with ${forgetSetting(name)}.`,
   );
 }
 
@@ -101,6 +101,7 @@ async function destroyPlanned(
   const importer = await importerOf(caller, record);
   const forget = isForgotten(caller, names);
   const say = (text: string): false => (logOf(caller, name).say(text), false);
+  const shown = (): string => (record.outputs ? shownOutputs(record.outputs, entry) : "never recorded");
   switch (
     onPlannedDestroy({
       // A saved plan may be applied after a synth of other code.
@@ -112,16 +113,14 @@ async function destroyPlanned(
   ) {
     case "keep":
       if (!forget && record.outputs) caller.run.retained.set(foundKey(caller.resource, record.key), record.outputs);
-      return say(
-        `kept, because of "retain". Its outputs were ${record.outputs && shownOutputs(record.outputs, entry)}.`,
-      );
+      return say(`kept, because of "retain". Its outputs were ${shown()}.`);
     case "forget":
-      return say(`forgotten without its destroy step, as ${FORGET} asks.`);
+      return say(`forgotten without its destroy step, as ${FORGET} asks. Its outputs were ${shown()}.`);
     case "refuse-imported":
       throw new UserError(
         "imported-elsewhere",
-        `${name}: destroy would delete what ${importer?.name} has in "importFrom". To move the object there, run again with ` +
-          `${FORGET}='${name}'. If they are two objects, deploy the removal and the import one after the other.`,
+        `${name}: destroy would delete ${shown()}, which ${importer} may have in "importFrom". If so, move it there by running ` +
+          `again with ${forgetSetting(name)}. If they are two objects, deploy the removal and the import one after the other.`,
       );
     case "refuse-protected":
       throw new UserError(
@@ -131,7 +130,9 @@ async function destroyPlanned(
     case "delete":
       await requireSecretsOfCreate(caller, name, record.key);
       await deleteObject(caller, caller.resource, await withAllOutputs());
-      return !sendsNothing(destroyFor(entry, record).step);
+      if (sendsNothing(destroyFor(entry, record).step)) return false;
+      if (record.outputs) caller.run.deleted.set(name, record.outputs);
+      return true;
   }
 }
 
@@ -209,6 +210,7 @@ export async function destroyUnrecorded(caller: Caller, id: string): Promise<voi
   const verdict = onUnrecordedDestroy(pending?.status);
   if (verdict === "warn" && pending) return warnOfPending(caller, id, pending);
   if (verdict === "warn") {
+    if (await isLeftToRecord(caller, id)) return;
     return logOf(caller, nameOf(caller)).warn(
       "its destroy step has not run, because its record is missing or was tainted. The object may still exist: take it " +
         'over with "importFrom", or delete it by hand. If a run was interrupted, its folder has the outputs. [outputs-lost]',

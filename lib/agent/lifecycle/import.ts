@@ -1,17 +1,18 @@
 import type { Job, QueryResult } from "../../protocol/messages/jobs";
 import { type Drift, foundKey } from "../../protocol/messages/look-up";
 import type { ManifestEntry } from "../../protocol/messages/manifest";
+import { instanceAddress } from "../../protocol/stored/addresses";
 import type { PendingObject } from "../../protocol/stored/pending";
-import type { SavedOutputs } from "../../protocol/stored/saved-outputs";
+import { nameOneObject, type SavedOutputs } from "../../protocol/stored/saved-outputs";
 import { joinPath } from "../../protocol/values/field-path";
-import { type JsonObject, mapValues, pick, sameJson, toJson } from "../../protocol/values/json";
+import { type JsonObject, mapValues, pick, sameJson, toAsciiJson, toJson } from "../../protocol/values/json";
 import { printable } from "../../protocol/values/printable";
 import { driftOf, isRepairable } from "../drift/drift-of";
 import { keptInputs, notesOf, readObject } from "../drift/observe";
 import { UserError } from "../errors";
 import { redactOutputs } from "../secrets/hidden-outputs";
 import { type Caller, entryOf, nameOf } from "../server/run";
-import { checkOutputs, hiddenOutputs, nameOneObject, shownOutputs } from "../steps/outputs";
+import { checkOutputs, hiddenOutputs, shownOutputs } from "../steps/outputs";
 import { logOf } from "../steps/perform";
 
 type ImportJob = Pick<Job<"create">, "key" | "inputs" | "access" | "workspace" | "import">;
@@ -112,12 +113,27 @@ export async function importObject(
   const log = logOf(caller, nameOf(caller, job.key));
   log.say(`imported ${shownOutputs(outputs, entry)}`);
   if (warning) log.warn(warning);
+  const [lost] = [...run.deleted].find(([, gone]) => nameOneObject(gone.values, outputs.values)) ?? [];
+  if (lost === undefined || entry.read) return;
+  log.warn(
+    `this run has deleted ${lost}, which had the same outputs. If that was this object, it is gone. To create it again, ` +
+      `remove "importFrom" and apply with -replace='${instanceAddress(caller.resource, "create", job.key)}'.`,
+  );
 }
 
-/** The query that stops a plan whose `importFrom` names nothing, and tells `diff` what the import will change. */
+/**
+ * The query that stops a plan whose `importFrom` names nothing. It tells `diff` what the import will change, and dependants
+ * what the outputs are, so that none is replaced when an object moves between resources.
+ */
 export async function checkImport(caller: Caller, job: Job<"import-check">): Promise<QueryResult> {
   const values = importable(caller, job);
   if (!values) return {};
-  const { drift, warning } = await findImported(caller, job, values);
-  return { drift: toJson(drift), ...(warning && { warnings: `${nameOf(caller, job.key)}: ${warning}` }) };
+  const { outputs, drift, warning } = await findImported(caller, job, values);
+  caller.run.checkedImports.push({ id: caller.resource, key: job.key, values: outputs.values });
+  const hidden = hiddenOutputs(entryOf(caller));
+  return {
+    drift: toJson(drift),
+    outputs: toAsciiJson(pick(outputs.values, (output) => !hidden.includes(output))),
+    ...(warning && { warnings: `${nameOf(caller, job.key)}: ${warning}` }),
+  };
 }

@@ -1,9 +1,11 @@
 import { relative } from "node:path";
+import { forgetSetting } from "../../protocol/messages/forget";
 import type { Job } from "../../protocol/messages/jobs";
 import type { PendingObject } from "../../protocol/stored/pending";
+import { nameOneObject } from "../../protocol/stored/saved-outputs";
 import type { ObjectState, StoredState } from "../../protocol/stored/state";
 import type { Caller } from "../server/run";
-import { nameOneObject, shownOutputs } from "../steps/outputs";
+import { shownOutputs } from "../steps/outputs";
 import { onPendingFile } from "./decisions";
 import { isForgotten, namesOf } from "./destroy";
 import type { PendingEntry } from "./pending-objects";
@@ -19,7 +21,7 @@ function pendingWarning(caller: Caller, id: string, pending: PendingObject, canF
   const file = relative(agent.host.project, caller.run.pending.pathOf(id));
   return (
     `${name}: warning: an earlier run in workspace "${pending.state.replace(/ \S+$/, "")}" ${what}. Take it over with "importFrom", or ` +
-    `delete it by hand. To dismiss this, ${canForget ? `run with SCRIPTED_FORGET='${name}' or ` : ""}delete ${file}. [pending-object]`
+    `delete it by hand. To dismiss this, ${canForget ? `run with ${forgetSetting(name)} or ` : ""}delete ${file}. [pending-object]`
   );
 }
 

@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ProvisionerVerb } from "../../protocol/messages/jobs";
-import type { Found } from "../../protocol/messages/look-up";
+import type { Found, PlannedImport } from "../../protocol/messages/look-up";
 import { type Manifest, type ManifestEntry, objectName } from "../../protocol/messages/manifest";
 import type { SavedOutputs } from "../../protocol/stored/saved-outputs";
 import type { StoredState } from "../../protocol/stored/state";
@@ -23,6 +23,10 @@ export class Run {
   readonly recorded = new Set<string>();
   /** Where each object that it has imported differs from the code, and what it has for the ignored inputs. */
   readonly imported = new Map<string, Pick<Found, "drift" | "kept">>();
+  /** The imports that its own plan has checked. */
+  readonly checkedImports: PlannedImport[] = [];
+  /** By name, the outputs of each object that it has deleted. */
+  readonly deleted = new Map<string, SavedOutputs>();
   /** By the look-up's key, the outputs of each object that it has let go of because of `retain`. */
   readonly retained = new Map<string, SavedOutputs>();
   /** What each object's last update had applied, or only the digest of that, if Terraform has told. */

@@ -1,3 +1,4 @@
+import type { PlannedImport } from "../../protocol/messages/look-up";
 import { actionOf, ShownPlan } from "../../protocol/messages/shown-plan";
 import { UserError } from "../errors";
 import type { Host } from "../processes/host";
@@ -24,6 +25,10 @@ export class SavedPlan {
 
   async foundGone(id: string, key: string | undefined): Promise<boolean> {
     return (await this.plan).found(id, key)?.gone === true;
+  }
+
+  async imports(): Promise<readonly PlannedImport[]> {
+    return (await this.plan).imports;
   }
 
   private get plan(): Promise<ShownPlan> {

@@ -10,7 +10,6 @@ import {
   mapValues,
   nestsDeeperThan,
   pick,
-  sameJson,
   toJson,
   toText,
 } from "../../protocol/values/json";
@@ -102,10 +101,4 @@ export function hiddenOutputs(entry: ManifestEntry | undefined, notes: Notes = {
 export function shownOutputs({ values, notes }: SavedOutputs, entry?: ManifestEntry): string {
   const hidden = hiddenOutputs(entry, notes);
   return printable(toJson(pick(values, (name) => !hidden.includes(name) && values[name] !== null)));
-}
-
-/** Whether two sets of outputs name one object, as far as both tell. */
-export function nameOneObject(a: JsonObject | null | undefined, b: JsonObject | null | undefined): boolean {
-  const shared = Object.keys(a ?? {}).filter((name) => (a?.[name] ?? null) !== null && (b?.[name] ?? null) !== null);
-  return shared.length > 0 && shared.every((name) => sameJson(a?.[name], b?.[name]));
 }

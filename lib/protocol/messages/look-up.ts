@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { NotesSchema } from "../stored/saved-outputs";
-import { encoded, JsonObjectSchema, JsonSchema } from "../values/json";
+import { encoded, type JsonObject, JsonObjectSchema, JsonSchema } from "../values/json";
 
 /** A field in which the API differs from what was last applied. It has no value if that is secret. */
 const DriftSchema = v.object({ path: v.array(v.string()), theirs: v.optional(JsonSchema) });
@@ -68,6 +68,17 @@ export const ImportCheckResultSchema = v.object({ drift: encoded(v.array(DriftSc
 /** A logical id has no "/". */
 export function foundKey(id: string, key: string | undefined): string {
   return key === undefined ? id : `${id}/${key}`;
+}
+
+/** How the input of a create block starts if its object is imported. The values follow, as JSON. */
+export const IMPORT_REASON = "import of the existing object ";
+
+/** An import that a plan has. */
+export interface PlannedImport {
+  readonly id: string;
+  readonly key?: string;
+  /** Undefined if they are known only after apply. */
+  readonly values?: JsonObject;
 }
 
 /** The key of the import check for a resource without `forEach`. */

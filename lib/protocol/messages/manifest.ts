@@ -46,7 +46,7 @@ const ManifestEntrySchema = v.object({
     v.string(),
     v.object({ at: v.optional(v.string()), keys: v.optional(names), version: v.optional(JsonSchema) }),
   ),
-  /** The environment variables that create takes secrets and seal keys from. */
+  /** The environment variables that create needs for its logins, headers, secrets and seal keys. */
   secretVariables: names,
   replaceOn: names,
   ignoreChanges: names,

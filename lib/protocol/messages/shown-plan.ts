@@ -1,9 +1,18 @@
 import * as v from "valibot";
-import { BLOCK_TYPE, type BlockRole, instanceAddress, LOOK_UP, QUERY_TYPE, queryName } from "../stored/addresses";
+import {
+  BLOCK_TYPE,
+  type BlockRole,
+  idOfBlock,
+  instanceAddress,
+  LOOK_UP,
+  QUERY_TYPE,
+  queryName,
+} from "../stored/addresses";
+import { isRecordInput } from "../stored/record";
 import { StoredState } from "../stored/state";
 import { valueAt } from "../values/field-path";
-import { encoded, type Json, jsonIn, JsonSchema, toJson, toText } from "../values/json";
-import { type Found, foundKey, LookUpResultSchema } from "./look-up";
+import { encoded, isObject, type Json, jsonIn, JsonSchema, parseJson, toJson, toText } from "../values/json";
+import { type Found, foundKey, IMPORT_REASON, LookUpResultSchema, type PlannedImport } from "./look-up";
 
 const AttributesSchema = v.nullish(v.looseObject({ id: v.nullish(JsonSchema) }));
 const instance = { mode: v.string(), type: v.string(), name: v.string(), index: v.optional(v.unknown()) };
@@ -76,6 +85,7 @@ export class ShownPlan {
   readonly hasChanges: boolean;
   /** What our data sources warn of. */
   readonly warnings: readonly string[];
+  private knownImports?: PlannedImport[];
   private readonly lookedUp: Readonly<Record<string, Found>>;
   private readonly byAddress: ReadonlyMap<string, BlockChange>;
   private readonly results: ReadonlyMap<string, unknown>;
@@ -120,6 +130,21 @@ export class ShownPlan {
 
   changeOf(id: string, role: BlockRole, key: string | undefined): BlockChange | undefined {
     return this.byAddress.get(instanceAddress(id, role, key));
+  }
+
+  /** The objects that enter state with `importFrom`, or that may. */
+  get imports(): PlannedImport[] {
+    return (this.knownImports ??= [...this.byAddress.values()].flatMap((block): PlannedImport[] => {
+      const [id, key] = [idOfBlock(block.name, "create"), keyOf(block)];
+      const { after, after_unknown } = block.change;
+      if (id === undefined || !["create", "replace"].includes(actionOf(block))) return [];
+      if (isRecordInput(valueAt(this.changeOf(id, "record", key)?.change.before ?? undefined, ["input"]))) return [];
+      if (valueAt(after_unknown ?? undefined, ["input"]) === true) return [{ id, key }];
+      const reason = valueAt(after ?? undefined, ["input"]);
+      if (typeof reason !== "string" || !reason.startsWith(IMPORT_REASON)) return [];
+      const values = parseJson(reason.slice(IMPORT_REASON.length));
+      return isObject(values) ? [{ id, key, values }] : [];
+    }));
   }
 
   /** What the look-up said of an object. */

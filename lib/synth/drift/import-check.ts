@@ -5,18 +5,28 @@ import { localAddress, localName, type ResolvedResource } from "../lifecycle/res
 import { afterTransfers } from "../secrets/transfers";
 import { addresses, type Block } from "../terraform/block";
 import { locals } from "../terraform/common-blocks";
-import { expr, raw } from "../terraform/expression";
+import { expr, type Expression, raw } from "../terraform/expression";
 import { foundFor } from "./look-up-blocks";
 
 function isChecked({ importFrom, spec }: ResolvedResource): boolean {
   return importFrom !== undefined && spec.read !== undefined;
 }
 
+/** What the check gave for this instance, which is nothing if it is not to be imported. */
+function resultOf({ id, key }: ResolvedResource): Expression {
+  return expr`lookup(${raw(queryAddress(id, "importCheck"))}, ${key ?? ONLY_IMPORT}, {result: {}}).result`;
+}
+
+/** The outputs that the check has read, or else these. An object that an earlier run made is recorded in its place. */
+export function checkedOutputsOr(resource: ResolvedResource, otherwise: Expression): Expression {
+  if (!isChecked(resource)) return otherwise;
+  const checked = expr`lookup(${resultOf(resource)}, "outputs", "")`;
+  return expr`(${checked} != "" && ${resource.found}.unrecorded == "" ? ${checked} : ${otherwise})`;
+}
+
 /** Stops the plan if the object in `importFrom` cannot be read. */
 export function importFound(resource: ResolvedResource): Block[] {
-  if (!isChecked(resource)) return [];
-  const checks = raw(queryAddress(resource.id, "importCheck"));
-  return [querySucceeded(expr`lookup(${checks}, ${resource.key ?? ONLY_IMPORT}, {result: {}}).result`)];
+  return isChecked(resource) ? [querySucceeded(resultOf(resource))] : [];
 }
 
 /** Reads each object that is about to be imported. The look-up cannot, since it knows only what state has. */

@@ -1,3 +1,4 @@
+import { IMPORT_REASON } from "../../protocol/messages/look-up";
 import { blockAddress, blockName, GATE } from "../../protocol/stored/addresses";
 import { RECORD_LIMIT, SIZE_ADVICE } from "../../protocol/stored/record";
 import { INPUT_KEY, SECRET_KEY } from "../../protocol/stored/tracked-values";
@@ -88,7 +89,7 @@ function triggersOf(resource: ResolvedResource): Value {
 function reasonOf(resource: ResolvedResource): Value | undefined {
   const { importFrom, entry, found, spec } = resource;
   const shown = importFrom && pick(importFrom, (name) => ![...entry.sensitive, ...entry.sealed].includes(name));
-  const imports = shown && template("import of the existing object ", expr`jsonencode(${shown})`);
+  const imports = shown && template(IMPORT_REASON, expr`jsonencode(${shown})`);
   if (!spec.read) return imports;
   const otherwise = imports ? expr`${found}.recorded == "" ? ${imports} : null` : raw("null");
   return expr`[${otherwise}, "deleted outside Terraform, so it is created again"][${found}.gone ? 1 : 0]`;

@@ -19,6 +19,11 @@ function shownPaths(endpoint: Endpoint): Record<string, string> {
   return Object.fromEntries(STEP_NAMES.map((step) => [step, shown(step)]));
 }
 
+function secretVariablesOfCreate({ secrets, outputs, brokers, endpoint }: ResourceSpec): string[] {
+  const needs = [secrets, outputs, brokers.map(({ config }) => config), endpoint?.headers, endpoint?.requests?.create];
+  return [...new Set(secretVariablesIn(needs))].filter((variable) => !hasReference(variable));
+}
+
 /** What the agent needs of a resource's current code. */
 export function manifestEntry(
   spec: ResourceSpec,
@@ -45,7 +50,7 @@ export function manifestEntry(
       keys,
       version: ifPlain(version),
     })),
-    secretVariables: secretVariablesIn([spec.secrets, spec.outputs]).filter((variable) => !hasReference(variable)),
+    secretVariables: secretVariablesOfCreate(spec),
     replaceOn: [...spec.replaceOn],
     ignoreChanges: [...spec.ignoreChanges],
     compare,

@@ -2,6 +2,7 @@ import { hashedSecrets, type ManifestEntry } from "../../protocol/messages/manif
 import { blockAddress } from "../../protocol/stored/addresses";
 import { NOTES_KEY } from "../../protocol/stored/saved-outputs";
 import { mapValues, pick } from "../../protocol/values/json";
+import { checkedOutputsOr } from "../drift/import-check";
 import { storedSensitive } from "../secrets/sensitive-block";
 import type { Block } from "../terraform/block";
 import { locals } from "../terraform/common-blocks";
@@ -47,7 +48,7 @@ function localValue(resource: ResolvedResource, local: OutputLocal): Fields {
   }
   return {
     ...decodedOutputs(
-      fixedOutputs(resource),
+      checkedOutputsOr(resource, fixedOutputs(resource)),
       schemas((name) => ![...entry.changing, ...entry.sensitive].includes(name)),
     ),
     ...(entry.changing.length > 0 &&
