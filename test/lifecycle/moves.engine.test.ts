@@ -57,10 +57,6 @@ describe.each(ENGINES)("%s", (engine) => {
 
 test("a dropped key is not deleted from under the resource that imports its object", async () => {
   const { apply, code, api } = await world();
-  const keyed = (keys: string[]) => (scope: Scope) => {
-    const forEach = TerraformIterator.fromList(keys);
-    scope.rest("each", { forEach, body: { name: forEach.key } });
-  };
   await apply(keyed(["a"]));
   const moved = code((scope) => [keyed([])(scope), scope.rest("a", { importFrom: { id: "id-1" } })]);
   expect(await failure(moved.deploy())).toContain("[imported-elsewhere]");

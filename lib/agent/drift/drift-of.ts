@@ -4,6 +4,7 @@ import type { Connection } from "../../protocol/stored/connection";
 import { requestOf, WHOLE_BODY } from "../../protocol/stored/endpoint";
 import { joinPath, splitPath, valueAt, withoutPath } from "../../protocol/values/field-path";
 import { isObject, type Json, type JsonObject, pick, toJson } from "../../protocol/values/json";
+import { printable } from "../../protocol/values/printable";
 import { fieldNames, prefixed, UserError } from "../errors";
 import { secretPaths } from "../rest/bodies";
 import { isEmpty } from "../rest/matching";
@@ -158,12 +159,21 @@ export async function driftOf(
   });
 }
 
-/** Whether update can put a field right. */
-export function isRepairable(entry: ManifestEntry, { endpoint }: Connection, path: readonly string[]): boolean {
+/** The drift that update can put right, and the drift that it cannot. */
+export function splitDrift(
+  entry: ManifestEntry,
+  { endpoint }: Connection,
+  all: readonly Drift[],
+): Record<"repairable" | "lasting", Drift[]> {
   const omitted = (endpoint && requestOf(endpoint, "update").omit) ?? [];
-  return (
+  const isRepairable = ({ path }: Drift): boolean =>
     entry.update !== undefined &&
     !entry.replaceOn.includes(path[0] ?? "") &&
-    !omitted.some((other) => isWithin(joinPath(path), joinPath(splitPath(other))))
-  );
+    !omitted.some((other) => isWithin(joinPath(path), joinPath(splitPath(other))));
+  return { repairable: all.filter(isRepairable), lasting: all.filter((one) => !isRepairable(one)) };
+}
+
+/** The fields, as a message names them. */
+export function driftNames(drift: readonly Drift[]): string {
+  return printable(drift.map(({ path }) => joinPath(path)).join(", "));
 }

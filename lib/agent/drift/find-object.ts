@@ -1,9 +1,9 @@
-import { forgetSetting } from "../../protocol/messages/forget";
 import { finished } from "node:stream/promises";
 import * as v from "valibot";
-import { type Drift, type Found, foundKey } from "../../protocol/messages/look-up";
+import { forgetSetting } from "../../protocol/messages/forget";
+import { type Found, foundKey } from "../../protocol/messages/look-up";
 import { type ManifestEntry, objectName } from "../../protocol/messages/manifest";
-import { type BlockRole, instanceAddress } from "../../protocol/stored/addresses";
+import { type BlockRole, instanceAddress, replaceFlag } from "../../protocol/stored/addresses";
 import { lastApplied } from "../../protocol/stored/last-applied";
 import type { ObjectRecord } from "../../protocol/stored/record";
 import {
@@ -14,9 +14,8 @@ import {
 } from "../../protocol/stored/saved-outputs";
 import { sensitiveOutputsOf, type StoredObject } from "../../protocol/stored/state";
 import { TrackedSchema, type Values } from "../../protocol/stored/tracked-values";
-import { joinPath, valueAt } from "../../protocol/values/field-path";
+import { valueAt } from "../../protocol/values/field-path";
 import { type Json, type JsonObject, parseJson, pick, sameJson, toAsciiJson, toText } from "../../protocol/values/json";
-import { printable } from "../../protocol/values/printable";
 import { explain, SAID_LIMIT, toUserError, UserError, withOutput } from "../errors";
 import { inheritedFlagAdvice } from "../lifecycle/orphan-guard";
 import { Collector } from "../processes/collector";
@@ -24,7 +23,7 @@ import { withoutTokenLikeWords } from "../secrets/redactor";
 import type { Caller } from "../server/run";
 import { shownOutputs } from "../steps/outputs";
 import type { StepCaller } from "../steps/request";
-import { driftOf, isRepairable, stillUnreturned } from "./drift-of";
+import { driftNames, driftOf, splitDrift, stillUnreturned } from "./drift-of";
 import { changingOutputs, keptInputs, notesOf, readObject, type Subject } from "./observe";
 
 /** What the look-up knows of one recorded object before it asks the API. */
@@ -181,13 +180,12 @@ class Finder {
     found.fresh = fresh === found.outputs ? undefined : fresh;
     found.kept = keptInputs(subject, seen.remote, redactor);
 
-    const names = (some: readonly Drift[]): string => printable(some.map(({ path }) => joinPath(path)).join(", "));
-    found.drift = drift.filter(({ path }) => isRepairable(entry, subject.connection, path));
-    if (found.drift.length > 0) this.needUpdate(`${names(found.drift)} changed in the API`);
-    const lasting = drift.filter((one) => !found.drift?.includes(one));
+    const { repairable, lasting } = splitDrift(entry, subject.connection, drift);
+    found.drift = repairable;
+    if (repairable.length > 0) this.needUpdate(`${driftNames(repairable)} changed in the API`);
     if (lasting.length > 0) {
       this.warnings.push(
-        `${name}: the API differs from the code in ${names(lasting)}, which no update can repair. Fix it by hand, or apply with ${this.replaceFlag}.`,
+        `${name}: the API differs from the code in ${driftNames(lasting)}, which no update can repair. Fix it by hand, or apply with ${this.replaceFlag}.`,
       );
     }
     const changed = Object.keys(hashes ?? {}).filter(
@@ -256,7 +254,7 @@ class Finder {
   }
 
   private get replaceFlag(): string {
-    return `-replace='${instanceAddress(this.recorded.id, "create", this.recorded.object.key)}'`;
+    return replaceFlag(this.recorded.id, this.recorded.object.key);
   }
 
   private needUpdate(reason: string): void {

@@ -1,13 +1,11 @@
 import type { Job, QueryResult } from "../../protocol/messages/jobs";
 import { type Drift, foundKey } from "../../protocol/messages/look-up";
 import type { ManifestEntry } from "../../protocol/messages/manifest";
-import { instanceAddress } from "../../protocol/stored/addresses";
+import { replaceFlag } from "../../protocol/stored/addresses";
 import type { PendingObject } from "../../protocol/stored/pending";
 import { nameOneObject, type SavedOutputs } from "../../protocol/stored/saved-outputs";
-import { joinPath } from "../../protocol/values/field-path";
 import { type JsonObject, mapValues, pick, sameJson, toAsciiJson, toJson } from "../../protocol/values/json";
-import { printable } from "../../protocol/values/printable";
-import { driftOf, isRepairable } from "../drift/drift-of";
+import { driftNames, driftOf, splitDrift } from "../drift/drift-of";
 import { keptInputs, notesOf, readObject } from "../drift/observe";
 import { UserError } from "../errors";
 import { redactOutputs } from "../secrets/hidden-outputs";
@@ -84,14 +82,13 @@ async function findImported(caller: Caller, job: ImportJob, values: JsonObject):
   if (!seen) return { outputs: { values: outputs, notes }, drift: [], kept: {} };
   const learnt = await notesOf(caller, subject, seen.remote);
   const all = await driftOf(caller, subject, seen.remote, undefined);
-  const drift = all.filter(({ path }) => isRepairable(entry, job.access, path));
-  const lasting = all.filter((one) => !drift.includes(one)).map(({ path }) => joinPath(path));
+  const { repairable: drift, lasting } = splitDrift(entry, job.access, all);
   return {
     outputs: { values: outputs, notes: { ...notes, ...learnt } },
     drift,
     warning:
       lasting.length > 0
-        ? `the object to import differs from the code in ${printable(lasting.join(", "))}, which no update can repair.`
+        ? `the object to import differs from the code in ${driftNames(lasting)}, which no update can repair.`
         : undefined,
     kept: keptInputs(subject, seen.remote, redactor),
   };
@@ -113,11 +110,12 @@ export async function importObject(
   const log = logOf(caller, nameOf(caller, job.key));
   log.say(`imported ${shownOutputs(outputs, entry)}`);
   if (warning) log.warn(warning);
+  if (entry.read) return;
   const [lost] = [...run.deleted].find(([, gone]) => nameOneObject(gone.values, outputs.values)) ?? [];
-  if (lost === undefined || entry.read) return;
+  if (lost === undefined) return;
   log.warn(
     `this run has deleted ${lost}, which had the same outputs. If that was this object, it is gone. To create it again, ` +
-      `remove "importFrom" and apply with -replace='${instanceAddress(caller.resource, "create", job.key)}'.`,
+      `remove "importFrom" and apply with ${replaceFlag(caller.resource, job.key)}.`,
   );
 }
 

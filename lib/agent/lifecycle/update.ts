@@ -2,7 +2,7 @@ import * as v from "valibot";
 import type { Job } from "../../protocol/messages/jobs";
 import type { Drift, Found } from "../../protocol/messages/look-up";
 import type { ManifestEntry } from "../../protocol/messages/manifest";
-import { instanceAddress } from "../../protocol/stored/addresses";
+import { replaceFlag } from "../../protocol/stored/addresses";
 import { recordSizeProblem } from "../../protocol/stored/record";
 import {
   encodeOutputs,
@@ -152,7 +152,7 @@ function outputsLost(caller: Caller, key: string | undefined): UserError {
   return new UserError(
     "outputs-lost",
     `${nameOf(caller, key)}: the object was created, but its outputs were never saved. If it exists, give them in "importFrom". ` +
-      `To create it again, apply with -replace='${instanceAddress(caller.resource, "create", key)}'.`,
+      `To create it again, apply with ${replaceFlag(caller.resource, key)}.`,
   );
 }
 
@@ -243,7 +243,7 @@ export async function update(caller: Caller, job: UpdateJob): Promise<void> {
     run.pending.removeUpdates(job.id, (step) => step === marker);
   // Without read, nothing else would say what to do about an object that was deleted by hand.
   const isBlind = !entry.read && !job.access.endpoint?.noId && outcome.reach === "ended";
-  const advice = `If the object is gone, apply with -replace='${instanceAddress(caller.resource, "create", job.key)}'.`;
+  const advice = `If the object is gone, apply with ${replaceFlag(caller.resource, job.key)}.`;
   throw stepError(name, "update", outcome, isBlind ? advice : undefined);
 }
 

@@ -61,7 +61,8 @@ export async function findInList(
   named: Named,
 ): Promise<Json> {
   const { endpoint } = exchange;
-  const where = fillJson(find.where ?? { [joinPath(idField(endpoint))]: "{id}" }, valuesNamed(named)) as JsonObject;
+  const idPath = joinPath(idField(endpoint));
+  const where = fillJson(find.where ?? { [idPath]: "{id}" }, valuesNamed(named)) as JsonObject;
   const id = knownId(exchange, find, named);
   const found: Json[] = [];
   const visited = new Set([first.url]);
@@ -77,8 +78,7 @@ export async function findInList(
       );
     }
     const all = items ?? [];
-    const ours =
-      id === undefined ? undefined : all.find((item) => matches(item, { [joinPath(idField(endpoint))]: id }));
+    const ours = id === undefined ? undefined : all.find((item) => matches(item, { [idPath]: id }));
     if (ours !== undefined) return ours;
     const [sample] = all.filter(isObject);
     const lacking = Object.keys(where).find(

@@ -61,7 +61,7 @@ export const jobSchemas = {
     record: v.unknown(),
     workspace: v.string(),
     /** What the code that was planned says. A tombstone has none. */
-    declared: v.optional(v.pick(DestroyConfigSchema, ["retain", "preventDestroy"])),
+    declared: v.optional(v.pick(DestroyConfigSchema, ["retain"])),
   }),
   /** The create ids of all records. */
   review: v.object({ recorded: v.string() }),

@@ -85,7 +85,8 @@ export class ShownPlan {
   readonly hasChanges: boolean;
   /** What our data sources warn of. */
   readonly warnings: readonly string[];
-  private knownImports?: PlannedImport[];
+  /** The objects that enter state with `importFrom`, or that may. */
+  readonly imports: readonly PlannedImport[];
   private readonly lookedUp: Readonly<Record<string, Found>>;
   private readonly byAddress: ReadonlyMap<string, BlockChange>;
   private readonly results: ReadonlyMap<string, unknown>;
@@ -95,6 +96,7 @@ export class ShownPlan {
     this.changes = plan.resource_changes.filter(({ mode }) => mode === "managed");
     const ours = this.changes.filter(({ type, module_address }) => type === BLOCK_TYPE && module_address === undefined);
     this.byAddress = new Map(ours.map((change) => [instanceAddress(change.name, "record", keyOf(change)), change]));
+    this.imports = [...this.byAddress.values()].flatMap((block) => this.importIn(block));
     this.results = new Map(
       prior
         .filter(({ type }) => type === QUERY_TYPE)
@@ -132,21 +134,6 @@ export class ShownPlan {
     return this.byAddress.get(instanceAddress(id, role, key));
   }
 
-  /** The objects that enter state with `importFrom`, or that may. */
-  get imports(): PlannedImport[] {
-    return (this.knownImports ??= [...this.byAddress.values()].flatMap((block): PlannedImport[] => {
-      const [id, key] = [idOfBlock(block.name, "create"), keyOf(block)];
-      const { after, after_unknown } = block.change;
-      if (id === undefined || !["create", "replace"].includes(actionOf(block))) return [];
-      if (isRecordInput(valueAt(this.changeOf(id, "record", key)?.change.before ?? undefined, ["input"]))) return [];
-      if (valueAt(after_unknown ?? undefined, ["input"]) === true) return [{ id, key }];
-      const reason = valueAt(after ?? undefined, ["input"]);
-      if (typeof reason !== "string" || !reason.startsWith(IMPORT_REASON)) return [];
-      const values = parseJson(reason.slice(IMPORT_REASON.length));
-      return isObject(values) ? [{ id, key, values }] : [];
-    }));
-  }
-
   /** What the look-up said of an object. */
   found(id: string, key: string | undefined): Found | undefined {
     return this.lookedUp[foundKey(id, key)];
@@ -155,5 +142,17 @@ export class ShownPlan {
   /** What an `external` data source gave, unless it waits for the apply. */
   resultOf(name: string, key?: string): unknown {
     return this.results.get(toJson([name, key]));
+  }
+
+  private importIn(block: BlockChange): PlannedImport[] {
+    const [id, key] = [idOfBlock(block.name, "create"), keyOf(block)];
+    const { after, after_unknown } = block.change;
+    if (id === undefined || !["create", "replace"].includes(actionOf(block))) return [];
+    if (isRecordInput(valueAt(this.changeOf(id, "record", key)?.change.before ?? undefined, ["input"]))) return [];
+    if (valueAt(after_unknown ?? undefined, ["input"]) === true) return [{ id, key }];
+    const reason = valueAt(after ?? undefined, ["input"]);
+    if (typeof reason !== "string" || !reason.startsWith(IMPORT_REASON)) return [];
+    const values = parseJson(reason.slice(IMPORT_REASON.length));
+    return isObject(values) ? [{ id, key, values }] : [];
   }
 }

@@ -81,3 +81,8 @@ export const MARKER_TYPE = "local_file";
 export function aliasOf(id: string): string {
   return `to_destroy_${id}__run_cdktf-scripted_sync_to_fix_scripted_lock_json__and_call_trackRemovals_in_the_stack`;
 }
+
+/** The flag that makes an object again, as a message gives it. */
+export function replaceFlag(id: string, key: string | undefined): string {
+  return `-replace='${instanceAddress(id, "create", key)}'`;
+}
