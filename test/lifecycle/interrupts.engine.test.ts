@@ -1,7 +1,84 @@
+import { chmodSync, existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { onHttpBackend, startBackend } from "../support/backend";
+import { scratchFolder } from "../support/clean-up";
 import { interrupt } from "../support/interrupts";
-import { ENGINES } from "../support/world";
+import { until } from "../support/waiting";
+import { ENGINES, failure, type Scope, world } from "../support/world";
 
 test.each(ENGINES)(
   "%s: after an interrupt, every object whose create wrote outputs is in state or deleted, and none is doubled",
   (engine) => expect(interrupt(engine, 2, 14)).resolves.toBeUndefined(),
 );
+
+/** Applies, and presses Ctrl-C in the provisioner that has this verb. A shell that stalls there holds the moment. */
+async function interruptAt(verb: string, deployment) {
+  const bin = scratchFolder({
+    sh: `#!/bin/sh\ncase "$*" in *" ${verb}") : > "$0.held"; exec sleep 60 ;; esac\nexec /bin/sh "$@"\n`,
+  });
+  chmodSync(join(bin, "sh"), 0o755);
+  const run = await deployment.start(["apply", "-auto-approve"], { env: { PATH: bin + delimiter + process.env.PATH } });
+  await until(() => existsSync(join(bin, "sh.held")));
+  process.kill(-run.process.pid, "SIGINT");
+  expect((await run.result).exitCode).toBe(1);
+}
+
+const STACKS = {
+  "without the look-up": (size: number, { rest }: Scope) => rest("a", { body: { size } }),
+  "beside the look-up": (size: number, { rest }: Scope) =>
+    rest("a", { body: { size }, dependsOn: [rest("other", { read: true, requests: { update: false } })] }),
+  "with the look-up": (size: number, { rest }: Scope) => rest("a", { body: { size }, read: true }),
+};
+
+test.each([
+  ...ENGINES.map((engine) => [engine, "confirm", "without the look-up"]),
+  ["terraform", "update", "without the look-up"],
+  ["terraform", "review", "without the look-up"],
+  ["terraform", "update", "beside the look-up"],
+  ["terraform", "confirm", "beside the look-up"],
+  ["terraform", "update", "with the look-up"],
+])("%s: after Ctrl-C in the %s that follows a create %s, no update is sent", async (engine, verb, stack) => {
+  const { code, apply, api, pendingFiles } = await world(engine);
+  const sized = (size: number) => (scope: Scope) => STACKS[stack](size, scope);
+  await interruptAt(verb, code(sized(1)));
+  expect(api.names()).toContain("a");
+  expect(await apply(sized(1))).toEqual([]);
+  expect(await apply(sized(2))).toEqual(["PUT a"]);
+  expect(pendingFiles()).toEqual([]);
+});
+
+test("a change that comes after such a Ctrl-C is sent, and so is one that undoes a colleague's", async () => {
+  const { code, apply, api, colleague } = await world();
+  const sized = (size: number) => (scope: Scope) => STACKS["without the look-up"](size, scope);
+  await interruptAt("confirm", code(sized(1)));
+  await code(sized(2), colleague()).deploy();
+  expect(api.writes).toEqual(["POST a", "PUT a"]);
+  expect(await apply(sized(1))).toEqual(["PUT a"]);
+  expect([...api.things.values()]).toMatchObject([{ size: 1 }]);
+});
+
+test.each(ENGINES)(
+  "%s: a colleague's update that failed after it took effect is undone, though this folder last saw the object as created",
+  async (engine) => {
+    const { code, api, env, colleague } = await world(engine);
+    env.TF_HTTP_ADDRESS = `${(await startBackend()).url}/prod`;
+    const sized = (size: number, folder?) =>
+      onHttpBackend(code(({ rest }) => rest("a", { body: { size }, retry: 1 }), folder));
+    await interruptAt("update", sized(1));
+    api.intercept = (request) => (api.handle(request), "drop");
+    await failure(sized(2, colleague()).deploy());
+    api.intercept = undefined;
+    expect([...api.things.values()]).toMatchObject([{ size: 2 }]);
+    await sized(1).deploy();
+    expect([...api.things.values()]).toMatchObject([{ size: 1 }]);
+  },
+);
+
+test("on a remote backend too, no update follows a create that Ctrl-C cut short", async () => {
+  const { code, api, env } = await world();
+  env.TF_HTTP_ADDRESS = `${(await startBackend()).url}/prod`;
+  const deployment = onHttpBackend(code(({ rest }) => rest("a")));
+  for (const verb of ["update", "confirm"]) await interruptAt(verb, deployment);
+  await deployment.deploy();
+  expect(api.writes).toEqual(["POST a"]);
+});

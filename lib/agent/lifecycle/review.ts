@@ -1,6 +1,7 @@
 import { relative } from "node:path";
 import { forgetSetting } from "../../protocol/messages/forget";
 import type { Job } from "../../protocol/messages/jobs";
+import { lastApplied } from "../../protocol/stored/last-applied";
 import type { PendingObject } from "../../protocol/stored/pending";
 import { nameOneObject } from "../../protocol/stored/saved-outputs";
 import type { ObjectState, StoredState } from "../../protocol/stored/state";
@@ -77,10 +78,10 @@ export function reviewAgainst(caller: Caller, state: StoredState, workspace?: st
   for (const { id, step } of files.updates()) {
     if (state.objectOf(id)?.record?.updated_by === step) files.removeUpdates(id, (one) => one === step);
   }
-  // Until its update blocks are in state, the file shows that the object is as create left it.
+  // Until its update blocks are in state and whole, only the file shows that the object is as create left it.
   const awaitsUpdate = (id: string): boolean => {
     const object = state.objectOf(id);
-    return object?.record?.updatable_since !== undefined && !object.block("update");
+    return object?.record?.updatable_since !== undefined && lastApplied(object) === undefined;
   };
   const isRecordedSince = ({ resource, key, outputs, state: its }: PendingObject): boolean =>
     workspace !== undefined &&

@@ -1,19 +1,12 @@
 import * as v from "valibot";
 import type { Job } from "../../protocol/messages/jobs";
-import type { Drift, Found } from "../../protocol/messages/look-up";
 import type { ManifestEntry } from "../../protocol/messages/manifest";
 import { replaceFlag } from "../../protocol/stored/addresses";
 import { recordSizeProblem } from "../../protocol/stored/record";
-import {
-  encodeOutputs,
-  type SavedOutputs,
-  SavedOutputsSchema,
-  splitOutputs,
-  withSensitive,
-} from "../../protocol/stored/saved-outputs";
-import { fromTracked, TrackedSchema, type Values } from "../../protocol/stored/tracked-values";
+import { encodeOutputs, type SavedOutputs, splitOutputs } from "../../protocol/stored/saved-outputs";
+import { fromTracked, TrackedSchema } from "../../protocol/stored/tracked-values";
 import { valueAt } from "../../protocol/values/field-path";
-import { encoded, type Json, type JsonObject, JsonObjectSchema, pick, sameJson } from "../../protocol/values/json";
+import { type Json, type JsonObject, pick, sameJson } from "../../protocol/values/json";
 import { changingOutputs } from "../drift/observe";
 import { readBack } from "../drift/read-back";
 import { toUserError, UserError } from "../errors";
@@ -25,57 +18,11 @@ import type { StepLog } from "../steps/log";
 import { checkOutputs, hiddenOutputs, outputsForStep } from "../steps/outputs";
 import { logOf, perform } from "../steps/perform";
 import type { StepRequest } from "../steps/request";
+import { baselineOf } from "./baseline";
 import { changesBetween, checkRequestChanges } from "./changes";
 import { withGivenId } from "./create";
 
 type UpdateJob = Job<"update">;
-
-/** What is known of an object before its update. */
-interface Baseline {
-  /** As the record has them. */
-  readonly recorded: SavedOutputs;
-  /** With what read has found since, and the sensitive ones. */
-  readonly outputs: SavedOutputs;
-  /** What the last create or update that succeeded gave it, if that is known. */
-  readonly previous?: Values;
-  readonly drift: readonly Drift[];
-  /** The API's values of the ignored inputs. */
-  readonly kept?: JsonObject;
-}
-
-/** With the look-up, from state or, for an object that is not recorded yet, from its pending file. */
-function lookedUp({ run }: Caller, job: UpdateJob, found: Found): Baseline | undefined {
-  if (found.recorded === job.id && found.outputs !== null) {
-    const outputs = withSensitive(
-      v.parse(SavedOutputsSchema, found.fresh ?? found.outputs),
-      v.parse(encoded(JsonObjectSchema), found.sensitive),
-    );
-    return {
-      recorded: v.parse(SavedOutputsSchema, found.outputs),
-      outputs,
-      previous: found.applied ?? undefined,
-      drift: found.drift,
-      kept: found.kept,
-    };
-  }
-  const { status, outputs } = run.pending.read(job.id) ?? {};
-  if (!outputs || (status !== "created" && status !== "imported")) return undefined;
-  return { recorded: outputs, outputs, previous: fromTracked(job.created), drift: [], ...run.imported.get(job.id) };
-}
-
-/** Without it, from the block that was destroyed before this one was made. After a failed update there is none. */
-function told({ run }: Caller, job: UpdateJob, record: NonNullable<UpdateJob["record"]>): Baseline | undefined {
-  if (!record.outputs) return undefined;
-  const current = { inputs: job.inputs, versions: job.versions };
-  // A pending file is removed before any update runs, so while it is there the object is as create left it.
-  const isAsCreated =
-    (record.first && !record.outputs.notes.updates && run.pending.updates(job.id).every(({ outputs }) => outputs)) ||
-    ["created", "imported"].includes(run.pending.read(job.id)?.status ?? "");
-  const previous =
-    run.previous.get(job.id) ??
-    (run.appliedDigests.has(record.digest) ? current : isAsCreated ? fromTracked(job.created) : undefined);
-  return { recorded: record.outputs, outputs: withSensitive(record.outputs, job.sensitive), previous, drift: [] };
-}
 
 /** The outputs after an update. Only those that may change are taken from what it gave. */
 function updatedOutputs(
@@ -163,7 +110,7 @@ export async function update(caller: Caller, job: UpdateJob): Promise<void> {
   const entry = entryOf(caller);
   const name = nameOf(caller, job.key);
   const log = logOf(caller, name);
-  const baseline = job.found ? lookedUp(caller, job, job.found) : job.record && told(caller, job, job.record);
+  const baseline = await baselineOf(caller, job);
   if (!baseline && job.imports && job.found?.unrecorded === job.id)
     return log.say('recorded from "importFrom", so no update is sent');
   if (!baseline) throw outputsLost(caller, job.key);

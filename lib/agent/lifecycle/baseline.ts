@@ -1,0 +1,70 @@
+import * as v from "valibot";
+import type { Job } from "../../protocol/messages/jobs";
+import type { Drift, Found } from "../../protocol/messages/look-up";
+import { type SavedOutputs, SavedOutputsSchema, withSensitive } from "../../protocol/stored/saved-outputs";
+import { fromTracked, type Values } from "../../protocol/stored/tracked-values";
+import { encoded, type JsonObject, JsonObjectSchema } from "../../protocol/values/json";
+import type { Caller, Run } from "../server/run";
+
+type UpdateJob = Job<"update">;
+type ToldRecord = NonNullable<UpdateJob["record"]>;
+
+/** What is known of an object before its update. */
+export interface Baseline {
+  /** As the record has them. */
+  readonly recorded: SavedOutputs;
+  /** With what read has found since, and the sensitive ones. */
+  readonly outputs: SavedOutputs;
+  /** What the last create or update that succeeded gave it, if that is known. */
+  readonly previous?: Values;
+  readonly drift: readonly Drift[];
+  /** The API's values of the ignored inputs. */
+  readonly kept?: JsonObject;
+}
+
+/** With the look-up, from state or, for an object that is not recorded yet, from its pending file. */
+function lookedUp({ run }: Caller, job: UpdateJob, found: Found): Baseline | undefined {
+  if (found.recorded === job.id && found.outputs !== null) {
+    const outputs = withSensitive(
+      v.parse(SavedOutputsSchema, found.fresh ?? found.outputs),
+      v.parse(encoded(JsonObjectSchema), found.sensitive),
+    );
+    return {
+      recorded: v.parse(SavedOutputsSchema, found.outputs),
+      outputs,
+      previous: found.applied ?? undefined,
+      drift: found.drift,
+      kept: found.kept,
+    };
+  }
+  const { status, outputs } = run.pending.read(job.id) ?? {};
+  if (!outputs || (status !== "created" && status !== "imported")) return undefined;
+  return { recorded: outputs, outputs, previous: fromTracked(job.created), drift: [], ...run.imported.get(job.id) };
+}
+
+/** Whether no update can have reached the object since create. If that is in doubt, the update is sent. */
+async function isAsCreated(run: Run, id: string, { first, outputs, digest }: ToldRecord): Promise<boolean> {
+  if (first && !outputs?.notes.updates && run.pending.updates(id).every((update) => update.outputs)) return true;
+  // A pending file is removed before any update runs from its folder.
+  if (!["created", "imported"].includes(run.pending.read(id)?.status ?? "")) return false;
+  // One that failed in another folder has left its block. A remote backend has that until this run's changes are saved,
+  // and a local file has lost it by now.
+  const attempt = (await run.stateBeforeCreates(0))?.objectOf(id)?.block("updateAttempt");
+  return !attempt || attempt.triggers === digest;
+}
+
+/** Without the look-up, from the block that was destroyed before this one was made. After a failed update there is none. */
+async function told({ run }: Caller, job: UpdateJob, record: ToldRecord): Promise<Baseline | undefined> {
+  if (!record.outputs) return undefined;
+  const current = { inputs: job.inputs, versions: job.versions };
+  const previous =
+    run.previous.get(job.id) ??
+    (run.appliedDigests.has(record.digest) ? current : undefined) ??
+    ((await isAsCreated(run, job.id, record)) ? fromTracked(job.created) : undefined);
+  return { recorded: record.outputs, outputs: withSensitive(record.outputs, job.sensitive), previous, drift: [] };
+}
+
+/** Undefined if the object's outputs were never saved. */
+export async function baselineOf(caller: Caller, job: UpdateJob): Promise<Baseline | undefined> {
+  return job.found ? lookedUp(caller, job, job.found) : job.record && told(caller, job, job.record);
+}
