@@ -1,7 +1,14 @@
 import * as v from "valibot";
 import { forgetSetting } from "../protocol/messages/forget";
 import { type Found, ImportCheckResultSchema, ONLY_IMPORT } from "../protocol/messages/look-up";
-import { destroyFor, type Manifest, type ManifestEntry, objectName, UNKNOWN } from "../protocol/messages/manifest";
+import {
+  destroyFor,
+  hiddenOutputs,
+  type Manifest,
+  type ManifestEntry,
+  objectName,
+  UNKNOWN,
+} from "../protocol/messages/manifest";
 import { actionOf, type ShownPlan } from "../protocol/messages/shown-plan";
 import { type BlockRole, queryName } from "../protocol/stored/addresses";
 import { lastApplied } from "../protocol/stored/last-applied";
@@ -95,12 +102,7 @@ export class PlannedObject {
   /** The recorded outputs that may be shown. */
   private outputs(text?: string | null): JsonObject | undefined {
     const saved = text ? v.parse(SavedOutputsSchema, text) : this.before?.record?.outputs;
-    return saved
-      ? pick(
-          saved.values,
-          (name) => ![this.entry?.sensitive, saved.notes.sealed].some((names) => names?.includes(name)),
-        )
-      : undefined;
+    return saved ? pick(saved.values, (name) => !hiddenOutputs(this.entry, saved.notes).includes(name)) : undefined;
   }
 
   private request(name: "create" | "update", outputs?: JsonObject): string {

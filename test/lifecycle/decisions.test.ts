@@ -1,6 +1,7 @@
 import { changesBetween } from "../../lib/agent/lifecycle/changes";
 import {
   afterFailedCreate,
+  mayTakeOver,
   onPendingFile,
   onPlannedDestroy,
   onUnrecordedDestroy,
@@ -44,6 +45,20 @@ test("a planned destroy deletes only when nothing says otherwise", () => {
     "refuse-protected": ["preventDestroy", "forget preventDestroy"],
     keep: combinations("forget", "importedElsewhere", "preventDestroy").map((set) => [...set, "retain"].join(" ")),
   });
+});
+
+test.each([
+  // The columns: the outputs agree, cannot be compared, differ.
+  [{ from: "plan" }, [true, false, false]],
+  [{ from: "own-resource" }, [true, true, false]],
+  [{ from: "code", isRecorded: false, isRemoval: true }, [true, false, false]],
+  [{ from: "code", isRecorded: false, isRemoval: false }, [true, false, false]],
+  [{ from: "code", isRecorded: true, isRemoval: true }, [false, false, false]],
+  [{ from: "code", isRecorded: true, isRemoval: false }, [false, false, false]],
+  [{ from: "code", isRecorded: undefined, isRemoval: true }, [true, false, false]],
+  [{ from: "code", isRecorded: undefined, isRemoval: false }, [false, false, false]],
+] as const)("an import like %j stops a destroy: %j", (nearby, row) => {
+  expect([true, undefined, false].map((same) => mayTakeOver({ ...nearby, same }))).toEqual(row);
 });
 
 test("a create block without a record takes only an object that its own pending file says was created", () => {

@@ -1,4 +1,4 @@
-import { hashedSecrets, type ManifestEntry } from "../../protocol/messages/manifest";
+import { hiddenOutputs, hashedSecrets, type ManifestEntry } from "../../protocol/messages/manifest";
 import type { Connection } from "../../protocol/stored/connection";
 import type { Notes, SavedOutputs } from "../../protocol/stored/saved-outputs";
 import { splitPath, valueAt } from "../../protocol/values/field-path";
@@ -7,7 +7,7 @@ import { UserError } from "../errors";
 import { redactOutputs } from "../secrets/hidden-outputs";
 import { readWriteOnly } from "../secrets/read-secret";
 import type { Redactor } from "../secrets/redactor";
-import { checkOutputs, hiddenOutputs, holdsSecret, outputsForStep } from "../steps/outputs";
+import { checkOutputs, holdsSecret, outputsForStep } from "../steps/outputs";
 import { performOrFail } from "../steps/perform";
 import type { StepCaller } from "../steps/request";
 import { RESULT_ADVICE } from "../steps/script-step";

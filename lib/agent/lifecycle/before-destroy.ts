@@ -3,11 +3,13 @@ import { foundKey, type PlannedImport } from "../../protocol/messages/look-up";
 import { type ManifestEntry, objectName } from "../../protocol/messages/manifest";
 import type { ObjectRecord } from "../../protocol/stored/record";
 import { nameOneObject } from "../../protocol/stored/saved-outputs";
+import type { JsonObject } from "../../protocol/values/json";
 import { readObject } from "../drift/observe";
 import { explain, prefixed, UserError } from "../errors";
 import type { Caller } from "../server/run";
 import { STATE_FILE_ADVICE } from "../state/state-reader";
 import { logOf } from "../steps/perform";
+import { mayTakeOver } from "./decisions";
 
 /** How long to wait for a state that can be read. */
 const PATIENCE = 2;
@@ -68,27 +70,24 @@ export async function importerOf(caller: Caller, { key, outputs }: ObjectRecord)
   const { run, resource } = caller;
   const { resources } = run.manifest;
   if (run.engine.destroys) return undefined;
+  const same = (values?: JsonObject | null): boolean | undefined => nameOneObject(values, outputs?.values);
   const planned = await plannedImports(caller);
-  const exact = planned.find(({ values }) => nameOneObject(values, outputs?.values));
+  const exact = planned.find(({ values }) => mayTakeOver({ from: "plan", same: same(values) }));
   if (exact) return objectName(run.manifest, exact.id, exact.key);
 
-  // A resource that gains or loses forEach is taken to import its own object, unless its values say otherwise.
   const own = resources[resource];
   if (own && own.repeated !== (key !== undefined) && own.importFrom !== undefined) {
-    const given = own.importFrom
-      ? [own.importFrom]
-      : planned.filter(({ id }) => id === resource).map((one) => one.values);
-    if (given.length === 0 || given.some((values) => nameOneObject(values, outputs?.values) !== false)) return own.name;
+    const itsPlanned = planned.filter(({ id }) => id === resource).map(({ values }) => values);
+    const given = itsPlanned.length > 0 ? itsPlanned : [own.importFrom];
+    if (given.some((values) => mayTakeOver({ from: "own-resource", same: same(values) }))) return own.name;
   }
-  const naming = Object.entries(resources).filter(
-    ([id, { importFrom }]) => id !== resource && nameOneObject(importFrom, outputs?.values),
-  );
-  if (naming.length === 0) return undefined;
-  // An importFrom that has done its work may name another object with the same id.
-  const state = await run.stateBeforeCreates(PATIENCE);
-  const isToCome = (id: string): boolean =>
-    state ? !state.objects.some((object) => object.id === id && object.record) : own === undefined;
-  return naming.find(([id]) => isToCome(id))?.[1].name;
+  for (const [id, { name, importFrom }] of Object.entries(resources)) {
+    if (id === resource || !same(importFrom)) continue;
+    const state = await run.stateBeforeCreates(PATIENCE);
+    const isRecorded = state?.objects.some((object) => object.id === id && object.record);
+    if (mayTakeOver({ from: "code", same: true, isRecorded, isRemoval: own === undefined })) return name;
+  }
+  return undefined;
 }
 
 /**

@@ -49,6 +49,28 @@ export function onPlannedDestroy({
   return forget ? "forget" : "delete";
 }
 
+/** An import beside a planned destroy. `same` is whether their outputs agree, and undefined if they have none to compare. */
+export type NearbyImport = { readonly same: boolean | undefined } & (
+  | { readonly from: "plan" }
+  /** The destroyed object's own resource, which gains or loses forEach. */
+  | { readonly from: "own-resource" }
+  /** Another resource's `importFrom`, which may have done its work long ago, for another object with the same id. */
+  | {
+      readonly from: "code";
+      /** Whether that resource has a record. Undefined if state cannot be read. */
+      readonly isRecorded: boolean | undefined;
+      /** Whether the destroyed object's resource has left the code. */
+      readonly isRemoval: boolean;
+    }
+);
+
+/** Whether an import may be about to take over the very object that the plan destroys. */
+export function mayTakeOver(nearby: NearbyImport): boolean {
+  if (nearby.from === "own-resource") return nearby.same !== false;
+  if (nearby.from === "plan" || !nearby.same) return nearby.same === true;
+  return nearby.isRecorded === undefined ? nearby.isRemoval : !nearby.isRecorded;
+}
+
 export type UnrecordedVerdict = "destroy" | "dismiss" | "warn";
 
 /**

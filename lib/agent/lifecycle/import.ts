@@ -1,6 +1,6 @@
 import type { Job, QueryResult } from "../../protocol/messages/jobs";
 import { type Drift, foundKey } from "../../protocol/messages/look-up";
-import type { ManifestEntry } from "../../protocol/messages/manifest";
+import { hiddenOutputs, type ManifestEntry } from "../../protocol/messages/manifest";
 import { replaceFlag } from "../../protocol/stored/addresses";
 import type { PendingObject } from "../../protocol/stored/pending";
 import { nameOneObject, type SavedOutputs } from "../../protocol/stored/saved-outputs";
@@ -10,7 +10,7 @@ import { keptInputs, notesOf, readObject } from "../drift/observe";
 import { UserError } from "../errors";
 import { redactOutputs } from "../secrets/hidden-outputs";
 import { type Caller, entryOf, nameOf } from "../server/run";
-import { checkOutputs, hiddenOutputs, shownOutputs } from "../steps/outputs";
+import { checkOutputs, shownOutputs } from "../steps/outputs";
 import { logOf } from "../steps/perform";
 
 type ImportJob = Pick<Job<"create">, "key" | "inputs" | "access" | "workspace" | "import">;

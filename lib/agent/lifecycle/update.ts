@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Job } from "../../protocol/messages/jobs";
-import type { ManifestEntry } from "../../protocol/messages/manifest";
+import { hiddenOutputs, type ManifestEntry } from "../../protocol/messages/manifest";
 import { replaceFlag } from "../../protocol/stored/addresses";
 import { recordSizeProblem } from "../../protocol/stored/record";
 import { encodeOutputs, type SavedOutputs, splitOutputs } from "../../protocol/stored/saved-outputs";
@@ -15,7 +15,7 @@ import type { Redactor } from "../secrets/redactor";
 import { type Caller, entryOf, nameOf } from "../server/run";
 import { notStarted, stepError, type StepFailure } from "../steps/failure";
 import type { StepLog } from "../steps/log";
-import { checkOutputs, hiddenOutputs, outputsForStep } from "../steps/outputs";
+import { checkOutputs, outputsForStep } from "../steps/outputs";
 import { logOf, perform } from "../steps/perform";
 import type { StepRequest } from "../steps/request";
 import { baselineOf } from "./baseline";

@@ -1,6 +1,6 @@
 import type { ErrorCode } from "../../protocol/messages/error-codes";
-import type { ManifestEntry } from "../../protocol/messages/manifest";
-import type { Notes, SavedOutputs } from "../../protocol/stored/saved-outputs";
+import { hiddenOutputs, type ManifestEntry } from "../../protocol/messages/manifest";
+import type { SavedOutputs } from "../../protocol/stored/saved-outputs";
 import { valueAt } from "../../protocol/values/field-path";
 import {
   isNumber,
@@ -90,11 +90,6 @@ export function outputsForStep({ values, notes }: SavedOutputs, entry: ManifestE
     values: { ...declared, ...mapValues(values, (value, name) => (notes.sealed?.includes(name) ? null : value)) },
     notes,
   };
-}
-
-/** The outputs that no plan or log may show. */
-export function hiddenOutputs(entry: ManifestEntry | undefined, notes: Notes = {}): string[] {
-  return [entry?.sensitive, entry?.sealed, notes.sensitive, notes.sealed].flatMap((names) => names ?? []);
 }
 
 /** Outputs as a message shows them. */

@@ -3,6 +3,7 @@ import { BrokerSchema } from "../stored/broker";
 import { pathOf } from "../stored/endpoint";
 import { FORMAT } from "../stored/format";
 import type { ObjectRecord } from "../stored/record";
+import type { Notes } from "../stored/saved-outputs";
 import {
   type DestroyConfig,
   DestroyConfigSchema,
@@ -103,6 +104,11 @@ export function emptyManifest(stack: string): Manifest {
     resources: {},
     data: {},
   };
+}
+
+/** The outputs that no plan or log may show. */
+export function hiddenOutputs(entry: ManifestEntry | undefined, notes: Notes = {}): string[] {
+  return [entry?.sensitive, entry?.sealed, notes.sensitive, notes.sealed].flatMap((names) => names ?? []);
 }
 
 /** The names of the secrets whose hash the API reports. */

@@ -1,4 +1,5 @@
 import { IMPORT_REASON } from "../../protocol/messages/look-up";
+import { hiddenOutputs } from "../../protocol/messages/manifest";
 import { blockAddress, blockName, GATE } from "../../protocol/stored/addresses";
 import { RECORD_LIMIT, SIZE_ADVICE } from "../../protocol/stored/record";
 import { INPUT_KEY, SECRET_KEY } from "../../protocol/stored/tracked-values";
@@ -88,7 +89,7 @@ function triggersOf(resource: ResolvedResource): Value {
 /** Says in the plan why the block is created, if that is not simply to make a new object. */
 function reasonOf(resource: ResolvedResource): Value | undefined {
   const { importFrom, entry, found, spec } = resource;
-  const shown = importFrom && pick(importFrom, (name) => ![...entry.sensitive, ...entry.sealed].includes(name));
+  const shown = importFrom && pick(importFrom, (name) => !hiddenOutputs(entry).includes(name));
   const imports = shown && template(IMPORT_REASON, expr`jsonencode(${shown})`);
   if (!spec.read) return imports;
   const otherwise = imports ? expr`${found}.recorded == "" ? ${imports} : null` : raw("null");
