@@ -171,6 +171,16 @@ test.each([
   expect(api.writes).toEqual(["POST a", "DELETE a"]);
 });
 
+test.each(["{ id: null }", "{ id: true }", '{ id: "", size: "large" }', "null", '"done"'])(
+  "a create that returns %s is rolled back by what it saved",
+  async (returned) => {
+    const { code, steps, api } = await functions("terraform", `await save({ id: made.id }); return ${returned};`);
+    const outputs = { id: Type.string, size: Type.optional(Type.number) };
+    expect(await failure(code(steps({ outputs })).deploy())).toContain("[outputs-invalid]");
+    expect(api.writes).toEqual(["POST a", "DELETE a"]);
+  },
+);
+
 test("a 401 from an origin that got no token names origins", async () => {
   const { code, steps } = await functions();
   expect(await failure(code(steps({ origins: [] })).deploy())).toContain('this origin is not in "origins"');

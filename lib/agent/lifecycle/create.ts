@@ -65,9 +65,21 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
     for (const name of entry.sealed) redactor.add(toText(valueAt(given, [name]) ?? ""));
     return checkOutputs(given, entry.outputs, redactor, hidden);
   };
+  let claim: JsonObject = {};
   const onClaim = (given: Json): void => {
+    claim = isObject(given) ? given : {};
     const values = pick(check(given).storable, (name) => !entry.sealed.includes(name));
     pending.write(job.id, { ...started, status: "left", outputs: { values, notes: {} } }, entry.sensitive);
+  };
+  /** Where the step's last word is refused, a rollback goes by what it had claimed. */
+  const checkLast = (given: Json | undefined): CheckedOutputs => {
+    const checked = check(given);
+    if (!checked.failure) return checked;
+    const isRefused = (name: string): boolean => {
+      const schema = pick(entry.outputs, (output) => output === name);
+      return valueAt(given, [name]) === "" || checkOutputs(given, schema, redactor, hidden).failure !== undefined;
+    };
+    return { ...check({ ...(isObject(given) && given), ...pick(claim, isRefused) }), failure: checked.failure };
   };
   const { timeout, retry } = entry;
   const showsId = Object.hasOwn(entry.outputs, "id");
@@ -82,7 +94,7 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
     showsId,
     onClaim,
   });
-  const checked = check(result.outputs);
+  const checked = checkLast(result.outputs);
   const notes = { url: result.url };
   if (result.failure || (hidden.length + Object.keys(entry.outputs).length > 0 && !checked.claimed))
     return { ...checked, result, notes };
@@ -101,7 +113,7 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
   // Of a reply that was not the object, only the id and what is given once are worth more than what read finds.
   const preferred = pick(given, (name) => !(result.partial || entry.changing.includes(name)) || name === "id");
   const whole = back.outputs
-    ? check({ ...given, ...pick(back.outputs, (name) => !hidden.includes(name) || !(name in given)), ...preferred })
+    ? checkLast({ ...given, ...pick(back.outputs, (name) => !hidden.includes(name) || !(name in given)), ...preferred })
     : checked;
   return { ...whole, failure: whole.failure ?? back.failure, result, notes: { ...notes, ...back.notes } };
 }
