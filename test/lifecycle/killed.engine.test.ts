@@ -69,6 +69,28 @@ test("a killed update that took effect is undone when the code goes back, its se
   expect([...api.things.values()].map(({ password }) => password)).toEqual(Array(3).fill(env.PW));
 });
 
+test("a second kill, while the update is sent again, stops the next apply with a flag that finishes it", async () => {
+  const { code, api, deployment } = await world();
+  const sized = (size: number, quick: number) =>
+    code(({ rest }) => [
+      rest("plain", { body: { size } }),
+      rest("reading", { body: { size }, read: true }),
+      rest("quick", { body: { size: quick } }),
+    ]);
+  await sized(1, 1).deploy();
+  await killDuringUpdates(sized(2, 2), api);
+  await killDuringUpdates(sized(2, 3), api);
+
+  const [, flag] = /apply with (\S+)\. \[update-in-doubt\]/.exec(await failure(deployment.deploy()));
+  await deployment.deploy({ args: [flag.replaceAll("'", "")] });
+  expect(Object.fromEntries([...api.things.values()].map(({ name, size }) => [name, size]))).toEqual({
+    plain: 2,
+    reading: 2,
+    quick: 3,
+  });
+  expect((await deployment.plan()).changes).toEqual({});
+});
+
 test("a rename whose reply was lost does not make a second object", async () => {
   const { code, api, deployment } = await world();
   const named = (name: string) =>

@@ -1,5 +1,5 @@
 // A pending file is a hint. Each case leaves one behind in a folder, and then lets the state move on without it.
-import { cpSync, rmSync } from "node:fs";
+import { cpSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DataResource } from "cdktf";
 import { Type } from "cdktf-scripted";
@@ -68,6 +68,16 @@ describe.each(ENGINES)("%s", (engine) => {
     expect(await code(({ thing }) => thing("new", { importFrom: { id: "id-1" } })).deploy()).not.toContain("warning");
     expect(api.writes).toEqual(["POST old"]);
   });
+});
+
+test("what a run made is checked against its own workspace, though another is selected as it ends", async () => {
+  const { code, api, deployment, pendingFiles } = await world();
+  code(({ rest }) => rest("a", { read: true }));
+  for (const name of ["staging", "live"]) await deployment.run(["workspace", "new", name]);
+  const selected = join(folderOf(deployment), "../.terraform/environment");
+  api.intercept = ({ method }) => void (method === "POST" && writeFileSync(selected, "staging"));
+  await deployment.deploy();
+  expect([api.writes, pendingFiles()]).toEqual([["POST a"], []]);
 });
 
 test("with the look-up, the plan warns of a pending object until a colleague has imported it", async () => {

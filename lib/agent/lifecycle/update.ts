@@ -203,7 +203,9 @@ export async function confirm(caller: Caller, job: UpdateJob): Promise<void> {
 }
 
 /** An update block is being destroyed, and tells what was last applied: the values, or under the look-up their digest. */
-export function rememberPrevious({ run }: Caller, { triggers }: Job<"previous">): void {
+export function rememberPrevious({ run }: Caller, { step, triggers }: Job<"previous">): void {
+  // A kill has left the block in state, though its update never ended.
+  if (run.pending.updates().some((update) => update.step === step && !update.outputs)) return;
   const [id, values] = [valueAt(triggers, ["create"]), valueAt(triggers, ["values"]) ?? triggers];
   if (typeof values === "string") run.appliedDigests.add(values);
   else if (typeof id === "string" && v.is(TrackedSchema, values)) run.previous.set(id, fromTracked(values));

@@ -54,7 +54,7 @@ export const jobSchemas = {
   /** Runs the update again if the block that should have has no proof of it. */
   confirm: update,
   /** From a block that is being destroyed: what it says was applied last. */
-  previous: v.object({ triggers: JsonSchema }),
+  previous: v.object({ step: v.string(), triggers: JsonSchema }),
   // The block may be one that the user wrote, so neither value can be taken for ours.
   destroy: v.object({
     id: v.unknown(),

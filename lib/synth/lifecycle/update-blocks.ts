@@ -49,7 +49,7 @@ function previousProvisioner(id: string): Block {
     id,
     verb: "previous",
     when: "destroy",
-    job: { triggers: unmarked(raw("self.triggers_replace")) },
+    job: { step: raw("self.id"), triggers: unmarked(raw("self.triggers_replace")) },
   });
 }
 
