@@ -71,7 +71,7 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
     const values = pick(check(given).storable, (name) => !entry.sealed.includes(name));
     pending.write(job.id, { ...started, status: "left", outputs: { values, notes: {} } }, entry.sensitive);
   };
-  /** Where the step's last word is refused, a rollback goes by what it had claimed. */
+  /** Where what a step gave on success is refused, a rollback goes by what it had claimed. */
   const checkLast = (given: Json | undefined): CheckedOutputs => {
     const checked = check(given);
     if (!checked.failure) return checked;
@@ -94,10 +94,11 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
     showsId,
     onClaim,
   });
-  const checked = checkLast(result.outputs);
   const notes = { url: result.url };
-  if (result.failure || (hidden.length + Object.keys(entry.outputs).length > 0 && !checked.claimed))
-    return { ...checked, result, notes };
+  // A step that fails gives all that it still claims: a failed task may have shown that the object is not ours.
+  if (result.failure) return { ...check(result.outputs), result, notes };
+  const checked = checkLast(result.outputs);
+  if (hidden.length + Object.keys(entry.outputs).length > 0 && !checked.claimed) return { ...checked, result, notes };
 
   const outputs = { values: pick(checked.outputs, (name) => !entry.sealed.includes(name)), notes };
   const back = await readBack(
