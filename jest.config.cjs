@@ -7,7 +7,8 @@ module.exports = {
   },
   globalSetup: "<rootDir>/tools/environment.cjs",
   setupFilesAfterEnv: ["<rootDir>/test/support/setup.ts"],
-  testTimeout: 180_000,
+  // Only a guard against a hang. An install from git takes minutes on a busy machine.
+  testTimeout: 600_000,
   // The tests mostly wait for engines and servers, so a third worker pays off even on two cores.
   maxWorkers: 3,
 };

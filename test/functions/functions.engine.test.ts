@@ -123,7 +123,7 @@ test("a step runs outside the agent, gets the token in every way, and what it pr
 });
 
 test.each([
-  ["a timeout, in a loop that never yields", "for (;;);", { timeout: 2 }],
+  ["a timeout, in a loop that never yields", "for (;;);", { timeout: 4 }],
   [
     "Ctrl-C, which it is told of",
     'await new Promise((done) => signal.addEventListener("abort", done)); require("node:fs").writeFileSync("told", "");',

@@ -1,4 +1,3 @@
-import { setTimeout } from "node:timers/promises";
 import { Type } from "cdktf-scripted";
 import { inTurn, restObject, routes } from "../support/agent";
 import type { Answer } from "../support/http";
@@ -43,8 +42,8 @@ test("a rollback that fails leaves a file that no record can read, and says how 
 test.each<[string, object, Answer | (() => Promise<Answer>)]>([
   ["a broken connection", {}, "drop"],
   ["a 503", {}, [503]],
-  ["a timeout", { timeout: 0.3 }, () => setTimeout(600, [201] as Answer)],
-  ["a timed-out PUT", { timeout: 0.3, methods: { create: "PUT" } }, () => setTimeout(600, [201] as Answer)],
+  ["a timeout", { timeout: 1 }, () => new Promise(() => undefined)],
+  ["a timed-out PUT", { timeout: 1, methods: { create: "PUT" } }, () => new Promise(() => undefined)],
   ["a 504 for a PUT with the server's id", { methods: { create: "PUT" } }, [504]],
   ["a 303 to a login page", {}, [303, "", { location: "/login" }]],
   ["a 302", {}, [302, "", { location: "/things/7" }]],

@@ -97,12 +97,12 @@ test("the tutorial runs from the packed package, whose test kit loads, and whose
         .input.destroy,
   );
   expect(stored).toEqual([expect.stringContaining('"kind":"function"'), stored[0]]);
-}, 600_000);
+});
 
 test("from a git URL, the same files are installed, and the tutorial deploys", async () => {
   const cwd = await followTutorial(`git+file://${source}`, "## Change it");
   await mustRun(["diff", "-r", join(source, "dist"), join(cwd, "node_modules/cdktf-scripted/dist")]);
-}, 600_000);
+});
 
 test("cdktn on Node 22 deploys functions through the alias, and without the alias the error names it", async () => {
   const { tokens, credentials } = await world();
@@ -139,4 +139,4 @@ test("cdktn on Node 22 deploys functions through the alias, and without the alia
   rmSync(join(project.folder, "node_modules/cdktf"), { recursive: true });
   symlinkSync(join(ROOT, "node_modules/cdktf"), join(project.folder, "node_modules/cdktf"));
   expect(await failure(project.run(["tsx", main]))).toContain("npm install cdktf@npm:cdktn");
-}, 600_000);
+});

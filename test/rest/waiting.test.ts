@@ -60,8 +60,8 @@ test.each([{ id: "movies" }, { idPath: "uid", body: { uid: "movies" } }])(
 
 test("a wait that runs out leaves a named object, and says so", async () => {
   const object = await restObject(
-    { id: "movies", wait: TASKS, timeout: 0.4 },
-    routes({ POST: accepted(1), GET: slowly() }),
+    { id: "movies", wait: TASKS, timeout: 30 },
+    routes({ POST: accepted(1), GET: slowly([200, { status: "processing" }, { "retry-after": "40" }]) }),
   );
   expect(await failure(object.create())).toMatch(/not done yet.*"timeout".*was not rolled back.*\[timed-out\]/);
   expect(object.takeRequests()).not.toContain("DELETE /things/movies");
