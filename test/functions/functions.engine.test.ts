@@ -171,7 +171,7 @@ test.each([
   expect(api.writes).toEqual(["POST a", "DELETE a"]);
 });
 
-test.each(["{ id: null }", "{ id: true }", '{ id: "", size: "large" }', "null", '"done"'])(
+test.each(["{ id: null }", "{ id: true }", '{ id: "", size: "large" }', "null", '{ id: "a-task", size: "large" }'])(
   "a create that returns %s is rolled back by what it saved",
   async (returned) => {
     const { code, steps, api } = await functions("terraform", `await save({ id: made.id }); return ${returned};`);
@@ -180,6 +180,13 @@ test.each(["{ id: null }", "{ id: true }", '{ id: "", size: "large" }', "null", 
     expect(api.writes).toEqual(["POST a", "DELETE a"]);
   },
 );
+
+test("a second save adds to the first", async () => {
+  const body = 'await save({ id: made.id }); await save({ host: "a.example" }); throw new Error("no luck");';
+  const { code, steps, api } = await functions("terraform", body);
+  await failure(code(steps({ outputs: { id: Type.string, host: Type.string } })).deploy());
+  expect(api.writes).toEqual(["POST a", "DELETE a"]);
+});
 
 test("a 401 from an origin that got no token names origins", async () => {
   const { code, steps } = await functions();

@@ -56,12 +56,8 @@ test("a missing interpreter, and scripts that have gone from the stack's folder,
 
 test.each([
   ["a failing script", "echo 'quota exceeded' >&2; exit 3", "prod/a: create exited with status 3. Fix the cause"],
-  ["no outputs", "true", "prod/a: create wrote no JSON object to $OUTPUTS_FILE, and must give: id."],
-  [
-    "outputs that are not JSON",
-    `echo 'id=7' > "$OUTPUTS_FILE"`,
-    "prod/a: create wrote no JSON object to $OUTPUTS_FILE",
-  ],
+  ["no outputs", "true", "prod/a: create gave no JSON object, and must give: id."],
+  ["outputs that are not JSON", `echo 'id=7' > "$OUTPUTS_FILE"`, "prod/a: create gave no JSON object"],
   [
     "an absent output",
     `echo '{"ID":"7"}' > "$OUTPUTS_FILE"`,

@@ -69,8 +69,8 @@ export async function runFunctionStep(
   const ended = new AbortController();
   let saved: Json | undefined;
   const services = stepServices(connection, runtime, ended.signal, (outputs) => {
-    saved = outputs;
-    if (request.step === "create" && outputs !== undefined) request.onClaim?.(outputs);
+    saved = isObject(saved) ? { ...saved, ...(isObject(outputs) && outputs) } : outputs;
+    if (request.step === "create" && saved !== undefined) request.onClaim?.(saved);
   });
   const start = performance.now();
   const result = await withTokenFile(runtime, (variables) => {

@@ -67,7 +67,7 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
   };
   let claim: JsonObject = {};
   const onClaim = (given: Json): void => {
-    claim = isObject(given) ? given : {};
+    claim = isObject(given) ? pick(given, (name) => given[name] !== null) : {};
     const values = pick(check(given).storable, (name) => !entry.sealed.includes(name));
     pending.write(job.id, { ...started, status: "left", outputs: { values, notes: {} } }, entry.sensitive);
   };
@@ -75,11 +75,7 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
   const checkLast = (given: Json | undefined): CheckedOutputs => {
     const checked = check(given);
     if (!checked.failure) return checked;
-    const isRefused = (name: string): boolean => {
-      const schema = pick(entry.outputs, (output) => output === name);
-      return valueAt(given, [name]) === "" || checkOutputs(given, schema, redactor, hidden).failure !== undefined;
-    };
-    return { ...check({ ...(isObject(given) && given), ...pick(claim, isRefused) }), failure: checked.failure };
+    return { ...check({ ...(isObject(given) && given), ...claim }), failure: checked.failure };
   };
   const { timeout, retry } = entry;
   const showsId = Object.hasOwn(entry.outputs, "id");

@@ -76,7 +76,7 @@ export function checkOutputs(
   if (problems.length === 0) return checked;
   const cause = isObject(given)
     ? `gave outputs that do not fit: ${redactor.redact(problems.slice(0, 5).join("; "))}. It gave: ${fieldNames(given)}. Change what it writes, or the "outputs" prop.`
-    : `wrote no JSON object to $OUTPUTS_FILE, and must give: ${required.join(", ")}. The file should hold ${RESULT_ADVICE}; a function returns the object.`;
+    : `gave no JSON object, and must give: ${required.join(", ")}. A function returns it. A script writes it to $OUTPUTS_FILE, which should hold ${RESULT_ADVICE}.`;
   return { ...checked, failure: invalid(cause) };
 }
 
