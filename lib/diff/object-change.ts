@@ -15,7 +15,7 @@ import { lastApplied } from "../protocol/stored/last-applied";
 import { nameOneObject, SavedOutputsSchema } from "../protocol/stored/saved-outputs";
 import type { StoredObject } from "../protocol/stored/state";
 import { sendsNothing } from "../protocol/stored/step";
-import type { Values } from "../protocol/stored/tracked-values";
+import { fromTracked, type Values } from "../protocol/stored/tracked-values";
 import { splitPath, valueAt } from "../protocol/values/field-path";
 import { type JsonObject, parseJson, pick, sameJson, toJson, toText } from "../protocol/values/json";
 import { changedFields, changedSecrets, type Planned, plannedAt, withDrift } from "./fields";
@@ -59,14 +59,7 @@ export class PlannedObject {
     const destroys = hadObject && [create, record].some((action) => action === "delete" || action === "replace");
     if (create === "create" || create === "replace") return destroys ? this.replaced() : this.created();
     if (destroys) return this.destroyed();
-    if (record === "create")
-      return {
-        resource: this.resource,
-        action: "import",
-        request: "nothing is sent",
-        reason: "an earlier run created it, and it is recorded now",
-        fields: [],
-      };
+    if (record === "create") return this.recordedLate();
     return this.updated();
   }
 
@@ -116,28 +109,46 @@ export class PlannedObject {
       : name;
   }
 
+  private get importCheck(): unknown {
+    return this.plan.resultOf(queryName(this.id, "importCheck"), this.key ?? ONLY_IMPORT);
+  }
+
+  /** What the update after an import is to put right. */
+  private importedFields(): FieldChange[] {
+    const checked = v.safeParse(ImportCheckResultSchema, this.importCheck);
+    const fields = withDrift([], checked.success ? checked.output.drift : [], plannedAt(this.after, ["inputs"]));
+    return fields.map((field) => ({ ...field, drift: undefined }));
+  }
+
   private created(): DescribedChange {
-    const { resource, entry } = this;
+    const { resource, entry, importCheck } = this;
     const reason = this.planned("create", "input");
-    const check = this.plan.resultOf(queryName(this.id, "importCheck"), this.key ?? ONLY_IMPORT);
-    const checked = v.safeParse(ImportCheckResultSchema, check);
     const imports =
       (reason.unknown === true || typeof reason.value === "string") &&
       entry?.importFrom !== undefined &&
-      (check === undefined || checked.success);
+      (importCheck === undefined || v.is(ImportCheckResultSchema, importCheck));
     if (!imports)
       return { resource, action: "create", request: this.request("create"), fields: this.fields(undefined) };
-    const drift = checked.success ? checked.output.drift : [];
-    const fields = withDrift([], drift, plannedAt(this.after, ["inputs"])).map((field) => ({
-      ...field,
-      drift: undefined,
-    }));
+    const fields = this.importedFields();
     const given = this.plan.imports.find(({ id, key }) => id === this.id && key === this.key)?.values;
     const update = fields.length > 0 ? `, then ${this.request("update", given)}` : "";
     return {
       resource,
       action: "import",
       request: `import ${given === undefined ? UNKNOWN : toJson(given)}${update}`,
+      fields,
+    };
+  }
+
+  private recordedLate(): DescribedChange {
+    const created = this.before?.created && fromTracked(this.before.created);
+    const imported = this.importedFields();
+    const fields = imported.length > 0 || !created ? imported : this.fields(created);
+    return {
+      resource: this.resource,
+      action: "import",
+      request: fields.length > 0 ? this.request("update", this.entry?.importFrom ?? undefined) : "nothing is sent",
+      reason: "an earlier run created or imported it, and it is recorded now",
       fields,
     };
   }

@@ -66,7 +66,7 @@ test("a create block without a record takes only an object that its own pending 
     "started: warn",
     "left: warn",
     "created: destroy",
-    "imported: dismiss",
+    "imported: leave",
     "deleted: dismiss",
     "undefined: warn",
   ]);

@@ -3,8 +3,9 @@ import type { Job } from "../../protocol/messages/jobs";
 import type { Drift, Found } from "../../protocol/messages/look-up";
 import { type SavedOutputs, SavedOutputsSchema, withSensitive } from "../../protocol/stored/saved-outputs";
 import { fromTracked, type Values } from "../../protocol/stored/tracked-values";
-import { encoded, type JsonObject, JsonObjectSchema } from "../../protocol/values/json";
-import type { Caller, Run } from "../server/run";
+import { encoded, type JsonObject, JsonObjectSchema, pick } from "../../protocol/values/json";
+import { type Caller, entryOf, type Run } from "../server/run";
+import { findImported, importValues } from "./import";
 
 type UpdateJob = Job<"update">;
 type ToldRecord = NonNullable<UpdateJob["record"]>;
@@ -22,24 +23,39 @@ export interface Baseline {
   readonly kept?: JsonObject;
 }
 
-/** With the look-up, from state or, for an object that is not recorded yet, from its pending file. */
-function lookedUp({ run }: Caller, job: UpdateJob, found: Found): Baseline | undefined {
-  if (found.recorded === job.id && found.outputs !== null) {
-    const outputs = withSensitive(
-      v.parse(SavedOutputsSchema, found.fresh ?? found.outputs),
-      v.parse(encoded(JsonObjectSchema), found.sensitive),
-    );
-    return {
-      recorded: v.parse(SavedOutputsSchema, found.outputs),
-      outputs,
-      previous: found.applied ?? undefined,
-      drift: found.drift,
-      kept: found.kept,
-    };
-  }
-  const { status, outputs } = run.pending.read(job.id) ?? {};
-  if (!outputs || (status !== "created" && status !== "imported")) return undefined;
-  return { recorded: outputs, outputs, previous: fromTracked(job.created), drift: [], ...run.imported.get(job.id) };
+/** With the look-up, of an object that is not recorded yet: from its pending file, or else from `importFrom`. */
+async function beforeRecord(caller: Caller, job: UpdateJob, found: Found): Promise<Baseline | undefined> {
+  const { run } = caller;
+  const entry = entryOf(caller);
+  const pending = run.pending.read(job.id);
+  const known = pending?.status === "created" || pending?.status === "imported" ? pending.outputs : undefined;
+  const toImport = known
+    ? pending?.status === "imported" && known.values
+    : job.import && found.unrecorded === job.id && importValues(entry, job);
+  // Where an earlier run's import found it to differ went with that run.
+  const isToRead = toImport && entry.read && !run.imported.has(job.id);
+  const again = isToRead
+    ? await findImported(
+        caller,
+        job,
+        pick(toImport, (name) => toImport[name] !== null),
+      )
+    : undefined;
+  const outputs = known ?? again?.outputs;
+  if (!outputs) return undefined;
+  const { drift = [], kept } = again ?? run.imported.get(job.id) ?? {};
+  const isInDoubt = run.pending.updates(job.id).length > 0;
+  return { recorded: outputs, outputs, previous: isInDoubt ? undefined : fromTracked(job.created), drift, kept };
+}
+
+/** With the look-up, from state. */
+function lookedUp(found: Found, recorded: string): Baseline {
+  const outputs = withSensitive(
+    v.parse(SavedOutputsSchema, found.fresh ?? recorded),
+    v.parse(encoded(JsonObjectSchema), found.sensitive),
+  );
+  const { applied, drift, kept } = found;
+  return { recorded: v.parse(SavedOutputsSchema, recorded), outputs, previous: applied ?? undefined, drift, kept };
 }
 
 /** Whether no update can have reached the object since create. If that is in doubt, the update is sent. */
@@ -66,5 +82,9 @@ async function told({ run }: Caller, job: UpdateJob, record: ToldRecord): Promis
 
 /** Undefined if the object's outputs were never saved. */
 export async function baselineOf(caller: Caller, job: UpdateJob): Promise<Baseline | undefined> {
-  return job.found ? lookedUp(caller, job, job.found) : job.record && told(caller, job, job.record);
+  const { found, record } = job;
+  if (!found) return record && told(caller, job, record);
+  return found.recorded === job.id && found.outputs !== null
+    ? lookedUp(found, found.outputs)
+    : beforeRecord(caller, job, found);
 }

@@ -71,7 +71,7 @@ export function mayTakeOver(nearby: NearbyImport): boolean {
   return nearby.isRecorded === undefined ? nearby.isRemoval : !nearby.isRecorded;
 }
 
-export type UnrecordedVerdict = "destroy" | "dismiss" | "warn";
+export type UnrecordedVerdict = "destroy" | "leave" | "dismiss" | "warn";
 
 /**
  * What to do when the plan destroys a create block whose record was not destroyed before it. A pending file under that
@@ -80,7 +80,8 @@ export type UnrecordedVerdict = "destroy" | "dismiss" | "warn";
 export function onUnrecordedDestroy(pending: PendingStatus | undefined): UnrecordedVerdict {
   if (pending === "created") return "destroy";
   // An object is not ours until its import is recorded.
-  return pending === "imported" || pending === "deleted" ? "dismiss" : "warn";
+  if (pending === "imported") return "leave";
+  return pending === "deleted" ? "dismiss" : "warn";
 }
 
 export type PendingVerdict = "failed-create" | "dismiss" | "keep" | "warn";

@@ -43,7 +43,12 @@ export function namesOf(
 }
 
 /** Runs the current destroy step, or its copy once the construct has left the code, with the recorded values. */
-export async function deleteObject(caller: Caller, resource: string, record: ObjectRecord): Promise<void> {
+export async function deleteObject(
+  caller: Caller,
+  resource: string,
+  record: ObjectRecord,
+  advice?: string,
+): Promise<void> {
   const { manifest, agent, pending } = caller.run;
   const [name] = namesOf(caller, resource, record);
   const current = manifest.resources[resource];
@@ -79,12 +84,7 @@ export async function deleteObject(caller: Caller, resource: string, record: Obj
     );
     if (seen === null) return logOf(caller, name).say("destroy failed, but read finds that the object is gone");
   }
-  throw stepError(
-    name,
-    "destroy",
-    failure,
-    `If the object is already gone, forget it by running again with ${forgetSetting(name)}.`,
-  );
+  throw stepError(name, "destroy", failure, advice);
 }
 
 /** Deletes an object that the plan destroys, unless something says otherwise, and says whether it did. */
@@ -129,7 +129,12 @@ async function destroyPlanned(
       );
     case "delete":
       await requireSecretsOfCreate(caller, name, record.key);
-      await deleteObject(caller, caller.resource, await withAllOutputs());
+      await deleteObject(
+        caller,
+        caller.resource,
+        await withAllOutputs(),
+        `If the object is already gone, forget it by running again with ${forgetSetting(name)}.`,
+      );
       if (sendsNothing(destroyFor(entry, record).step)) return false;
       if (record.outputs) caller.run.deleted.set(name, record.outputs);
       return true;
@@ -214,6 +219,13 @@ export async function destroyUnrecorded(caller: Caller, id: string): Promise<voi
     return logOf(caller, nameOf(caller)).warn(
       "its destroy step has not run, because its record is missing or was tainted. The object may still exist: take it " +
         'over with "importFrom", or delete it by hand. If a run was interrupted, its folder has the outputs. [outputs-lost]',
+    );
+  }
+  if (verdict === "leave" && pending?.outputs) {
+    const shown = shownOutputs(pending.outputs, caller.run.manifest.resources[caller.resource]);
+    logOf(caller, namesOf(caller, caller.resource, pending)[0]).warn(
+      `its import never finished, so ${shown} is not deleted, and state no longer has it. Take it over with ` +
+        '"importFrom", or delete it by hand. [pending-object]',
     );
   }
   if (verdict === "destroy" && pending) await destroyPlanned(caller, pending);

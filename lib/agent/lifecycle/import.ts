@@ -13,7 +13,7 @@ import { type Caller, entryOf, nameOf } from "../server/run";
 import { checkOutputs, shownOutputs } from "../steps/outputs";
 import { logOf } from "../steps/perform";
 
-type ImportJob = Pick<Job<"create">, "key" | "inputs" | "access" | "workspace" | "import">;
+type ImportJob = Pick<Job<"create">, "key" | "inputs" | "access" | "import">;
 
 /** As they are in the code, if that has them, since Terraform has normalised their text. */
 export function importValues(entry: ManifestEntry, job: ImportJob): JsonObject | undefined {
@@ -21,7 +21,7 @@ export function importValues(entry: ManifestEntry, job: ImportJob): JsonObject |
 }
 
 /** What `importFrom` names, unless this resource has destroyed that very object, or is replacing it. */
-export function importable(caller: Caller, job: ImportJob): JsonObject | undefined {
+export function importable(caller: Caller, job: ImportJob & { readonly workspace: string }): JsonObject | undefined {
   const { run, resource } = caller;
   const values = job.import && importValues(entryOf(caller), job);
   if (!values || nameOneObject(run.retained.get(foundKey(resource, job.key))?.values, values)) return undefined;
@@ -52,7 +52,7 @@ export interface ImportedObject {
 }
 
 /** Checks the given outputs and, with `read`, finds the object and the rest of them. */
-async function findImported(caller: Caller, job: ImportJob, values: JsonObject): Promise<ImportedObject> {
+export async function findImported(caller: Caller, job: ImportJob, values: JsonObject): Promise<ImportedObject> {
   const { redactor } = caller.run.agent.host;
   const entry = entryOf(caller);
   const name = nameOf(caller, job.key);
@@ -81,8 +81,11 @@ async function findImported(caller: Caller, job: ImportJob, values: JsonObject):
   if (failure) throw new UserError(failure.code, `${name}: "importFrom" ${failure.cause}`);
   if (!seen) return { outputs: { values: outputs, notes }, drift: [], kept: {} };
   const learnt = await notesOf(caller, subject, seen.remote);
-  const all = await driftOf(caller, subject, seen.remote, undefined);
-  const { repairable: drift, lasting } = splitDrift(entry, job.access, all);
+  const differences = async (unreturned?: string[]): Promise<ReturnType<typeof splitDrift>> =>
+    splitDrift(entry, job.access, await driftOf(caller, subject, seen.remote, unreturned));
+  const { repairable, lasting } = await differences();
+  // Only sending a field that the reply lacks tells whether the object lacked it, or the API never returns it.
+  const drift = learnt.unreturned?.length ? (await differences([])).repairable : repairable;
   return {
     outputs: { values: outputs, notes: { ...notes, ...learnt } },
     drift,

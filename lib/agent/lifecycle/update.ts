@@ -111,7 +111,7 @@ export async function update(caller: Caller, job: UpdateJob): Promise<void> {
   const name = nameOf(caller, job.key);
   const log = logOf(caller, name);
   const baseline = await baselineOf(caller, job);
-  if (!baseline && job.imports && job.found?.unrecorded === job.id)
+  if (!baseline && job.import && job.found?.unrecorded === job.id)
     return log.say('recorded from "importFrom", so no update is sent');
   if (!baseline) throw outputsLost(caller, job.key);
   if (!entry.update)
@@ -177,6 +177,10 @@ export async function update(caller: Caller, job: UpdateJob): Promise<void> {
       outputs,
       secrets: job.secrets,
       previous: previous && { ...previous.inputs, ...kept },
+      earlier: {
+        ...Object.fromEntries((entry.droppedInputs ?? []).map((input) => [input, true])),
+        ...fromTracked(job.created).inputs,
+      },
       ...changes,
       drifted: drift.map(({ path }) => path),
       timeout: entry.timeout,

@@ -1,7 +1,7 @@
 import { type Endpoint, type RequestConfig, requestOf, WHOLE_BODY } from "../../protocol/stored/endpoint";
 import { differingNames } from "../../protocol/stored/tracked-values";
 import { splitPath, valueAt, withoutPath, withValueAt } from "../../protocol/values/field-path";
-import { isObject, type Json, type JsonObject, toJson, toText } from "../../protocol/values/json";
+import { isObject, type Json, type JsonObject, mapValues, toJson, toText } from "../../protocol/values/json";
 import { fillJson, type ValueOf } from "../../protocol/values/placeholders";
 import { UserError } from "../errors";
 import type { StepRequest } from "../steps/request";
@@ -35,8 +35,21 @@ export function mergePatch(before: JsonObject, after: JsonObject): JsonObject {
   return Object.fromEntries(entries);
 }
 
-function changesOf({ inputs, previous, drifted = [] }: Extract<StepRequest, { step: "update" }>): JsonObject {
-  if (!previous) return inputs;
+/** A merge patch that has all of `after`, and null for what only `earlier` has. */
+function wholePatch(earlier: JsonObject, after: JsonObject): JsonObject {
+  return mapValues({ ...earlier, ...after }, (_, name) => {
+    const [was, is] = [valueAt(earlier, [name]), valueAt(after, [name])];
+    return isObject(was) && isObject(is) ? wholePatch(was, is) : (is ?? null);
+  });
+}
+
+function changesOf({
+  inputs,
+  previous,
+  earlier = {},
+  drifted = [],
+}: Extract<StepRequest, { step: "update" }>): JsonObject {
+  if (!previous) return wholePatch(earlier, inputs);
   return drifted.reduce(
     (patch, path) => {
       const inList = path.findIndex((_, at) => at > 0 && Array.isArray(valueAt(inputs, path.slice(0, at))));

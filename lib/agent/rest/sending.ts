@@ -17,7 +17,7 @@ const NEEDS_BODY = [400, 411, 415, 422];
 
 export function requestFailure(error: unknown, { inDoubt, request }: Exchange): StepFailure {
   const { code, message } = toUserError(error);
-  const isUnanswered = inDoubt && code !== "server-busy" && code !== "task-failed";
+  const isUnanswered = inDoubt && code !== "task-failed";
   return {
     code,
     cause: `failed. ${message}`,

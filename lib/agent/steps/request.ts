@@ -38,6 +38,8 @@ export type StepRequest = {
       readonly secrets: SecretRefs;
       readonly rotated: readonly string[];
       readonly previous?: JsonObject;
+      /** Without `previous`: the fields that the object may have from earlier. Only their paths count. */
+      readonly earlier?: JsonObject;
       readonly changed: readonly string[];
       /** The paths that differ in the API. */
       readonly drifted?: readonly (readonly string[])[];

@@ -29,8 +29,8 @@ const update = v.object({
   versions: v.optional(JsonObjectSchema, {}),
   created: TrackedSchema,
   sensitive: v.optional(encoded(JsonObjectSchema)),
-  /** Whether `importFrom` stands in for outputs that never reached state. */
-  imports: v.optional(v.boolean()),
+  /** What `importFrom` says, which stands in for outputs that never reached state. */
+  import: v.nullish(JsonObjectSchema),
   /** With the look-up. */
   found: v.optional(FoundSchema),
   /** Without it. `first` says that the resource got its update step in this very run. */

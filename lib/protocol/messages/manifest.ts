@@ -51,6 +51,8 @@ const ManifestEntrySchema = v.object({
   secretVariables: names,
   replaceOn: names,
   ignoreChanges: names,
+  /** For an update that sends only changes: the inputs that the lock file remembers, and the code no longer has. */
+  droppedInputs: v.optional(names),
   compare: v.record(v.string(), RuleSchema),
   replaceOnMove: v.optional(v.boolean()),
   repeated: v.boolean(),

@@ -1,7 +1,8 @@
 import { type ManifestEntry, UNKNOWN } from "../../protocol/messages/manifest";
-import { type Endpoint, pathOf } from "../../protocol/stored/endpoint";
+import { type Endpoint, pathOf, requestOf } from "../../protocol/stored/endpoint";
 import { secretVariablesIn } from "../../protocol/stored/secret-ref";
 import type { StepName } from "../../protocol/stored/step";
+import { INPUT_KEY } from "../../protocol/stored/tracked-values";
 import { type JsonObject, mapValues, pick } from "../../protocol/values/json";
 import { hasReference, withReferencesAs } from "../terraform/capture";
 import { outputsIn, type ResourceSpec } from "./resource-spec";
@@ -24,11 +25,18 @@ function secretVariablesOfCreate({ secrets, outputs, brokers, endpoint }: Resour
   return [...new Set(secretVariablesIn(needs))].filter((variable) => !hasReference(variable));
 }
 
+function droppedInputs({ endpoint, inputs }: ResourceSpec, lockKeys: readonly string[]): string[] | undefined {
+  if (!endpoint || requestOf(endpoint, "update").send !== "changes") return undefined;
+  const known = lockKeys.filter((key) => key.startsWith(INPUT_KEY)).map((key) => key.slice(INPUT_KEY.length));
+  return known.filter((name) => !Object.hasOwn(inputs, name));
+}
+
 /** What the agent needs of a resource's current code. */
 export function manifestEntry(
   spec: ResourceSpec,
   identity: Pick<ManifestEntry, "name" | "usesLookUp" | "renamedFrom">,
   impliedName: string,
+  lockKeys: readonly string[],
 ): ManifestEntry {
   const { create, update, read, timeout, retry, retain, preventDestroy, compare, importFrom, endpoint } = spec;
   const name = identity.name === impliedName ? undefined : identity.name;
@@ -53,6 +61,7 @@ export function manifestEntry(
     secretVariables: secretVariablesOfCreate(spec),
     replaceOn: [...spec.replaceOn],
     ignoreChanges: [...spec.ignoreChanges],
+    droppedInputs: droppedInputs(spec, lockKeys),
     compare,
     replaceOnMove: spec.replaceOnMove,
     repeated: spec.forEach !== undefined,

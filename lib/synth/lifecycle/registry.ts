@@ -64,7 +64,7 @@ export class RegisteredResource implements LiveResource {
     this.usesLookUp = usesLookUp;
     this.lockKeys = lockKeys;
     this.last = blockAddress(id, spec.update && !usesLookUp ? "update" : "record");
-    this.entry = manifestEntry(spec, { name, usesLookUp, renamedFrom }, `${manifest.stack}/${id}`);
+    this.entry = manifestEntry(spec, { name, usesLookUp, renamedFrom }, `${manifest.stack}/${id}`, lockKeys);
     const tooLarge = recordSizeProblem(spec.inputs, spec.storedDestroy ?? spec.destroy);
     if (tooLarge) throw new Error(`${name}: ${tooLarge}`);
     const forRead = secretsIn([spec.endpoint, comparedSecrets(this.entry).map((secret) => spec.secrets[secret])]);

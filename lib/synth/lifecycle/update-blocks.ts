@@ -24,7 +24,7 @@ function updateJob(resource: ResolvedResource): Fields {
     sealKeys,
     versions: secrets && versions,
     created: expr`${unmarked(expr`${resource.block("create")}.triggers_replace`)}.values`,
-    imports: importFrom && true,
+    import: importFrom,
   };
 }
 
