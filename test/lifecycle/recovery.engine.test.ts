@@ -66,6 +66,31 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
     expect(api.writes).toEqual(["POST a", "DELETE a"]);
   });
 
+  test("a create that loses its id is warned of, and the warning's way out records the object", async () => {
+    const { code, api, deployment } = await world(engine);
+    const giving = (id: string) => ({ create: Script.sh(`${CREATE}\necho '{"id":"${id}"}' > "$OUTPUTS_FILE"`) });
+    const output = await code(({ thing }) => [
+      thing("a", giving("")),
+      thing("b", giving("null")),
+      thing("c", giving("undefined")),
+      thing("d"),
+    ]).deploy();
+    expect(output.match(/prod\/\w(?=: warning: create gave the id .*\[no-id\])/g)?.sort()).toEqual([
+      "prod/a",
+      "prod/b",
+      "prod/c",
+    ]);
+    expect(output).toContain("-replace='terraform_data.a_create' and SCRIPTED_FORGET='prod/a'");
+
+    const importFrom = { id: [...api.things.values()].find(({ name }) => name === "a")?.id };
+    await code(({ thing }) => [thing("a", { importFrom }), thing("b"), thing("c"), thing("d")]).deploy({
+      args: ["-replace=terraform_data.a_create"],
+      env: { SCRIPTED_FORGET: "prod/a" },
+    });
+    await deployment.destroy();
+    expect(api.names().sort()).toEqual(["b", "c"]);
+  });
+
   test("import takes an object over without a script, and a later replace really creates", async () => {
     const { apply, api, deployment } = await world(engine);
     const importFrom = { id: api.add({ name: "a" }) };

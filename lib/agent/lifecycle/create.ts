@@ -1,8 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { STORED_COPY_EXTENSION } from "../../protocol/messages/files";
+import { forgetSetting } from "../../protocol/messages/forget";
 import type { Job } from "../../protocol/messages/jobs";
 import { hiddenOutputs, type ManifestEntry } from "../../protocol/messages/manifest";
+import { replaceFlag } from "../../protocol/stored/addresses";
 import type { Connection } from "../../protocol/stored/connection";
 import { FORMAT } from "../../protocol/stored/format";
 import type { PendingObject } from "../../protocol/stored/pending";
@@ -17,7 +19,7 @@ import { redactOutputs, sealerFor, withHeldOutput } from "../secrets/hidden-outp
 import { type Caller, entryOf, nameOf } from "../server/run";
 import { notStarted, stepError } from "../steps/failure";
 import { type CheckedOutputs, checkOutputs } from "../steps/outputs";
-import { perform } from "../steps/perform";
+import { logOf, perform } from "../steps/perform";
 import type { StepCaller, StepResult } from "../steps/request";
 import { onPendingFile } from "./decisions";
 import { importable, importObject, importValues } from "./import";
@@ -115,6 +117,16 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
   return { ...whole, failure: whole.failure ?? back.failure, result, notes: { ...notes, ...back.notes } };
 }
 
+/** These are what a shell, jq and JavaScript make of an id that a reply lacks. A program may mean one, so it is recorded. */
+function warnOfLostId(caller: Caller, key: string | undefined, { id }: JsonObject): void {
+  if (id !== "" && id !== "null" && id !== "undefined") return;
+  const name = nameOf(caller, key);
+  logOf(caller, name).warn(
+    `create gave the id "${id}". If it lost the real one, update and destroy will miss the object. Then put that in ` +
+      `"importFrom", and apply with ${replaceFlag(caller.resource, key)} and ${forgetSetting(name)}. [no-id]`,
+  );
+}
+
 async function createObject(caller: Caller, job: CreateJob, started: PendingObject): Promise<SavedOutputs> {
   const { pending, agent } = caller.run;
   const entry = entryOf(caller);
@@ -149,6 +161,7 @@ async function createObject(caller: Caller, job: CreateJob, started: PendingObje
       { ...started, status: "created", outputs: storable, mayBeTheirs: result.mayBeTheirs },
       entry.sensitive,
     );
+    warnOfLostId(caller, job.key, made.outputs);
     return storable;
   }
   const facts = {
