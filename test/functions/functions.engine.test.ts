@@ -181,8 +181,8 @@ test.each(["{ id: null }", "{ id: true }", '{ id: "", size: "large" }', "null", 
   },
 );
 
-test("a second save adds to the first", async () => {
-  const body = 'await save({ id: made.id }); await save({ host: "a.example" }); throw new Error("no luck");';
+test.each(["", "id: null,", 'id: "",'])("a second save of { %s host } adds to the first", async (id) => {
+  const body = `await save({ id: made.id }); await save({ ${id} host: "a.example" }); throw new Error("no luck");`;
   const { code, steps, api } = await functions("terraform", body);
   await failure(code(steps({ outputs: { id: Type.string, host: Type.string } })).deploy());
   expect(api.writes).toEqual(["POST a", "DELETE a"]);

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { inflateRawSync } from "node:zlib";
 import type { FunctionStep, StepName } from "../../protocol/stored/step";
-import { isObject, type Json, type JsonObject, parseJson, toJson } from "../../protocol/values/json";
+import { isObject, type Json, type JsonObject, parseJson, pick, toJson } from "../../protocol/values/json";
 import { printable } from "../../protocol/values/printable";
 import type { Agent } from "../agent";
 import { UserError } from "../errors";
@@ -57,6 +57,11 @@ function failureIn({ outcome, exit }: WorkerResult, step: StepName, redactor: Re
   };
 }
 
+/** An empty value takes nothing back, or a rollback would miss the object and call it deleted. */
+function savedAgain(saved: JsonObject, more: JsonObject): JsonObject {
+  return { ...saved, ...pick(more, (name) => (more[name] ?? "") !== "" || !Object.hasOwn(saved, name)) };
+}
+
 /** Runs a step of a `FunctionResource`, in a process of its own. */
 export async function runFunctionStep(
   action: FunctionStep,
@@ -69,7 +74,7 @@ export async function runFunctionStep(
   const ended = new AbortController();
   let saved: Json | undefined;
   const services = stepServices(connection, runtime, ended.signal, (outputs) => {
-    saved = isObject(saved) ? { ...saved, ...(isObject(outputs) && outputs) } : outputs;
+    saved = isObject(saved) ? savedAgain(saved, isObject(outputs) ? outputs : {}) : outputs;
     if (request.step === "create" && saved !== undefined) request.onClaim?.(saved);
   });
   const start = performance.now();
