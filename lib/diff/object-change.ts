@@ -4,6 +4,7 @@ import { type Found, ImportCheckResultSchema, ONLY_IMPORT } from "../protocol/me
 import {
   destroyFor,
   hiddenOutputs,
+  isUntracked,
   type Manifest,
   type ManifestEntry,
   objectName,
@@ -12,8 +13,9 @@ import {
 import { actionOf, type ShownPlan } from "../protocol/messages/shown-plan";
 import { type BlockRole, queryName } from "../protocol/stored/addresses";
 import { lastApplied } from "../protocol/stored/last-applied";
+import { LOCK_FILE } from "../protocol/stored/lock-file";
 import { nameOneObject, SavedOutputsSchema } from "../protocol/stored/saved-outputs";
-import type { StoredObject } from "../protocol/stored/state";
+import { isUnfinishedImport, type StoredObject } from "../protocol/stored/state";
 import { sendsNothing } from "../protocol/stored/step";
 import { fromTracked, type Values } from "../protocol/stored/tracked-values";
 import { splitPath, valueAt } from "../protocol/values/field-path";
@@ -57,10 +59,15 @@ export class PlannedObject {
     const [create, record] = [this.action("create"), this.action("record")];
     const hadObject = this.before?.record !== undefined || this.before?.state === "unrecorded";
     const destroys = hadObject && [create, record].some((action) => action === "delete" || action === "replace");
-    if (create === "create" || create === "replace") return destroys ? this.replaced() : this.created();
+    const importsAnew = this.isUnfinishedImport && v.is(ImportCheckResultSchema, this.importCheck);
+    if (create === "create" || create === "replace") return destroys && !importsAnew ? this.replaced() : this.created();
     if (destroys) return this.destroyed();
     if (record === "create") return this.recordedLate();
     return this.updated();
+  }
+
+  private get isUnfinishedImport(): boolean {
+    return this.before !== undefined && isUnfinishedImport(this.before);
   }
 
   private action(role: BlockRole): string {
@@ -141,16 +148,18 @@ export class PlannedObject {
   }
 
   private recordedLate(): DescribedChange {
-    const created = this.before?.created && fromTracked(this.before.created);
-    const imported = this.importedFields();
-    const fields = imported.length > 0 || !created ? imported : this.fields(created);
-    return {
-      resource: this.resource,
-      action: "import",
-      request: fields.length > 0 ? this.request("update", this.entry?.importFrom ?? undefined) : "nothing is sent",
-      reason: "an earlier run created or imported it, and it is recorded now",
-      fields,
-    };
+    const { resource, entry, before } = this;
+    const created = before?.created && fromTracked(before.created);
+    const isRead = v.is(ImportCheckResultSchema, this.importCheck);
+    const update = this.request("update", entry?.importFrom ?? undefined);
+    const reason = "an earlier run created or imported it, and it is recorded now";
+    if (this.isUnfinishedImport && entry?.read && entry.update && !isRead)
+      return { resource, action: "import", request: `${update}, if it differs from the code`, reason, fields: [] };
+    const fields =
+      isRead || !created
+        ? [...this.importedFields(), ...changedSecrets(created?.versions, plannedAt(this.after, ["secrets"]))]
+        : this.fields(created);
+    return { resource, action: "import", request: fields.length > 0 ? update : "nothing is sent", reason, fields };
   }
 
   private destroyed(): DescribedChange {
@@ -159,6 +168,10 @@ export class PlannedObject {
     const config = record ? destroyFor(entry, record) : entry?.destroy;
     if ((entry?.destroy ?? config)?.retain)
       return { resource, action: "forget", request: 'kept, because of "retain"', fields: [] };
+    if (this.before && isUntracked(this.manifest, this.before)) {
+      const reason = `${LOCK_FILE} lacks it, so its object is left behind: run "cdktf-scripted sync" first`;
+      return { resource, action: "forget", request: "nothing is sent", reason, fields: [] };
+    }
     if (config && sendsNothing(config.step))
       return { resource, action: "forget", request: "nothing is sent", fields: [] };
     const access = valueAt(this.before?.block("record")?.input, ["access"]);
@@ -166,7 +179,9 @@ export class PlannedObject {
       ? describeStep("destroy", config.step, { access, inputs: record?.inputs, outputs: this.outputs() }, entry?.paths)
       : "destroy";
     const reason = !record
-      ? "its outputs were never recorded"
+      ? this.isUnfinishedImport
+        ? "it was never recorded: if it was imported, it is left as it is"
+        : "its outputs were never recorded"
       : config?.preventDestroy
         ? '"preventDestroy" will stop this'
         : undefined;

@@ -55,6 +55,8 @@ test.each([
   [{ from: "code", isRecorded: false, isRemoval: false }, [true, false, false]],
   [{ from: "code", isRecorded: true, isRemoval: true }, [false, false, false]],
   [{ from: "code", isRecorded: true, isRemoval: false }, [false, false, false]],
+  [{ from: "code", isRecorded: true, isSamePlace: true, isRemoval: true }, [true, false, false]],
+  [{ from: "code", isRecorded: true, isSamePlace: true, isRemoval: false }, [true, false, false]],
   [{ from: "code", isRecorded: undefined, isRemoval: true }, [true, false, false]],
   [{ from: "code", isRecorded: undefined, isRemoval: false }, [false, false, false]],
 ] as const)("an import like %j stops a destroy: %j", (nearby, row) => {
@@ -77,7 +79,7 @@ test.each([
   ["started", "warn warn warn warn dismiss dismiss"],
   ["left", "warn warn warn warn dismiss dismiss"],
   ["created", "warn warn failed-create keep dismiss dismiss"],
-  ["imported", "dismiss dismiss dismiss keep dismiss dismiss"],
+  ["imported", "warn dismiss dismiss keep dismiss dismiss"],
   ["deleted", "keep keep keep keep keep keep"],
 ] as const)("a pending file that says %s: %s", (status, row) => {
   const columns = [

@@ -1,57 +1,7 @@
 // What comes after an update that failed: another try, going back in the code, or a destroy.
+import { readFileSync, writeFileSync } from "node:fs";
 import { Secret } from "cdktf-scripted";
-import { ENGINES, failure, ONE_ENGINE, type Scope, unwrapped, world } from "../support/world";
-
-const refuseUpdates = ({ method }) => (["PUT", "PATCH"].includes(method) ? ([409] as [number]) : undefined);
-
-async function failedImport(engine = "terraform") {
-  const all = await world(engine);
-  const id = all.api.add({ name: "theirs" });
-  const define = ({ rest }: Scope) => rest("a", { read: true, importFrom: { id } });
-  all.api.intercept = refuseUpdates;
-  await failure(all.code(define).deploy());
-  all.api.intercept = undefined;
-  return { ...all, define };
-}
-
-describe("when the update that follows an import is refused", () => {
-  test.each(ENGINES)("%s: the next apply shows it and sends it", async (engine) => {
-    const { api, deployment } = await failedImport(engine);
-    const { diff, file } = await deployment.plan();
-    expect(diff.changes).toEqual([
-      { resource: "prod/a", action: "import", fields: [{ path: "name", before: "theirs", after: "a" }] },
-    ]);
-    await deployment.run(["apply", file]);
-    expect([api.writes, api.names(), (await deployment.plan()).changes]).toEqual([["PUT theirs"], ["a"], {}]);
-  });
-
-  test("so does a colleague's, and the object is then theirs to destroy", async () => {
-    const { api, code, colleague, define } = await failedImport();
-    const other = code(define, colleague());
-    await other.deploy();
-    expect([api.names(), (await other.plan()).changes]).toEqual([["a"], {}]);
-    await other.destroy();
-    expect(api.names()).toEqual([]);
-  });
-
-  test.each(["removing the construct", "a destroy"])("%s leaves the object, and names it", async (action) => {
-    const { api, code, deployment } = await failedImport();
-    const output = await (action === "a destroy" ? deployment.destroy() : code(({ auth }) => auth).deploy());
-    expect(unwrapped(output)).toMatch(/prod\/a: warning: its import never finished, so \{"id":"id-1"\} is not deleted/);
-    expect(api.names()).toEqual(["theirs"]);
-  });
-});
-
-test("an import sends the fields that the object lacks, once, and does not complain of those that it cannot send", async () => {
-  const { api, code, deployment } = await world();
-  const id = api.add({ name: "a" });
-  api.present = (thing) => ({ ...thing, hidden: undefined });
-  const body = { region: "eu", hidden: "x", template: "bare", paused: false };
-  code(({ rest }) => rest("a", { read: true, importFrom: { id }, send: "changes", body, replaceOn: ["template"] }));
-  expect(await deployment.deploy()).not.toMatch(/warning/i);
-  expect(api.only()).toEqual({ id, name: "a", region: "eu", hidden: "x" });
-  expect((await deployment.plan()).changes).toEqual({});
-});
+import { failure, ONE_ENGINE, refuseUpdates, type Scope, world } from "../support/world";
 
 describe.each(ONE_ENGINE)('%s: with send: "changes" and no read', (engine) => {
   const patched = (body: object) => (scope: Scope) => scope.rest("a", { send: "changes", retry: 1, body });
@@ -90,4 +40,32 @@ test.each([500, 504])("an update that took effect and got a %i is undone when th
   api.intercept = undefined;
   await apply(versioned("1", {}));
   expect(api.only()).toEqual({ id: "id-1", name: "a", password: "planted-password-1" });
+});
+
+describe('with send: "changes" and read', () => {
+  const patched = (body: object) => (scope: Scope) => scope.rest("a", { send: "changes", read: true, retry: 1, body });
+
+  test("a retry drops what the code has dropped, at any depth, and leaves a field that was let go of before", async () => {
+    const { api, apply, code } = await world();
+    await apply(patched({ note: "ours", limits: { cpu: 1 } }));
+    await apply(patched({ limits: { cpu: 1, memory: 2 } }));
+    api.only().note = "by hand";
+    api.intercept = ({ method }) => (method === "PATCH" ? [503] : undefined);
+    await failure(code(patched({ limits: { cpu: 1 } })).deploy());
+    api.intercept = undefined;
+    await apply(patched({ limits: { cpu: 1 } }));
+    expect(api.only()).toEqual({ id: "id-1", name: "a", note: "by hand", limits: { cpu: 1, memory: null } });
+  });
+
+  test("a field that a lost update added is dropped when the lock file goes back with the code", async () => {
+    const { api, apply, code, lockFile } = await world();
+    await apply(patched({}));
+    const locked = readFileSync(lockFile);
+    api.intercept = (request) => (request.method === "PATCH" ? (api.handle(request), [500]) : undefined);
+    await failure(code(patched({ public: true })).deploy());
+    api.intercept = undefined;
+    writeFileSync(lockFile, locked);
+    await apply(patched({}));
+    expect(api.only()).toEqual({ id: "id-1", name: "a", public: null });
+  });
 });

@@ -118,3 +118,28 @@ test("a rename that drops a key deletes that object, and warns of nothing", asyn
   expect(api.writes).toEqual(["DELETE us"]);
   expect(output).not.toContain("warning");
 });
+
+test("an object is not deleted by the rest of a move that was applied with -target", async () => {
+  const { apply, code, api, deployment } = await world();
+  const env = { SCRIPTED_FORGET: "prod/old" };
+  await apply(({ rest }) => rest("old", { read: true, body: { name: "db" } }));
+  code(({ rest }) => rest("db", { read: true, importFrom: { id: "id-1" }, preventDestroy: true }));
+  await deployment.deploy({ args: ["-target=terraform_data.db"], env });
+  expect(await failure(deployment.deploy())).toContain("[imported-elsewhere]");
+  await deployment.deploy({ env });
+  expect([api.writes, api.names(), (await deployment.plan()).changes]).toEqual([[], ["db"], {}]);
+});
+
+test("a named object that -target has made again is not deleted with its old record", async () => {
+  const { apply, code, api, deployment } = await world();
+  api.add({ name: "a" });
+  const named = { id: "id-1", path: "/things/{id}", methods: { create: "PUT" }, replaceOn: ["size"] };
+  await apply(({ rest }) => rest("a", { ...named, body: { size: 1 } }));
+  await code(({ rest }) => rest("a", { ...named, body: { size: 2 } })).deploy({
+    args: ["-target=terraform_data.a_create"],
+  });
+  await deployment.deploy();
+  expect(api.only().size).toBe(2);
+  await deployment.destroy();
+  expect(api.names()).toEqual([]);
+});

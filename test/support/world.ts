@@ -33,6 +33,8 @@ case $status in 200) ;; 404) echo null > "$REMOTE_FILE" ;; *) echo "status $stat
 export const update = Script.sh(UPDATE);
 export const read = Script.sh(READ);
 
+export const refuseUpdates = ({ method }) => (["PUT", "PATCH"].includes(method) ? ([409] as [number]) : undefined);
+
 export interface Scope {
   app: App;
   stack: TerraformStack;

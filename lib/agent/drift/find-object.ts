@@ -7,6 +7,7 @@ import { type BlockRole, instanceAddress, replaceFlag } from "../../protocol/sto
 import { lastApplied } from "../../protocol/stored/last-applied";
 import type { ObjectRecord } from "../../protocol/stored/record";
 import {
+  nameOneObject,
   type SavedOutputs,
   SavedOutputsSchema,
   splitOutputs,
@@ -53,6 +54,11 @@ function changedSecrets({ secrets }: ManifestEntry, { versions }: Values): strin
         (version !== undefined && !sameJson(valueAt(versions, [name, "version"]), version)),
     )
     .map(([name]) => name);
+}
+
+/** Whether `importFrom` has been given or changed since the object entered state, and is not that object. */
+function namesAnother({ entry: { importFrom }, outputs: { values, notes } }: Subject): boolean {
+  return nameOneObject(importFrom, values) === false && nameOneObject(importFrom, notes.importFrom) !== true;
 }
 
 function nextRepair(stored: string, reason: string): string {
@@ -137,6 +143,12 @@ class Finder {
       this.found.error = `${subject.name}: its record is tainted, so Terraform would drop ${shownOutputs(subject.outputs, subject.entry)} without its destroy step. Run ${untaint}. [would-orphan]`;
       return;
     }
+    if (!isNamed("record") && !isNamed("create") && namesAnother(subject)) {
+      this.warnings.push(
+        `${subject.name}: "importFrom" names another object than state has, ${shownOutputs(subject.outputs, subject.entry)}, and ` +
+          `counts only on entering state. Remove it or, to change over, apply with ${this.replaceFlag} and ${forgetSetting(subject.name)}.`,
+      );
+    }
     if (!subject.entry.read || !engine.refreshes || isNamed("record") || isNamed("create")) return;
     const { redactor } = caller.agent.host;
     const said = new Collector(SAID_LIMIT);
@@ -185,7 +197,8 @@ class Finder {
     if (repairable.length > 0) this.needUpdate(`${driftNames(repairable)} changed in the API`);
     if (lasting.length > 0) {
       this.warnings.push(
-        `${name}: the API differs from the code in ${driftNames(lasting)}, which no update can repair. Fix it by hand, or apply with ${this.replaceFlag}.`,
+        `${name}: the API differs from the code in ${driftNames(lasting)}, which no update can repair. Fix it by hand, or apply with ${this.replaceFlag}. ` +
+          `Changing the code to match replaces the object too, unless you give it in "importFrom" and set ${forgetSetting(name)}.`,
       );
     }
     const changed = Object.keys(hashes ?? {}).filter(

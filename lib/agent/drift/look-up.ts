@@ -1,7 +1,10 @@
 import * as v from "valibot";
 import type { Job, QueryResult } from "../../protocol/messages/jobs";
 import { type Found, foundKey, LookUpResultSchema, NOT_FOUND } from "../../protocol/messages/look-up";
-import { objectName } from "../../protocol/messages/manifest";
+import { isUntracked, objectName } from "../../protocol/messages/manifest";
+import { LOCK_FILE } from "../../protocol/stored/lock-file";
+import { sensitiveOutputsOf } from "../../protocol/stored/state";
+import { valueAt } from "../../protocol/values/field-path";
 import { pick, toAsciiJson, toJson } from "../../protocol/values/json";
 import { toUserError, UserError } from "../errors";
 import { reviewAgainst } from "../lifecycle/review";
@@ -35,6 +38,13 @@ export async function lookUp(caller: Caller, job: Job<"look-up">): Promise<Query
       `${manifest.stack}: "read" and Output.changing need the stack's state at plan. ${message}${advice}`,
     );
   });
+  const untracked = state.objects.find((object) => isUntracked(manifest, object));
+  if (untracked) {
+    throw new UserError(
+      "not-in-lock-file",
+      `${objectName(manifest, untracked.id, untracked.key)}: state has it, but neither the code nor ${LOCK_FILE} does, so its object would be left behind. Run "cdktf-scripted sync", and deploy again.`,
+    );
+  }
   const warnings = reviewAgainst(caller, state, job.workspace).map((warning) => warning.replace(" warning:", ""));
   const last = v.safeParse(LookUpResultSchema, state.lookUpResult);
   const before = new Map(
@@ -61,7 +71,9 @@ export async function lookUp(caller: Caller, job: Job<"look-up">): Promise<Query
       objects[foundKey(id, key)] = withoutDefaults(finding.found);
       warnings.push(...finding.warnings);
     } else if (object.state === "recorded" || object.state === "unrecorded") {
-      objects[foundKey(id, key)] = { unrecorded: createId };
+      const isItsOwn = valueAt(object.block("sensitive")?.triggers, ["create"]) === createId;
+      const sensitive = isItsOwn ? toAsciiJson(sensitiveOutputsOf(object)) : undefined;
+      objects[foundKey(id, key)] = { unrecorded: createId, sensitive };
     }
   });
   const sorted = Object.fromEntries(Object.entries(objects).sort(([a], [b]) => (a < b ? -1 : 1)));

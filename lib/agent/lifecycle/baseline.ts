@@ -3,6 +3,7 @@ import type { Job } from "../../protocol/messages/jobs";
 import type { Drift, Found } from "../../protocol/messages/look-up";
 import { type SavedOutputs, SavedOutputsSchema, withSensitive } from "../../protocol/stored/saved-outputs";
 import { fromTracked, type Values } from "../../protocol/stored/tracked-values";
+import { withFieldsOf } from "../../protocol/values/field-path";
 import { encoded, type JsonObject, JsonObjectSchema, pick } from "../../protocol/values/json";
 import { type Caller, entryOf, type Run } from "../server/run";
 import { findImported, importValues } from "./import";
@@ -21,6 +22,8 @@ export interface Baseline {
   readonly drift: readonly Drift[];
   /** The API's values of the ignored inputs. */
   readonly kept?: JsonObject;
+  /** Nothing was ever applied, and `drift` is all that differs. */
+  readonly isImport?: boolean;
 }
 
 /** With the look-up, of an object that is not recorded yet: from its pending file, or else from `importFrom`. */
@@ -28,9 +31,9 @@ async function beforeRecord(caller: Caller, job: UpdateJob, found: Found): Promi
   const { run } = caller;
   const entry = entryOf(caller);
   const pending = run.pending.read(job.id);
-  const known = pending?.status === "created" || pending?.status === "imported" ? pending.outputs : undefined;
-  const toImport = known
-    ? pending?.status === "imported" && known.values
+  const saved = pending?.status === "created" || pending?.status === "imported" ? pending.outputs : undefined;
+  const toImport = saved
+    ? pending?.status === "imported" && saved.values
     : job.import && found.unrecorded === job.id && importValues(entry, job);
   // Where an earlier run's import found it to differ went with that run.
   const isToRead = toImport && entry.read && !run.imported.has(job.id);
@@ -39,13 +42,16 @@ async function beforeRecord(caller: Caller, job: UpdateJob, found: Found): Promi
         caller,
         job,
         pick(toImport, (name) => toImport[name] !== null),
+        true,
       )
     : undefined;
-  const outputs = known ?? again?.outputs;
+  const outputs = saved ?? again?.outputs;
   if (!outputs) return undefined;
   const { drift = [], kept } = again ?? run.imported.get(job.id) ?? {};
-  const isInDoubt = run.pending.updates(job.id).length > 0;
-  return { recorded: outputs, outputs, previous: isInDoubt ? undefined : fromTracked(job.created), drift, kept };
+  const [created, known] = [fromTracked(job.created), { recorded: outputs, outputs, drift, kept }];
+  // The inputs of an earlier try were never the object's, and read has shown whatever that try did.
+  if (toImport && entry.read) return { ...known, previous: { ...created, inputs: job.inputs }, isImport: true };
+  return { ...known, previous: run.pending.updates(job.id).length > 0 ? undefined : created };
 }
 
 /** With the look-up, from state. */
@@ -78,6 +84,14 @@ async function told({ run }: Caller, job: UpdateJob, record: ToldRecord): Promis
     (run.appliedDigests.has(record.digest) ? current : undefined) ??
     ((await isAsCreated(run, job.id, record)) ? fromTracked(job.created) : undefined);
   return { recorded: record.outputs, outputs: withSensitive(record.outputs, job.sensitive), previous, drift: [] };
+}
+
+/** The fields that an object may have, if what was last applied is unknown. */
+export function earlierFields(caller: Caller, job: UpdateJob): JsonObject {
+  const tried = caller.run.pending.updates(job.id).flatMap(({ fields }) => (fields ? [fields] : []));
+  if (job.found && tried.length > 0) return tried.reduce(withFieldsOf);
+  const dropped = Object.fromEntries((entryOf(caller).droppedInputs ?? []).map((input) => [input, true]));
+  return [dropped, fromTracked(job.created).inputs, ...tried].reduce(withFieldsOf);
 }
 
 /** Undefined if the object's outputs were never saved. */

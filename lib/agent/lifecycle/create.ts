@@ -22,7 +22,7 @@ import { type CheckedOutputs, checkOutputs } from "../steps/outputs";
 import { logOf, perform } from "../steps/perform";
 import type { StepCaller, StepResult } from "../steps/request";
 import { onPendingFile } from "./decisions";
-import { importable, importObject, importValues } from "./import";
+import { importable, importObject, importValues, notedImport } from "./import";
 import { refuseToOrphan } from "./orphan-guard";
 import { warnOfPending } from "./review";
 import { abandon } from "./roll-back";
@@ -145,7 +145,7 @@ async function createObject(caller: Caller, job: CreateJob, started: PendingObje
   const sealed = await sealOutputs(made.storable);
   const storable = {
     values: sealed.values,
-    notes: { ...made.notes, ...sealed.notes, importFrom: importValues(entry, job) },
+    notes: { ...made.notes, ...sealed.notes, importFrom: notedImport(entry, importValues(entry, job)) },
   };
   const oversize = recordSizeProblem(job.inputs, started.destroy, made.outputs);
   const failure =

@@ -61,6 +61,8 @@ export type NearbyImport = { readonly same: boolean | undefined } & (
       readonly isRecorded: boolean | undefined;
       /** Whether the destroyed object's resource has left the code. */
       readonly isRemoval: boolean;
+      /** Whether that record is at the same address, as after a move that was applied with -target. */
+      readonly isSamePlace?: boolean;
     }
 );
 
@@ -68,7 +70,7 @@ export type NearbyImport = { readonly same: boolean | undefined } & (
 export function mayTakeOver(nearby: NearbyImport): boolean {
   if (nearby.from === "own-resource") return nearby.same !== false;
   if (nearby.from === "plan" || !nearby.same) return nearby.same === true;
-  return nearby.isRecorded === undefined ? nearby.isRemoval : !nearby.isRecorded;
+  return nearby.isRecorded === undefined ? nearby.isRemoval : !nearby.isRecorded || nearby.isSamePlace === true;
 }
 
 export type UnrecordedVerdict = "destroy" | "leave" | "dismiss" | "warn";
@@ -95,6 +97,6 @@ export function onPendingFile(pending: PendingStatus, state: ObjectState | "abse
   if (state === "recorded" || state === "superseded") return "dismiss";
   if (pending === "started" || pending === "left") return "warn";
   if (state === "unrecorded") return "keep";
-  if (pending === "imported") return "dismiss";
+  if (pending === "imported" && state === "failed") return "dismiss";
   return state === "failed" && sameRun ? "failed-create" : "warn";
 }

@@ -22,7 +22,14 @@ import { notStarted, stepError } from "../steps/failure";
 import { outputsForStep, shownOutputs } from "../steps/outputs";
 import { logOf, perform } from "../steps/perform";
 import type { StepCaller, StepRequest, StepResult } from "../steps/request";
-import { confirmGone, importerOf, isLeftToRecord, plannedAsGone, requireSecretsOfCreate } from "./before-destroy";
+import {
+  confirmGone,
+  importerOf,
+  isLeftToRecord,
+  isTakenBySuccessor,
+  plannedAsGone,
+  requireSecretsOfCreate,
+} from "./before-destroy";
 import { onPlannedDestroy, onUnrecordedDestroy, type Protection } from "./decisions";
 import { warnOfPending } from "./review";
 
@@ -120,7 +127,7 @@ async function destroyPlanned(
       throw new UserError(
         "imported-elsewhere",
         `${name}: destroy would delete ${shown()}, which ${importer} may have in "importFrom". If so, move it there by running ` +
-          `again with ${forgetSetting(name)}. If they are two objects, deploy the removal and the import one after the other.`,
+          `again with ${forgetSetting(name)}. If they are two objects, deploy the removal while the code has no such "importFrom".`,
       );
     case "refuse-protected":
       throw new UserError(
@@ -198,6 +205,8 @@ export async function destroy(caller: Caller, job: Job<"destroy">): Promise<void
   const [name] = namesOf(caller, resource, record);
   const entry = run.manifest.resources[resource];
   const whole = (): Promise<ObjectRecord> => withSensitiveOutputs(caller, id, record);
+  if (await isTakenBySuccessor(caller, id, record))
+    return log.say("its replacement has already been made at the same address, so its destroy step does not run");
   const isGone = entry && (await plannedAsGone(caller, name, id, record.key));
   if (isGone) await confirmGone(caller, name, entry, await whole());
   const isDeleted = isGone || (await destroyPlanned(caller, record, job.declared ?? record.destroy, whole));

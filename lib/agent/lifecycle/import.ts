@@ -4,7 +4,7 @@ import { hiddenOutputs, type ManifestEntry } from "../../protocol/messages/manif
 import { replaceFlag } from "../../protocol/stored/addresses";
 import type { PendingObject } from "../../protocol/stored/pending";
 import { nameOneObject, type SavedOutputs } from "../../protocol/stored/saved-outputs";
-import { type JsonObject, mapValues, pick, sameJson, toAsciiJson, toJson } from "../../protocol/values/json";
+import { type JsonObject, mapValues, pick, toAsciiJson, toJson } from "../../protocol/values/json";
 import { driftNames, driftOf, splitDrift } from "../drift/drift-of";
 import { keptInputs, notesOf, readObject } from "../drift/observe";
 import { UserError } from "../errors";
@@ -20,11 +20,18 @@ export function importValues(entry: ManifestEntry, job: ImportJob): JsonObject |
   return entry.importFrom ?? job.import ?? undefined;
 }
 
+/** What the record keeps of them. A plan prints it. */
+export function notedImport({ sensitive }: ManifestEntry, values: JsonObject | undefined): JsonObject | undefined {
+  return values && pick(values, (output) => !sensitive.includes(output));
+}
+
 /** What `importFrom` names, unless this resource has destroyed that very object, or is replacing it. */
 export function importable(caller: Caller, job: ImportJob & { readonly workspace: string }): JsonObject | undefined {
   const { run, resource } = caller;
   const values = job.import && importValues(entryOf(caller), job);
-  if (!values || nameOneObject(run.retained.get(foundKey(resource, job.key))?.values, values)) return undefined;
+  if (!values) return undefined;
+  const retained = run.retained.get(foundKey(resource, job.key));
+  if (nameOneObject(retained?.values, values) || nameOneObject(retained?.notes.importFrom, values)) return undefined;
   const earlier = new Set(run.pending.fromEarlierRuns().map(([id]) => id));
   const isSpent = run.pending.list().some(([id, { status, outputs, ...left }]) => {
     if (
@@ -36,7 +43,7 @@ export function importable(caller: Caller, job: ImportJob & { readonly workspace
       return false;
     const before = outputs?.notes.importFrom;
     // If the record does not say what "importFrom" was, a replace takes it to be what it is now.
-    return nameOneObject(outputs?.values, values) || (before ? sameJson(before, values) : !earlier.has(id));
+    return nameOneObject(outputs?.values, values) || (before ? nameOneObject(before, values) : !earlier.has(id));
   });
   return isSpent ? undefined : values;
 }
@@ -52,18 +59,24 @@ export interface ImportedObject {
 }
 
 /** Checks the given outputs and, with `read`, finds the object and the rest of them. */
-export async function findImported(caller: Caller, job: ImportJob, values: JsonObject): Promise<ImportedObject> {
+export async function findImported(
+  caller: Caller,
+  job: ImportJob,
+  values: JsonObject,
+  hasBegun = false,
+): Promise<ImportedObject> {
   const { redactor } = caller.run.agent.host;
   const entry = entryOf(caller);
   const name = nameOf(caller, job.key);
-  const notes = { importFrom: pick(values, (output) => !entry.sensitive.includes(output)) };
+  const notes = { importFrom: notedImport(entry, values) };
   const subject = { entry, name, connection: job.access, inputs: job.inputs, outputs: { values, notes } };
   redactOutputs(values, entry.sensitive, redactor);
   const seen = entry.read && (await readObject(caller, subject));
   if (seen === null) {
+    const anew = hasBegun ? ` and apply with ${replaceFlag(caller.resource, job.key)}` : "";
     throw new UserError(
       "import-not-found",
-      `${name}: read finds no object for "importFrom", ${shownOutputs(subject.outputs, entry)}. Correct it, or remove it to create one.`,
+      `${name}: read finds no object for "importFrom", ${shownOutputs(subject.outputs, entry)}. Correct it or, to create one, remove it${anew}.`,
     );
   }
   const given = { ...seen?.outputs, ...values };
@@ -91,7 +104,7 @@ export async function findImported(caller: Caller, job: ImportJob, values: JsonO
     drift,
     warning:
       lasting.length > 0
-        ? `the object to import differs from the code in ${driftNames(lasting)}, which no update can repair.`
+        ? `the object to import differs from the code in ${driftNames(lasting)}, which no update can repair. Correct the code before the import: a later change of that replaces the object.`
         : undefined,
     kept: keptInputs(subject, seen.remote, redactor),
   };

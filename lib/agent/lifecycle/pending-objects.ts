@@ -27,6 +27,7 @@ export interface PendingUpdate {
   readonly id: string;
   readonly step: string;
   readonly outputs?: SavedOutputs;
+  readonly fields?: JsonObject;
 }
 
 /** What steps have done that state may not hold yet, by the id of the object's create block. These files are only hints. */
@@ -116,8 +117,8 @@ export class PendingObjects {
   }
 
   /** `outputs` is the record's text. */
-  writeUpdate(id: string, step: string, outputs?: string): void {
-    this.save(this.updatePath(id, step), { outputs });
+  writeUpdate(id: string, step: string, content: { outputs: string } | { fields: JsonObject }): void {
+    this.save(this.updatePath(id, step), content);
   }
 
   removeUpdates(id: string, which: (step: string) => boolean = (): boolean => true): void {

@@ -1,7 +1,10 @@
 import { relative } from "node:path";
 import { forgetSetting } from "../../protocol/messages/forget";
 import type { Job } from "../../protocol/messages/jobs";
+import { isUntracked, objectName } from "../../protocol/messages/manifest";
+import { COMMIT } from "../../protocol/stored/addresses";
 import { lastApplied } from "../../protocol/stored/last-applied";
+import { LOCK_FILE } from "../../protocol/stored/lock-file";
 import type { PendingObject } from "../../protocol/stored/pending";
 import { nameOneObject } from "../../protocol/stored/saved-outputs";
 import type { ObjectState, StoredState } from "../../protocol/stored/state";
@@ -17,7 +20,7 @@ function pendingWarning(caller: Caller, id: string, pending: PendingObject, canF
   const { manifest, agent } = caller.run;
   const [name] = namesOf(caller, pending.resource, pending);
   const what = pending.outputs
-    ? `made ${shownOutputs(pending.outputs, manifest.resources[pending.resource])}, which this state has no record of. The object may exist, and is not deleted`
+    ? `${pending.status === "imported" ? "began to import" : "made"} ${shownOutputs(pending.outputs, manifest.resources[pending.resource])}, which this state has no record of. The object may exist, and is not deleted`
     : "was stopped during create, before it knew the outputs. The object may exist";
   const file = relative(agent.host.project, caller.run.pending.pathOf(id));
   return (
@@ -60,16 +63,29 @@ function unreadableWarnings({ run }: Caller): string[] {
   );
 }
 
+/** With no look-up to stop the plan, these have been dropped by now. A remote backend has them until it is next written. */
+async function untrackedWarnings({ run }: Caller): Promise<string[]> {
+  const objects = (await run.stateBeforeCreates(0))?.objects ?? [];
+  return objects
+    .filter((object) => isUntracked(run.manifest, object) && !run.warned.has(object.block("create")?.id ?? ""))
+    .map(
+      ({ id, key }) =>
+        `${objectName(run.manifest, id, key)}: warning: it has left state without its destroy step, because ${LOCK_FILE} lacks it. ` +
+        'The object may exist. Take it over with "importFrom", or delete it by hand. [not-in-lock-file]',
+    );
+}
+
 /**
  * At the end of an apply or a destroy, when Terraform has said which objects are recorded. It may still be killed before it
  * saves that, so the files of this run stay until it has ended.
  */
-export function review(caller: Caller, job: Job<"review">): void {
+export async function review(caller: Caller, job: Job<"review">): Promise<void> {
   const { made, recorded } = caller.run;
   for (const id of job.recorded.split(" ")) recorded.add(id);
   const stateOf = (id: string): ObjectState | "absent" => (recorded.has(id) ? "recorded" : "absent");
   for (const [id, pending] of doubtful(caller, stateOf, (one) => made.has(one))) warnOfPending(caller, id, pending);
-  for (const warning of unreadableWarnings(caller)) caller.output.write(`${warning}\n`);
+  const untracked = caller.resource === COMMIT ? await untrackedWarnings(caller) : [];
+  for (const warning of [...unreadableWarnings(caller), ...untracked]) caller.output.write(`${warning}\n`);
 }
 
 /** The same from the state itself. It gives the warnings. */

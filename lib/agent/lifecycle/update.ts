@@ -5,7 +5,7 @@ import { replaceFlag } from "../../protocol/stored/addresses";
 import { recordSizeProblem } from "../../protocol/stored/record";
 import { encodeOutputs, type SavedOutputs, splitOutputs } from "../../protocol/stored/saved-outputs";
 import { fromTracked, TrackedSchema } from "../../protocol/stored/tracked-values";
-import { valueAt } from "../../protocol/values/field-path";
+import { valueAt, withFieldsOf } from "../../protocol/values/field-path";
 import { type Json, type JsonObject, pick, sameJson } from "../../protocol/values/json";
 import { changingOutputs } from "../drift/observe";
 import { readBack } from "../drift/read-back";
@@ -18,7 +18,7 @@ import type { StepLog } from "../steps/log";
 import { checkOutputs, outputsForStep } from "../steps/outputs";
 import { logOf, perform } from "../steps/perform";
 import type { StepRequest } from "../steps/request";
-import { baselineOf } from "./baseline";
+import { baselineOf, earlierFields } from "./baseline";
 import { changesBetween, checkRequestChanges } from "./changes";
 import { withGivenId } from "./create";
 
@@ -131,7 +131,7 @@ export async function update(caller: Caller, job: UpdateJob): Promise<void> {
           values: pick(outputs.values, (output) => !outputs.notes.sensitive?.includes(output)),
         })
       : splitOutputs(outputs, entry.sensitive).outputs;
-    if (!job.record?.witness) run.pending.writeUpdate(job.id, job.step, text);
+    if (!job.record?.witness) run.pending.writeUpdate(job.id, job.step, { outputs: text });
     if (job.found) run.made.add(job.id);
   };
   if (!changes) {
@@ -162,8 +162,9 @@ export async function update(caller: Caller, job: UpdateJob): Promise<void> {
 
   // This file stays for as long as nobody knows what the API holds.
   const marker = job.record?.witness ?? job.step;
+  const earlier = previous?.inputs ?? earlierFields(caller, job);
   run.pending.noteWrite();
-  run.pending.writeUpdate(job.id, marker);
+  run.pending.writeUpdate(job.id, marker, { fields: withFieldsOf(earlier, inputs) });
   if (!job.found) run.pending.remove(job.id);
   const outcome = await sendUpdate(
     caller,
@@ -176,11 +177,10 @@ export async function update(caller: Caller, job: UpdateJob): Promise<void> {
       inputs,
       outputs,
       secrets: job.secrets,
-      previous: previous && { ...previous.inputs, ...kept },
-      earlier: {
-        ...Object.fromEntries((entry.droppedInputs ?? []).map((input) => [input, true])),
-        ...fromTracked(job.created).inputs,
-      },
+      // A request is told the drift's paths. Other steps might compare the two, and so find nothing to do.
+      previous:
+        previous && !(baseline.isImport && entry.update.kind !== "http") ? { ...previous.inputs, ...kept } : undefined,
+      earlier,
       ...changes,
       drifted: drift.map(({ path }) => path),
       timeout: entry.timeout,
@@ -195,7 +195,8 @@ export async function update(caller: Caller, job: UpdateJob): Promise<void> {
   // Without read, nothing else would say what to do about an object that was deleted by hand.
   const isBlind = !entry.read && !job.access.endpoint?.noId && outcome.reach === "ended";
   const advice = `If the object is gone, apply with ${replaceFlag(caller.resource, job.key)}.`;
-  throw stepError(name, "update", outcome, isBlind ? advice : undefined);
+  const unfinished = baseline.isImport ? "Its import is not finished, and the next apply tries again." : undefined;
+  throw stepError(name, "update", outcome, isBlind ? advice : unfinished);
 }
 
 /** The block after an update's own. If nothing proves that the update ended, as after a kill, it runs it. */

@@ -39,6 +39,8 @@ export const ERROR_CODES = [
   "url-in-doubt",
   "id-would-change",
   "import-not-found",
+  "import-unfinished",
+  "not-in-lock-file",
   "outputs-lost",
   "pending-object",
   "update-in-doubt",

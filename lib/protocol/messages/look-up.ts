@@ -70,9 +70,6 @@ export function foundKey(id: string, key: string | undefined): string {
   return key === undefined ? id : `${id}/${key}`;
 }
 
-/** How the input of a create block starts if its object is imported. The values follow, as JSON. */
-export const IMPORT_REASON = "import of the existing object ";
-
 /** An import that a plan has. */
 export interface PlannedImport {
   readonly id: string;

@@ -1,9 +1,11 @@
 import * as v from "valibot";
+import { blockName } from "../stored/addresses";
 import { BrokerSchema } from "../stored/broker";
 import { pathOf } from "../stored/endpoint";
 import { FORMAT } from "../stored/format";
 import type { ObjectRecord } from "../stored/record";
 import type { Notes } from "../stored/saved-outputs";
+import type { StoredObject } from "../stored/state";
 import {
   type DestroyConfig,
   DestroyConfigSchema,
@@ -106,6 +108,15 @@ export function emptyManifest(stack: string): Manifest {
     resources: {},
     data: {},
   };
+}
+
+/**
+ * Whether Terraform would drop an object in state without its destroy step. That takes a lock file that lacks it, and no
+ * record, whose provider alias would stop the plan.
+ */
+export function isUntracked({ resources, bookkeeping }: Manifest, { id, state }: StoredObject): boolean {
+  const isRenamed = Object.values(resources).some(({ renamedFrom }) => renamedFrom === id);
+  return state === "unrecorded" && !bookkeeping.includes(blockName(id, "create")) && !isRenamed;
 }
 
 /** The outputs that no plan or log may show. */

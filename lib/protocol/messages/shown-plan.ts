@@ -8,11 +8,12 @@ import {
   QUERY_TYPE,
   queryName,
 } from "../stored/addresses";
+import { IMPORT_REASON } from "../stored/format";
 import { isRecordInput } from "../stored/record";
 import { StoredState } from "../stored/state";
 import { valueAt } from "../values/field-path";
 import { encoded, isObject, type Json, jsonIn, JsonSchema, parseJson, toJson, toText } from "../values/json";
-import { type Found, foundKey, IMPORT_REASON, LookUpResultSchema, type PlannedImport } from "./look-up";
+import { type Found, foundKey, LookUpResultSchema, type PlannedImport } from "./look-up";
 
 const AttributesSchema = v.nullish(v.looseObject({ id: v.nullish(JsonSchema) }));
 const instance = { mode: v.string(), type: v.string(), name: v.string(), index: v.optional(v.unknown()) };

@@ -7,3 +7,6 @@ export const PENDING_FOLDER = "scripted-handoff";
 
 /** Terraform prints a string that starts like JSON over many lines. After this it prints one, and it is still JSON. */
 export const ONE_LINE = " ";
+
+/** How the input of a create block starts if it was made with `importFrom`. The values follow, as JSON. */
+export const IMPORT_REASON = "import of the existing object ";

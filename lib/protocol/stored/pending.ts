@@ -42,8 +42,14 @@ export const PendingSchema = v.pipe(
 );
 export type PendingObject = v.InferOutput<typeof PendingSchema>;
 
-/** The file by which an update's outputs get to the record. It has none while the update is in doubt. */
-export const UpdateResultSchema = v.object({ outputs: v.optional(SavedOutputsSchema) });
+/**
+ * The file by which an update's outputs get to the record. While the update is in doubt it has none, and has the fields that
+ * the object may hold.
+ */
+export const UpdateResultSchema = v.object({
+  outputs: v.optional(SavedOutputsSchema),
+  fields: v.optional(JsonObjectSchema),
+});
 
 export const PENDING_EXTENSION = ".json";
 /** After `<create block's id>.<update block's id>`. */

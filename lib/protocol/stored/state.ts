@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { valueAt } from "../values/field-path";
 import { encoded, isObject, type Json, type JsonObject, parseJson } from "../values/json";
 import { BLOCK_TYPE, type BlockRole, idOfBlock, instanceAddress, LOOK_UP, QUERY_TYPE } from "./addresses";
+import { IMPORT_REASON } from "./format";
 import { isRecordInput, type ObjectRecord, RecordSchema } from "./record";
 import { type Tracked, TrackedSchema } from "./tracked-values";
 
@@ -146,6 +147,12 @@ export class StoredState {
       created: v.is(CreateTriggersSchema, triggers) ? triggers.values : undefined,
     };
   }
+}
+
+/** Whether it was made with `importFrom`, and has no record yet. */
+export function isUnfinishedImport({ state, block }: StoredObject): boolean {
+  const reason = block("create")?.input;
+  return state === "unrecorded" && typeof reason === "string" && reason.startsWith(IMPORT_REASON);
 }
 
 /** What an object's block for sensitive outputs holds. */

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, pick } from "./json";
+import { isObject, type Json, type JsonObject, mapValues, pick } from "./json";
 
 /** Splits `a.b[0].c` into its steps. A backslash makes the next character part of a key. */
 export function splitPath(path: string): string[] {
@@ -32,4 +32,12 @@ export function withoutPath<T extends Json>(tree: T, [step, ...rest]: readonly s
   if (Array.isArray(tree)) return Object.assign([...tree], { [step]: remains ?? null }) as Json as T;
   const fields = tree as JsonObject;
   return (remains === undefined ? pick(fields, (key) => key !== step) : { ...fields, [step]: remains }) as T;
+}
+
+/** An object that has every field of both, at any depth. The second one's values win. */
+export function withFieldsOf(first: JsonObject, second: JsonObject): JsonObject {
+  return mapValues({ ...first, ...second }, (value, name) => {
+    const under = valueAt(first, [name]);
+    return isObject(under) && isObject(value) ? withFieldsOf(under, value) : value;
+  });
 }

@@ -1,6 +1,6 @@
-import { IMPORT_REASON } from "../../protocol/messages/look-up";
 import { hiddenOutputs } from "../../protocol/messages/manifest";
 import { blockAddress, blockName, GATE } from "../../protocol/stored/addresses";
+import { IMPORT_REASON } from "../../protocol/stored/format";
 import { RECORD_LIMIT, SIZE_ADVICE } from "../../protocol/stored/record";
 import { INPUT_KEY, SECRET_KEY } from "../../protocol/stored/tracked-values";
 import { pick } from "../../protocol/values/json";
@@ -86,11 +86,28 @@ function triggersOf(resource: ResolvedResource): Value {
   return resource.withFound(expr`[for t in [${planned}]: [sensitive(t), t][f.unmarked ? 1 : 0]][0]`);
 }
 
+function importReason({ importFrom, entry }: ResolvedResource): Expression | undefined {
+  const shown = importFrom && pick(importFrom, (name) => !hiddenOutputs(entry).includes(name));
+  return shown && template(IMPORT_REASON, expr`jsonencode(${shown})`);
+}
+
+/** Stops a plan that would finish an import of one object while the code names another. */
+function sameImport(resource: ResolvedResource): Block[] {
+  const imports = importReason(resource);
+  if (!imports || !resource.registered.usesLookUp) return [];
+  const isUnfinished = expr`${resource.found}.unrecorded == self.id && try(startswith(self.input, ${IMPORT_REASON}), false)`;
+  const message = template(
+    `${resource.name}: "importFrom" has changed since an import that did not finish. To leave that object and start again, apply with `,
+    ...resource.replaceFlag("create"),
+    `${resource.spec.preventDestroy ? ', and without "preventDestroy"' : ""}. [import-unfinished]`,
+  );
+  return [condition("postcondition", expr`${isUnfinished} ? self.input == ${imports} : true`, message)];
+}
+
 /** Says in the plan why the block is created, if that is not simply to make a new object. */
 function reasonOf(resource: ResolvedResource): Value | undefined {
-  const { importFrom, entry, found, spec } = resource;
-  const shown = importFrom && pick(importFrom, (name) => !hiddenOutputs(entry).includes(name));
-  const imports = shown && template(IMPORT_REASON, expr`jsonencode(${shown})`);
+  const { found, spec } = resource;
+  const imports = importReason(resource);
   if (!spec.read) return imports;
   const otherwise = imports ? expr`${found}.recorded == "" ? ${imports} : null` : raw("null");
   return expr`[${otherwise}, "deleted outside Terraform, so it is created again"][${found}.gone ? 1 : 0]`;
@@ -152,6 +169,7 @@ export function createBlock(resource: ResolvedResource): Block {
     ...inputChecks(resource),
     ...readSucceeded(resource),
     ...importFound(resource),
+    ...sameImport(resource),
   ];
   return dataBlock(
     blockName(id, "create"),

@@ -14,7 +14,9 @@ export function storedSensitive(resource: ResolvedResource): Expression {
 export function sensitiveBlocks(resource: ResolvedResource): Block[] {
   const { id, entry, createId, found, registered } = resource;
   if (!registered.lockKeys.some((key) => key.startsWith(SENSITIVE_KEY)) && entry.sensitive.length === 0) return [];
-  const created = expr`try(${resource.pendingField("sensitive")}, "{}")`;
+  // An apply that stopped before the record may have left them in state, and its pending file in another folder.
+  const left = registered.usesLookUp ? expr`${found}.unrecorded == ${createId} ? ${found}.sensitive : "{}"` : "{}";
+  const created = expr`try(${resource.pendingField("sensitive")}, ${left})`;
   const values = registered.usesLookUp ? expr`${resource.isRecorded} ? ${found}.sensitive : ${created}` : created;
   return [
     dataBlock(

@@ -41,7 +41,11 @@ function commitBlocks(live: readonly LiveResource[]): Block[] {
         triggers_replace: expr`sha256(${template(raw(`${blockAddress(GATE)}.input`), " ", ids)})`,
         depends_on: addresses(live.flatMap(({ id, last }) => (last === blockAddress(id) ? [] : [last]))),
       },
-      [provisioner({ id: COMMIT, verb: "review", job: { recorded: ids } })],
+      [
+        provisioner({ id: COMMIT, verb: "review", job: { recorded: ids } }),
+        // After a failed apply and a revert, the digest is the old one again.
+        { type: "lifecycle", attributes: { replace_triggered_by: addresses([blockAddress(GATE)]) } },
+      ],
     ),
     locals({ [COMMIT]: expr`join(" ", sort(flatten(${recorded})))` }),
   ];
