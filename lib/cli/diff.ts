@@ -35,6 +35,8 @@ function shownPlan(stack: SynthesizedStack, saved: string | undefined): string {
 function diffOf(stack: SynthesizedStack, saved: string | undefined): DescribedDiff {
   const plan = ShownPlan.parse(shownPlan(stack, saved));
   if (!plan) throw new UserError("engine-failed", `${stack.name}: the engine did not show a plan that can be read.`);
+  if (plan.hasFailed)
+    throw new UserError("engine-failed", `${stack.name}: the plan is incomplete, as planning failed. Make a new one.`);
   const manifest = stack.manifest ?? emptyManifest(stack.name);
   if (isOfAnotherSynth(plan, manifest))
     throw new UserError("plan-outdated", `${stack.name}: the plan is from another synth. Make a new one.`);

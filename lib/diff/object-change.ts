@@ -10,6 +10,7 @@ import {
   objectName,
   UNKNOWN,
 } from "../protocol/messages/manifest";
+import { recordedImporter } from "../protocol/messages/same-object";
 import { actionOf, type ShownPlan } from "../protocol/messages/shown-plan";
 import { type BlockRole, queryName } from "../protocol/stored/addresses";
 import { lastApplied } from "../protocol/stored/last-applied";
@@ -190,12 +191,13 @@ export class PlannedObject {
 
   /** What to do if the plan also imports the object. */
   private move(): string | undefined {
-    const importer = this.plan.imports.find(({ values }) =>
-      nameOneObject(values, this.before?.record?.outputs?.values),
-    );
-    if (!importer) return undefined;
-    const name = objectName(this.manifest, importer.id, importer.key);
-    return `${name} imports the same outputs: to move the object, apply with ${forgetSetting(this.resource)}`;
+    const { manifest, plan } = this;
+    const record = this.before?.record;
+    const importer = plan.imports.find(({ values }) => nameOneObject(values, record?.outputs?.values));
+    const name = importer
+      ? objectName(manifest, importer.id, importer.key)
+      : record && recordedImporter(manifest, plan.state, this.id, record);
+    return name && `${name} imports the same outputs: to move the object, apply with ${forgetSetting(this.resource)}`;
   }
 
   private replaced(): DescribedChange {

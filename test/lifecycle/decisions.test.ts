@@ -55,8 +55,6 @@ test.each([
   [{ from: "code", isRecorded: false, isRemoval: false }, [true, false, false]],
   [{ from: "code", isRecorded: true, isRemoval: true }, [false, false, false]],
   [{ from: "code", isRecorded: true, isRemoval: false }, [false, false, false]],
-  [{ from: "code", isRecorded: true, isSamePlace: true, isRemoval: true }, [true, false, false]],
-  [{ from: "code", isRecorded: true, isSamePlace: true, isRemoval: false }, [true, false, false]],
   [{ from: "code", isRecorded: undefined, isRemoval: true }, [true, false, false]],
   [{ from: "code", isRecorded: undefined, isRemoval: false }, [false, false, false]],
 ] as const)("an import like %j stops a destroy: %j", (nearby, row) => {

@@ -6,6 +6,7 @@ import {
   actionsIn,
   ENGINES,
   failure,
+  NEW_ENGINES,
   read,
   refuseUpdates,
   type Scope,
@@ -61,6 +62,30 @@ describe("when the update that follows an import is refused", () => {
       expect([api.writes, api.names()]).toEqual([["PUT mine", "DELETE a"], ["theirs"]]);
     },
   );
+
+  test("a corrected id also stops an import that began with -replace", async () => {
+    const { api, apply, code, deployment } = await world();
+    const [first, wrong, right] = ["a", "theirs", "mine"].map((name) => api.add({ name }));
+    const from = (id: string) => (scope: Scope) => scope.rest("a", { read: true, importFrom: { id } });
+    const again = { args: ["-replace=terraform_data.a_create"], env: { SCRIPTED_FORGET: "prod/a" } };
+    await apply(from(first));
+    api.intercept = refuseUpdates;
+    await failure(code(from(wrong)).deploy(again));
+    api.intercept = undefined;
+    expect(await failure(code(from(right)).deploy())).toContain("[import-unfinished]");
+    await deployment.deploy({ args: again.args });
+    expect(api.writes).toEqual(["PUT mine"]);
+  });
+
+  test.each(NEW_ENGINES)("%s: diff refuses the plan that such a stop has saved", async (engine) => {
+    const { api, code, deployment } = await failedImport(engine);
+    code(({ rest }) => rest("a", { read: true, importFrom: { id: api.add({ name: "mine" }) } }));
+    await deployment.run(["plan", "-out=stopped"]);
+    const { stderr } = await cliIn(deployment, ["diff", "--plan", "stopped"], {
+      env: { TERRAFORM_BINARY_NAME: engine },
+    });
+    expect(stderr).toContain("planning failed");
+  });
 
   test("a colleague's apply keeps its sensitive outputs", async () => {
     const { api, code, colleague } = await world();

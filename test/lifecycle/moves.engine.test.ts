@@ -1,6 +1,6 @@
 // An object that goes from one resource to another, by importFrom and SCRIPTED_FORGET.
 import { TerraformIterator } from "cdktf";
-import { Output, Type } from "cdktf-scripted";
+import { Output, Script, Type } from "cdktf-scripted";
 import { cliIn } from "../support/cli";
 import { actionsIn, ENGINES, failure, type Scope, unwrapped, world } from "../support/world";
 
@@ -119,15 +119,31 @@ test("a rename that drops a key deletes that object, and warns of nothing", asyn
   expect(output).not.toContain("warning");
 });
 
-test("an object is not deleted by the rest of a move that was applied with -target", async () => {
-  const { apply, code, api, deployment } = await world();
-  const env = { SCRIPTED_FORGET: "prod/old" };
+const movedTo = (props: object) => (scope: Scope) => scope.rest("each", { body: { name: "db" }, ...props });
+const IMPORTING = { read: true, importFrom: { id: "id-1" } };
+
+test.each([
+  ["stays in the code", movedTo(IMPORTING), movedTo(IMPORTING)],
+  ["is then removed", movedTo(IMPORTING), movedTo({ read: true })],
+  ["comes from an iterator", importing({ db: "id-1" }, true), importing({ db: "id-1" }, true)],
+])("the rest of a move under -target deletes nothing, if importFrom %s", async (_, first, then) => {
+  const { apply, code, api, deployment, env } = await world();
+  const forgetting = { env: { SCRIPTED_FORGET: "prod/old" } };
   await apply(({ rest }) => rest("old", { read: true, body: { name: "db" } }));
-  code(({ rest }) => rest("db", { read: true, importFrom: { id: "id-1" }, preventDestroy: true }));
-  await deployment.deploy({ args: ["-target=terraform_data.db"], env });
+  await code(first).deploy({ args: ["-target=terraform_data.each"], ...forgetting });
+  expect((await cliIn(code(then), ["diff"], { env })).stdout).toContain("imports the same outputs");
   expect(await failure(deployment.deploy())).toContain("[imported-elsewhere]");
-  await deployment.deploy({ env });
+  await deployment.deploy(forgetting);
   expect([api.writes, api.names(), (await deployment.plan()).changes]).toEqual([[], ["db"], {}]);
+});
+
+test("a script whose replacement -target has made first warns if the two may have been one object", async () => {
+  const { apply, code, deployment } = await world();
+  const create = Script.sh(`echo '{"id":"shop"}' > "$OUTPUTS_FILE"`);
+  await apply(({ thing }) => thing("a", { create }));
+  code(({ thing }) => thing("a", { create, inputs: { size: 2 } }));
+  await deployment.deploy({ args: ["-target=terraform_data.a_create"] });
+  expect(await deployment.deploy()).toMatch(/warning: .*If they were one object, it is gone.*-replace/);
 });
 
 test("a named object that -target has made again is not deleted with its old record", async () => {

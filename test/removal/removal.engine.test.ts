@@ -146,3 +146,12 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
     expect(await apply(({ auth }) => auth)).toEqual(["DELETE a"]);
   });
 });
+
+test("without read, objects are created, removed and destroyed where state cannot be read", async () => {
+  const { apply, api, deployment, env } = await world();
+  env.SCRIPTED_STATE_FILE = "missing.json";
+  await apply(({ rest }) => [rest("a"), rest("b")]);
+  expect(await apply(({ rest }) => rest("a"))).toEqual(["DELETE b"]);
+  await deployment.destroy();
+  expect(api.names()).toEqual([]);
+});

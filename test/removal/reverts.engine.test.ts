@@ -19,6 +19,18 @@ test.each(ENGINES)("%s: with a look-up the plan stops, and after sync the object
   expect(await apply(before)).toEqual(["DELETE added"]);
 });
 
+test("a destroy goes on, and names what it leaves, also in a folder that has no pending file", async () => {
+  const { apply, code, api, deployment, lockFile } = await world();
+  const before = ({ rest }: Scope) => rest("kept", { read: true });
+  await apply(before);
+  const locked = readFileSync(lockFile);
+  await code((scope) => [before(scope), scope.rest("added")]).deploy(ONLY_CREATE);
+  writeFileSync(lockFile, locked);
+  rmSync(join(deployment.folder, "cdktf.out/stacks/prod/scripted-handoff"), { recursive: true });
+  expect(await code(before).destroy()).toMatch(/prod\/added: warning: .*may exist.*\[not-in-lock-file\]/);
+  expect(api.names()).toEqual(["added"]);
+});
+
 test("a create that failed needs no sync", async () => {
   const { apply, code, api, lockFile } = await world();
   const before = ({ rest }: Scope) => rest("kept", { read: true });

@@ -1,11 +1,18 @@
 import * as v from "valibot";
 import type { Job } from "../../protocol/messages/jobs";
-import type { Drift, Found } from "../../protocol/messages/look-up";
-import { type SavedOutputs, SavedOutputsSchema, withSensitive } from "../../protocol/stored/saved-outputs";
+import { type Drift, type Found, IMPORT_CHANGED } from "../../protocol/messages/look-up";
+import { replaceFlag } from "../../protocol/stored/addresses";
+import {
+  nameOneObject,
+  type SavedOutputs,
+  SavedOutputsSchema,
+  withSensitive,
+} from "../../protocol/stored/saved-outputs";
 import { fromTracked, type Values } from "../../protocol/stored/tracked-values";
 import { withFieldsOf } from "../../protocol/values/field-path";
 import { encoded, type JsonObject, JsonObjectSchema, pick } from "../../protocol/values/json";
-import { type Caller, entryOf, type Run } from "../server/run";
+import { UserError } from "../errors";
+import { type Caller, entryOf, nameOf, type Run } from "../server/run";
 import { findImported, importValues } from "./import";
 
 type UpdateJob = Job<"update">;
@@ -35,6 +42,11 @@ async function beforeRecord(caller: Caller, job: UpdateJob, found: Found): Promi
   const toImport = saved
     ? pending?.status === "imported" && saved.values
     : job.import && found.unrecorded === job.id && importValues(entry, job);
+  // The plan cannot see this if the import began with -replace.
+  if (toImport && nameOneObject(saved?.notes.importFrom, importValues(entry, job)) === false) {
+    const flag = replaceFlag(caller.resource, job.key);
+    throw new UserError("import-unfinished", `${nameOf(caller, job.key)}: ${IMPORT_CHANGED}${flag}.`);
+  }
   // Where an earlier run's import found it to differ went with that run.
   const isToRead = toImport && entry.read && !run.imported.has(job.id);
   const again = isToRead

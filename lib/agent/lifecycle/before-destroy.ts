@@ -1,11 +1,10 @@
 // What is checked between a plan and its destroy, since the plan may rest on something that no longer holds.
 import { foundKey, type PlannedImport } from "../../protocol/messages/look-up";
 import { type ManifestEntry, objectName } from "../../protocol/messages/manifest";
+import { recordedImporter } from "../../protocol/messages/same-object";
 import type { ObjectRecord } from "../../protocol/stored/record";
 import { nameOneObject } from "../../protocol/stored/saved-outputs";
-import { splitPath, valueAt } from "../../protocol/values/field-path";
-import { type JsonObject, toJson } from "../../protocol/values/json";
-import { placeholdersIn } from "../../protocol/values/placeholders";
+import type { JsonObject } from "../../protocol/values/json";
 import { readObject } from "../drift/observe";
 import { explain, prefixed, UserError } from "../errors";
 import type { Caller } from "../server/run";
@@ -67,37 +66,20 @@ async function plannedImports({ run }: Caller): Promise<readonly PlannedImport[]
   return all.filter(({ id }) => resources[id]?.importFrom === null);
 }
 
-/** All that may say in which collection an object is. For a script or a function, that is any input. */
-function placeOf({ access: { endpoint }, inputs }: ObjectRecord): string {
-  if (!endpoint) return toJson(inputs);
-  const { baseUrl, path, query, headers } = endpoint;
-  const filled = placeholdersIn(endpoint).map((name) => valueAt({ body: inputs }, splitPath(name)));
-  return toJson([baseUrl, path, query, headers, filled]);
-}
-
-/** Ids repeat from one collection to the next, so they do not tell by themselves. */
-function isOneObject(a: ObjectRecord, b: ObjectRecord): boolean {
-  return placeOf(a) === placeOf(b) && nameOneObject(a.outputs?.values, b.outputs?.values) === true;
-}
-
-/** Whether its replacement was made first, as under -target, and took the very same object. */
-export async function isTakenBySuccessor(
+/** Its replacement, if that was made first, as under -target, and has the same outputs. */
+export async function likeSuccessor(
   { run, resource }: Caller,
-  id: string,
   record: ObjectRecord,
-): Promise<boolean> {
-  const [successor] =
-    run.pending
-      .fromEarlierRuns()
-      .find(
-        ([itsId, one]) =>
-          itsId !== id && one.status === "created" && one.resource === resource && isOneObject(record, one),
-      ) ?? [];
-  if (successor === undefined) return false;
-  return (await run.stateBeforeCreates(PATIENCE))?.objectOf(successor)?.state === "unrecorded";
+): Promise<ObjectRecord | undefined> {
+  for (const [id, one] of run.pending.fromEarlierRuns()) {
+    if (one.status !== "created" || one.resource !== resource || one.key !== record.key) continue;
+    if (!nameOneObject(one.outputs?.values, record.outputs?.values)) continue;
+    if ((await run.stateBeforeCreates(PATIENCE))?.objectOf(id)?.state === "unrecorded") return one;
+  }
+  return undefined;
 }
 
-/** The name of what, if anything, may be about to import the very object. */
+/** The name of what, if anything, has imported the very object, or may be about to. */
 export async function importerOf(caller: Caller, record: ObjectRecord): Promise<string | undefined> {
   const { key, outputs } = record;
   const { run, resource } = caller;
@@ -114,15 +96,13 @@ export async function importerOf(caller: Caller, record: ObjectRecord): Promise<
     const given = itsPlanned.length > 0 ? itsPlanned : [own.importFrom];
     if (given.some((values) => mayTakeOver({ from: "own-resource", same: same(values) }))) return own.name;
   }
+  const state = await run.stateBeforeCreates(PATIENCE);
   for (const [id, { name, importFrom }] of Object.entries(resources)) {
     if (id === resource || !same(importFrom)) continue;
-    const state = await run.stateBeforeCreates(PATIENCE);
-    const records = state?.objects.flatMap((object) => (object.id === id && object.record) || []);
-    const isRecorded = records && records.length > 0;
-    const isSamePlace = records?.some((other) => isOneObject(record, other));
-    if (mayTakeOver({ from: "code", same: true, isRecorded, isSamePlace, isRemoval: own === undefined })) return name;
+    const isRecorded = state?.objects.some((object) => object.id === id && object.record);
+    if (mayTakeOver({ from: "code", same: true, isRecorded, isRemoval: own === undefined })) return name;
   }
-  return undefined;
+  return state && recordedImporter(run.manifest, state, resource, record);
 }
 
 /**

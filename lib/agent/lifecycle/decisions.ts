@@ -30,7 +30,7 @@ export function afterFailedCreate(create: FailedCreate): CreateVerdict {
 export interface PlannedDestroy extends Protection {
   /** SCRIPTED_FORGET names it. */
   readonly forget: boolean;
-  /** Another resource is about to import it. */
+  /** Another resource has imported it, or is about to. */
   readonly importedElsewhere: boolean;
 }
 
@@ -61,8 +61,6 @@ export type NearbyImport = { readonly same: boolean | undefined } & (
       readonly isRecorded: boolean | undefined;
       /** Whether the destroyed object's resource has left the code. */
       readonly isRemoval: boolean;
-      /** Whether that record is at the same address, as after a move that was applied with -target. */
-      readonly isSamePlace?: boolean;
     }
 );
 
@@ -70,7 +68,7 @@ export type NearbyImport = { readonly same: boolean | undefined } & (
 export function mayTakeOver(nearby: NearbyImport): boolean {
   if (nearby.from === "own-resource") return nearby.same !== false;
   if (nearby.from === "plan" || !nearby.same) return nearby.same === true;
-  return nearby.isRecorded === undefined ? nearby.isRemoval : !nearby.isRecorded || nearby.isSamePlace === true;
+  return nearby.isRecorded === undefined ? nearby.isRemoval : !nearby.isRecorded;
 }
 
 export type UnrecordedVerdict = "destroy" | "leave" | "dismiss" | "warn";

@@ -3,6 +3,8 @@ import { FORGET, forgetSetting, isNamedIn } from "../../protocol/messages/forget
 import type { Job } from "../../protocol/messages/jobs";
 import { foundKey } from "../../protocol/messages/look-up";
 import { destroyFor, hiddenOutputs, objectName } from "../../protocol/messages/manifest";
+import { isOneObject } from "../../protocol/messages/same-object";
+import { replaceFlag } from "../../protocol/stored/addresses";
 import type { Connection } from "../../protocol/stored/connection";
 import { FORMAT } from "../../protocol/stored/format";
 import { isRecordInput, type ObjectRecord, RecordSchema } from "../../protocol/stored/record";
@@ -26,7 +28,7 @@ import {
   confirmGone,
   importerOf,
   isLeftToRecord,
-  isTakenBySuccessor,
+  likeSuccessor,
   plannedAsGone,
   requireSecretsOfCreate,
 } from "./before-destroy";
@@ -126,7 +128,7 @@ async function destroyPlanned(
     case "refuse-imported":
       throw new UserError(
         "imported-elsewhere",
-        `${name}: destroy would delete ${shown()}, which ${importer} may have in "importFrom". If so, move it there by running ` +
+        `${name}: destroy would delete ${shown()}, which ${importer} may have in "importFrom", now or earlier. If so, move it there by running ` +
           `again with ${forgetSetting(name)}. If they are two objects, deploy the removal while the code has no such "importFrom".`,
       );
     case "refuse-protected":
@@ -205,11 +207,18 @@ export async function destroy(caller: Caller, job: Job<"destroy">): Promise<void
   const [name] = namesOf(caller, resource, record);
   const entry = run.manifest.resources[resource];
   const whole = (): Promise<ObjectRecord> => withSensitiveOutputs(caller, id, record);
-  if (await isTakenBySuccessor(caller, id, record))
+  const successor = await likeSuccessor(caller, record);
+  if (successor && isOneObject(record, successor))
     return log.say("its replacement has already been made at the same address, so its destroy step does not run");
   const isGone = entry && (await plannedAsGone(caller, name, id, record.key));
   if (isGone) await confirmGone(caller, name, entry, await whole());
   const isDeleted = isGone || (await destroyPlanned(caller, record, job.declared ?? record.destroy, whole));
+  if (successor && isDeleted) {
+    log.warn(
+      "its replacement was made first, and has the same outputs. If they were one object, it is gone. To create it again, " +
+        `apply with ${replaceFlag(resource, record.key)}.`,
+    );
+  }
   run.pending.removeUpdates(id);
   run.markDone(id, "unrecorded");
   if (!isDeleted || entry?.importFrom === undefined) return run.pending.remove(id);

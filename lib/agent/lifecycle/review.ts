@@ -2,7 +2,6 @@ import { relative } from "node:path";
 import { forgetSetting } from "../../protocol/messages/forget";
 import type { Job } from "../../protocol/messages/jobs";
 import { isUntracked, objectName } from "../../protocol/messages/manifest";
-import { COMMIT } from "../../protocol/stored/addresses";
 import { lastApplied } from "../../protocol/stored/last-applied";
 import { LOCK_FILE } from "../../protocol/stored/lock-file";
 import type { PendingObject } from "../../protocol/stored/pending";
@@ -63,7 +62,7 @@ function unreadableWarnings({ run }: Caller): string[] {
   );
 }
 
-/** With no look-up to stop the plan, these have been dropped by now. A remote backend has them until it is next written. */
+/** Where no look-up has stopped the plan, these have been dropped by now. A remote backend has them until it is next written. */
 async function untrackedWarnings({ run }: Caller): Promise<string[]> {
   const objects = (await run.stateBeforeCreates(0))?.objects ?? [];
   return objects
@@ -84,8 +83,8 @@ export async function review(caller: Caller, job: Job<"review">): Promise<void> 
   for (const id of job.recorded.split(" ")) recorded.add(id);
   const stateOf = (id: string): ObjectState | "absent" => (recorded.has(id) ? "recorded" : "absent");
   for (const [id, pending] of doubtful(caller, stateOf, (one) => made.has(one))) warnOfPending(caller, id, pending);
-  const untracked = caller.resource === COMMIT ? await untrackedWarnings(caller) : [];
-  for (const warning of [...unreadableWarnings(caller), ...untracked]) caller.output.write(`${warning}\n`);
+  for (const warning of [...unreadableWarnings(caller), ...(await untrackedWarnings(caller))])
+    caller.output.write(`${warning}\n`);
 }
 
 /** The same from the state itself. It gives the warnings. */

@@ -70,6 +70,10 @@ export function foundKey(id: string, key: string | undefined): string {
   return key === undefined ? id : `${id}/${key}`;
 }
 
+/** The flag for a replace follows. */
+export const IMPORT_CHANGED =
+  '"importFrom" has changed since an import that did not finish. To leave that object and start again, apply with ';
+
 /** An import that a plan has. */
 export interface PlannedImport {
   readonly id: string;

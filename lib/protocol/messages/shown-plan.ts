@@ -36,6 +36,7 @@ export type BlockChange = v.InferOutput<typeof ChangeSchema>;
 
 const PlanSchema = v.object({
   format_version: v.string(),
+  errored: v.optional(v.boolean(), false),
   resource_changes: v.optional(v.array(ChangeSchema), []),
   output_changes: v.optional(v.record(v.string(), v.object({ actions: v.array(v.string()) })), {}),
   prior_state: v.optional(
@@ -84,6 +85,8 @@ export class ShownPlan {
   readonly state: StoredState;
   /** Whether applying it would change anything at all. */
   readonly hasChanges: boolean;
+  /** Whether planning failed. The engine saves what it had planned until then. */
+  readonly hasFailed: boolean;
   /** What our data sources warn of. */
   readonly warnings: readonly string[];
   /** The objects that enter state with `importFrom`, or that may. */
@@ -121,6 +124,7 @@ export class ShownPlan {
         input: (values?.input ?? null) as Json,
         triggers: (values?.triggers_replace ?? null) as Json,
       }));
+    this.hasFailed = plan.errored;
     this.state = new StoredState(blocks);
     this.hasChanges =
       this.changes.some(

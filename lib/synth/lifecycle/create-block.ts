@@ -1,3 +1,4 @@
+import { IMPORT_CHANGED } from "../../protocol/messages/look-up";
 import { hiddenOutputs } from "../../protocol/messages/manifest";
 import { blockAddress, blockName, GATE } from "../../protocol/stored/addresses";
 import { IMPORT_REASON } from "../../protocol/stored/format";
@@ -97,7 +98,7 @@ function sameImport(resource: ResolvedResource): Block[] {
   if (!imports || !resource.registered.usesLookUp) return [];
   const isUnfinished = expr`${resource.found}.unrecorded == self.id && try(startswith(self.input, ${IMPORT_REASON}), false)`;
   const message = template(
-    `${resource.name}: "importFrom" has changed since an import that did not finish. To leave that object and start again, apply with `,
+    `${resource.name}: ${IMPORT_CHANGED}`,
     ...resource.replaceFlag("create"),
     `${resource.spec.preventDestroy ? ', and without "preventDestroy"' : ""}. [import-unfinished]`,
   );
