@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { forgetSetting } from "../protocol/messages/forget";
-import { type Found, ImportCheckResultSchema, ONLY_IMPORT } from "../protocol/messages/look-up";
+import { type Drift, type Found, ImportCheckResultSchema, ONLY_IMPORT } from "../protocol/messages/look-up";
 import {
   destroyFor,
   hiddenOutputs,
@@ -17,7 +17,7 @@ import { lastApplied } from "../protocol/stored/last-applied";
 import { LOCK_FILE } from "../protocol/stored/lock-file";
 import { nameOneObject, SavedOutputsSchema } from "../protocol/stored/saved-outputs";
 import { isUnfinishedImport, type StoredObject } from "../protocol/stored/state";
-import { sendsNothing } from "../protocol/stored/step";
+import { type DestroyConfig, sendsNothing } from "../protocol/stored/step";
 import { fromTracked, type Values } from "../protocol/stored/tracked-values";
 import { splitPath, valueAt } from "../protocol/values/field-path";
 import { type JsonObject, parseJson, pick, sameJson, toJson, toText } from "../protocol/values/json";
@@ -60,7 +60,7 @@ export class PlannedObject {
     const [create, record] = [this.action("create"), this.action("record")];
     const hadObject = this.before?.record !== undefined || this.before?.state === "unrecorded";
     const destroys = hadObject && [create, record].some((action) => action === "delete" || action === "replace");
-    const importsAnew = this.isUnfinishedImport && v.is(ImportCheckResultSchema, this.importCheck);
+    const importsAnew = this.isUnfinishedImport && this.importDrift !== undefined;
     if (create === "create" || create === "replace") return destroys && !importsAnew ? this.replaced() : this.created();
     if (destroys) return this.destroyed();
     if (record === "create") return this.recordedLate();
@@ -121,20 +121,25 @@ export class PlannedObject {
     return this.plan.resultOf(queryName(this.id, "importCheck"), this.key ?? ONLY_IMPORT);
   }
 
+  /** Where the object to import differs from the code. Undefined unless the plan has read one. */
+  private get importDrift(): Drift[] | undefined {
+    const checked = v.safeParse(ImportCheckResultSchema, this.importCheck);
+    return checked.success ? checked.output.drift : undefined;
+  }
+
   /** What the update after an import is to put right. */
   private importedFields(): FieldChange[] {
-    const checked = v.safeParse(ImportCheckResultSchema, this.importCheck);
-    const fields = withDrift([], checked.success ? checked.output.drift : [], plannedAt(this.after, ["inputs"]));
+    const fields = withDrift([], this.importDrift ?? [], plannedAt(this.after, ["inputs"]));
     return fields.map((field) => ({ ...field, drift: undefined }));
   }
 
   private created(): DescribedChange {
-    const { resource, entry, importCheck } = this;
+    const { resource, entry } = this;
     const reason = this.planned("create", "input");
     const imports =
       (reason.unknown === true || typeof reason.value === "string") &&
       entry?.importFrom !== undefined &&
-      (importCheck === undefined || v.is(ImportCheckResultSchema, importCheck));
+      (this.importCheck === undefined || this.importDrift !== undefined);
     if (!imports)
       return { resource, action: "create", request: this.request("create"), fields: this.fields(undefined) };
     const fields = this.importedFields();
@@ -151,7 +156,7 @@ export class PlannedObject {
   private recordedLate(): DescribedChange {
     const { resource, entry, before } = this;
     const created = before?.created && fromTracked(before.created);
-    const isRead = v.is(ImportCheckResultSchema, this.importCheck);
+    const isRead = this.importDrift !== undefined;
     const update = this.request("update", entry?.importFrom ?? undefined);
     const reason = "an earlier run created or imported it, and it is recorded now";
     if (this.isUnfinishedImport && entry?.read && entry.update && !isRead)
@@ -179,14 +184,14 @@ export class PlannedObject {
     const request = config
       ? describeStep("destroy", config.step, { access, inputs: record?.inputs, outputs: this.outputs() }, entry?.paths)
       : "destroy";
-    const reason = !record
-      ? this.isUnfinishedImport
-        ? "it was never recorded: if it was imported, it is left as it is"
-        : "its outputs were never recorded"
-      : config?.preventDestroy
-        ? '"preventDestroy" will stop this'
-        : undefined;
-    return { resource, action: "destroy", request, reason: this.move() ?? reason, fields: [] };
+    return { resource, action: "destroy", request, reason: this.move() ?? this.obstacle(config), fields: [] };
+  }
+
+  /** What may keep a planned destroy from deleting the object. */
+  private obstacle(config: DestroyConfig | undefined): string | undefined {
+    if (this.isUnfinishedImport) return "it was never recorded: if it was imported, it is left as it is";
+    if (!this.before?.record) return "its outputs were never recorded";
+    return config?.preventDestroy ? '"preventDestroy" will stop this' : undefined;
   }
 
   /** What to do if the plan also imports the object. */

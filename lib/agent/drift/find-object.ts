@@ -143,13 +143,14 @@ class Finder {
       this.found.error = `${subject.name}: its record is tainted, so Terraform would drop ${shownOutputs(subject.outputs, subject.entry)} without its destroy step. Run ${untaint}. [would-orphan]`;
       return;
     }
-    if (!isNamed("record") && !isNamed("create") && namesAnother(subject)) {
+    if (this.found.replace || isNamed("create")) return;
+    if (namesAnother(subject)) {
       this.warnings.push(
         `${subject.name}: "importFrom" names another object than state has, ${shownOutputs(subject.outputs, subject.entry)}, and ` +
           `counts only on entering state. Remove it or, to change over, apply with ${this.replaceFlag} and ${forgetSetting(subject.name)}.`,
       );
     }
-    if (!subject.entry.read || !engine.refreshes || isNamed("record") || isNamed("create")) return;
+    if (!subject.entry.read || !engine.refreshes) return;
     const { redactor } = caller.agent.host;
     const said = new Collector(SAID_LIMIT);
     const output = redactor.stream();

@@ -60,7 +60,8 @@ async function beforeRecord(caller: Caller, job: UpdateJob, found: Found): Promi
   const outputs = saved ?? again?.outputs;
   if (!outputs) return undefined;
   const { drift = [], kept } = again ?? run.imported.get(job.id) ?? {};
-  const [created, known] = [fromTracked(job.created), { recorded: outputs, outputs, drift, kept }];
+  const known = { recorded: outputs, outputs, drift, kept };
+  const created = fromTracked(job.created);
   // The inputs of an earlier try were never the object's, and read has shown whatever that try did.
   if (toImport && entry.read) return { ...known, previous: { ...created, inputs: job.inputs }, isImport: true };
   return { ...known, previous: run.pending.updates(job.id).length > 0 ? undefined : created };

@@ -115,8 +115,8 @@ export function emptyManifest(stack: string): Manifest {
  * record, whose provider alias would stop the plan.
  */
 export function isUntracked({ resources, bookkeeping }: Manifest, { id, state }: StoredObject): boolean {
-  const isRenamed = Object.values(resources).some(({ renamedFrom }) => renamedFrom === id);
-  return state === "unrecorded" && !bookkeeping.includes(blockName(id, "create")) && !isRenamed;
+  if (state !== "unrecorded" || bookkeeping.includes(blockName(id, "create"))) return false;
+  return !Object.values(resources).some(({ renamedFrom }) => renamedFrom === id);
 }
 
 /** The outputs that no plan or log may show. */
