@@ -27,7 +27,7 @@ install() {
 if ! command -v micromamba >/dev/null 2>&1 && [ ! -e "$tools/mirror" ]; then
   echo "micromamba is not installed, so programs are taken from PATH and providers from their registry."
   for program in terraform terraform-1.5.7 tofu vault gitea meilisearch pwsh python3 jq curl openssl node18 node22 \
-    busybox initdb postgres minio; do
+    busybox initdb postgres minio consul; do
     command -v "$program" >/dev/null 2>&1 || echo "Missing: $program. What needs it will fail."
   done
   exit 0
@@ -41,7 +41,7 @@ install servers gitea=1.25.5 meilisearch=1.5.1
 install old terraform=1.5.7
 install node18 nodejs=18
 install node22 nodejs=22
-install backends postgresql=18 minio-server=2025.01.20
+install backends postgresql=18 minio-server=2025.01.20 consul=1.7.3
 
 # conda-forge has no busybox. Debian's is unpacked here, so that nothing on the system changes.
 if [ ! -e "$tools/busybox" ] && ! command -v busybox >/dev/null 2>&1; then
@@ -65,7 +65,7 @@ ln -sf ../main/powershell/pwsh "$tools/bin/pwsh"
 for program in gitea meilisearch; do ln -sf "../servers/bin/$program" "$tools/bin/$program"; done
 ln -sf ../old/bin/terraform "$tools/bin/terraform-1.5.7"
 for name in node18 node22; do ln -sf "../$name/bin/node" "$tools/bin/$name"; done
-for program in initdb postgres minio; do ln -sf "../backends/bin/$program" "$tools/bin/$program"; done
+for program in initdb postgres minio consul; do ln -sf "../backends/bin/$program" "$tools/bin/$program"; done
 [ ! -e "$tools/busybox" ] || ln -sf ../busybox "$tools/bin/busybox"
 # Each engine looks for providers under its own default namespace host, and follows no link at that level.
 for host in registry.terraform.io registry.opentofu.org; do

@@ -38,10 +38,15 @@ export function codeOf(error: unknown): string {
   return String(typeof code === "string" ? code : name);
 }
 
-/** The names of the fields in a reply, for a message, except those that could themselves be a credential. */
+/** Whether a key in a reply can be shown. Any other could itself be a credential. */
+export function isFieldName(key: string): boolean {
+  return /^[A-Za-z_]{1,24}\d?$/.test(key);
+}
+
+/** The names of the fields in a reply, for a message. */
 export function fieldNames(reply: Json | undefined): string {
   return Object.keys(isObject(reply) ? reply : {})
-    .filter((key) => /^[A-Za-z_]{1,24}\d?$/.test(key))
+    .filter(isFieldName)
     .slice(0, 24)
     .join(", ");
 }

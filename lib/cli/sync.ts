@@ -7,16 +7,21 @@ import {
   LOCK_FILE,
   type LockedStack,
   mergeLocked,
+  MOVES_SECRETS,
   readLock,
   RELOCATED,
+  SEALED_KEY,
   SENSITIVE_KEY,
+  UNCHECKED,
   writeLock,
 } from "../protocol/stored/lock-file";
 import type { StoredObject, StoredState } from "../protocol/stored/state";
 import { valueAt } from "../protocol/values/field-path";
-import { parseJson, toJson, toText } from "../protocol/values/json";
+import { parseJson, sameJson, toJson, toText } from "../protocol/values/json";
 import { withoutLastSlash } from "../protocol/values/url-policy";
 import { SynthesizedStack } from "./stacks";
+import { FORMAT } from "../protocol/stored/format";
+import { fromTracked } from "../protocol/stored/tracked-values";
 
 /** What the lock file must remember of an object in state. */
 function resourceIn({ id, record, created = {}, block }: StoredObject): LockedStack {
@@ -28,6 +33,14 @@ function resourceIn({ id, record, created = {}, block }: StoredObject): LockedSt
   const keys = [
     ...Object.keys(created).filter((key) => key !== "format"),
     ...sensitive,
+    ...(record?.outputs?.notes.sealed ?? []).map((name) => SEALED_KEY + name),
+    ...(record && record.scripted_format < FORMAT ? [UNCHECKED] : []),
+    // Its create block may lack a version that it has been taken to have.
+    ...(Object.keys(record?.secrets ?? {}).some(
+      (name) => !sameJson(record?.secrets?.[name], fromTracked(created).versions[name]),
+    )
+      ? [MOVES_SECRETS]
+      : []),
     ...(isRelocated ? [RELOCATED] : []),
     ...(block("updateStep") ? [HAD_UPDATE_STEP] : []),
   ];

@@ -18,7 +18,7 @@ import { isAsCreated, lastApplied } from "../protocol/stored/last-applied";
 import { placePath } from "../protocol/stored/paths";
 import { isRecordInput } from "../protocol/stored/record";
 import { SavedOutputsSchema } from "../protocol/stored/saved-outputs";
-import { isUnfinishedImport, type StoredObject } from "../protocol/stored/state";
+import { isUnfinishedImport, rewrittenFrom, type StoredObject } from "../protocol/stored/state";
 import { fromTracked, type Values } from "../protocol/stored/tracked-values";
 import { valueAt } from "../protocol/values/field-path";
 import { encoded, type JsonObject, mapValues, pick, toJson, toText } from "../protocol/values/json";
@@ -27,6 +27,7 @@ import { changedFields, changedSecrets, type Planned, plannedAt } from "./fields
 import type { PlannedStack } from "./planned-stack";
 import { describeStep } from "./requests";
 import type { FieldChange } from "./types";
+import { withoutMovedSecrets } from "../ownership/moved-secrets";
 
 const NOTHING: Planned = { value: undefined, unknown: undefined };
 
@@ -81,7 +82,8 @@ export class PlannedObject {
 
   action(role: BlockRole): string {
     const change = this.plan.changeOf(this.id, role, this.key);
-    return change ? actionOf(change) : "no-op";
+    const isRewrite = role === "create" && rewrittenFrom(this.attribute(role, "input").value) !== undefined;
+    return change && !(isRewrite && this.found?.rewrite) ? actionOf(change) : "no-op";
   }
 
   attribute(role: BlockRole, attribute: string): Planned {
@@ -94,7 +96,8 @@ export class PlannedObject {
   /** What was last applied or, if that is unknown, what the record says. */
   get applied(): Values | undefined {
     const record = this.before?.record ?? this.holder?.record;
-    return this.before && (this.lastApplied ?? (record && { inputs: record.inputs, versions: record.secrets ?? {} }));
+    const inputs = record && (this.entry ? withoutMovedSecrets(this.entry, record.inputs) : record.inputs);
+    return this.before && (this.lastApplied ?? (inputs && { inputs, versions: record?.secrets ?? {} }));
   }
 
   get lastApplied(): Values | undefined {

@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { isObject } from "../protocol/values/json";
 
 export const RULES = ["exact", "strict", "ignore", "masked", "unordered", "sha256", "opaqueHash"] as const;
-export const OUTPUT = /^(?:(changing|sensitive) )?(string|number|boolean|json)$/;
+export const OUTPUT = /^(?:(changing|sensitive) )?(plain )?(string|number|boolean|json)$/;
 
 const oneOf = (words: readonly string[]): string => words.map((word) => `"${word}"`).join(" or ");
 
@@ -120,7 +120,10 @@ const SettingsSchema = object({
     map(
       v.pipe(
         string,
-        v.regex(OUTPUT, '"string", "number", "boolean" or "json", which "changing " or "sensitive " may come before'),
+        v.regex(
+          OUTPUT,
+          '"string", "number", "boolean" or "json", which "changing " or "sensitive ", and then "plain ", may come before',
+        ),
       ),
     ),
   ),

@@ -7,7 +7,7 @@ test("adopt prints what the stack lacks, from every page, and that imports with 
   env.SIGNING_KEY = "planted-our-key";
   const hook = { path: "/hooks", readAs: { site: "place.id" } };
   const example = ({ rest, stack }: Team) => {
-    const secrets = { key: { value: Secret.fromEnv("SIGNING_KEY"), at: "config.key" } };
+    const secrets = { key: { value: Secret.fromEnv("SIGNING_KEY"), at: "config.key", version: "1" } };
     rest("orders", { ...hook, body: { site: 1, place: { id: 1 }, config: { url: "a" } }, secrets });
     // Its id is that of a hook which is not in the stack.
     rest("user", { path: "/named-users/{id}", id: "2", methods: { create: "PUT" } });

@@ -111,7 +111,7 @@ test("what is masked, named like a secret or in a secret's place is not printed,
 });
 
 test("a secret's place in a list is a secret's in each item, and a plain word is no mask", async () => {
-  const secrets = { code: { value: Secret.fromEnv("UNSET"), at: "doors[0].code" } };
+  const secrets = { code: { value: Secret.fromEnv("UNSET"), at: "doors[0].code", version: "1" } };
   const theirs = { id: 2, name: "hidden", doors: [1, 2].map((floor) => ({ floor, code: `c${floor}` })) };
   expect(
     await found(

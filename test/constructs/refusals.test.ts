@@ -115,7 +115,7 @@ describe("a secret is refused", () =>
       (s) => new TokenBroker(otherStack(s), "b", { source: TokenSource.fromTerraform(variable(s)) }),
       "edge/b: a value for fromTerraform comes from another stack",
     ],
-    ["in a URL", (s) => broker(s, "auth", { tokenUrl: "https://u:p@auth.example" }), "has a user name or password"],
+    ["in a URL", (s) => broker(s, "auth", { tokenUrl: "https://u:p@auth.example" }), "tokenUrl has a credential in it"],
     [
       "over plain HTTP",
       (s) => broker(s, "auth", { tokenUrl: "http://auth.example" }),
@@ -142,7 +142,7 @@ describe("names may not clash", () =>
     ],
     [
       "env and a broker",
-      (s) => resource(s, "a", { auth: broker(s), env: { ACCESS_TOKEN: "x" } }),
+      (s) => resource(s, "a", { auth: broker(s), env: { ACCESS_TOKEN: Fn.nonsensitive("x") } }),
       "both set ACCESS_TOKEN",
     ],
     ["a reserved name", (s) => resource(s, "a", { env: { OUTPUTS_FILE: "x" } }), "OUTPUTS_FILE is reserved"],

@@ -32,7 +32,7 @@ function warningsOf(define: (stack: TerraformStack) => unknown, files = {}) {
 const script = Script.sh("true");
 const hashed = {
   read: script,
-  secrets: { pw: { value: Secret.fromEnv("PW") } },
+  secrets: { pw: { value: Secret.fromEnv("PW"), version: "1" } },
   compare: { pw: Compare.opaqueHash() },
 };
 const blocksOf = (stack: TerraformStack) => resource(stack, "a").node.defaultChild as TerraformElement;

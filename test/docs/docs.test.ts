@@ -10,6 +10,7 @@ import { typeErrors } from "../support/compile";
 
 const PAGES = [
   "README.md",
+  "CHANGELOG.md",
   ...readdirSync(join(ROOT, "docs"))
     .filter((name) => name.endsWith(".md"))
     .map((name) => `docs/${name}`),
@@ -17,7 +18,8 @@ const PAGES = [
 const read = (path: string) => readFileSync(join(ROOT, path), "utf8");
 
 /** What a sample without imports of its own may take for granted. */
-const IMPORTS = `import { ${Object.keys(library)} } from "cdktf-scripted"; import { ${Object.keys(kit)} } from "cdktf-scripted/testing"; import { DataResource, TerraformIterator, TerraformOutput, TerraformSelf, Testing } from "cdktf";`;
+const IMPORTS = `import { ${Object.keys(library)} } from "cdktf-scripted"; import { ${Object.keys(kit)} } from "cdktf-scripted/testing"; import { DataResource, TerraformIterator, TerraformOutput, TerraformSelf, Testing, Fn } from "cdktf";
+import { Resource } from "@cdktf/provider-null/lib/resource";`;
 const GLOBALS = `import type { App, TerraformStack } from "cdktf"; import type { RestApi, Script, TokenBroker } from "cdktf-scripted";
 declare global {
   const app: App, stack: TerraformStack, oldStack: TerraformStack, auth: TokenBroker, api: RestApi, MyStack: typeof TerraformStack;

@@ -1,22 +1,12 @@
 // The recipes of the manual that no other test is written from.
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { runStep } from "cdktf-scripted/testing";
-import { transformSync } from "esbuild";
 import { restObject } from "../support/agent";
-import { ROOT } from "../support/cli";
+import { runSample } from "../support/samples";
 import { serve } from "../support/http";
-
-/** Runs the first sample under a heading. */
-function sample(page: string, heading: string, globals: Record<string, unknown>) {
-  const [, code] = /```ts\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs", page), "utf8").split(heading)[1]);
-  const { code: script } = transformSync(code, { loader: "ts", format: "cjs" });
-  new Function(...Object.keys(globals), script)(...Object.values(globals));
-}
 
 test("the recipe for GraphQL creates, reads, updates and destroys, and takes errors for a failure", async () => {
   let props: object;
-  sample("rest-resource.md", "### If the API is GraphQL", {
+  runSample("rest-resource.md", "### If the API is GraphQL", {
     stack: {},
     api: { resource: (...args) => (props = args[2]) },
   });
@@ -40,7 +30,7 @@ test("the recipe for GraphQL creates, reads, updates and destroys, and takes err
 
 test("the recipe for an upload sends a form that a server can read, and fails with the server", async () => {
   const module = { exports: {} as { create: () => unknown; destroy: () => unknown } };
-  sample("functions.md", "## If the API takes a multipart upload", { module });
+  runSample("functions.md", "## If the API takes a multipart upload", { module });
   const files = new Map<string, string>();
   const { url } = await serve(async ({ method, url: path, headers, body }) => {
     if (method === "DELETE") return [files.delete(path.split("/")[2]) ? 204 : 404];

@@ -178,11 +178,13 @@ describe.each(ENGINES)("format 3 on %s", (engine) => {
     return all;
   }
 
-  test("its program creates just the key that was refused, and keeps its lock file", async () => {
+  test("its program creates just the key that was refused, and keeps what its lock file has", async () => {
     const { deployment, api, tokens, lock, lockFile } = await formatThree();
     await deployment.synth((app) => formatThreeProgram(app, api.url, tokens.tokenUrl)).deploy();
     expect([api.writes, (await deployment.plan()).changes]).toEqual([["POST refused"], {}]);
-    expect(readFileSync(lockFile, "utf8")).toBe(lock);
+    expect(readFileSync(lockFile, "utf8").replace(/(, )?"unchecked"|"unchecked", /g, "")).toBe(
+      lock.replace('"format": 3', '"format": 4'),
+    );
   });
 
   test("its objects are destroyed from state and lock file alone, but for the forgotten one", async () => {
@@ -199,7 +201,7 @@ describe.each(ENGINES)("format 3 on %s", (engine) => {
 
 test("a record of a later format is refused, and nothing is deleted", async () => {
   const { code, api } = await formatOne("terraform", (state) =>
-    state.replaceAll('"scripted_format": 1', '"scripted_format": 4'),
+    state.replaceAll('"scripted_format": 1', '"scripted_format": 5'),
   );
   expect(await failure(code(({ stack }) => trackRemovals(stack)).deploy())).toContain("is from a later cdktf-scripted");
   expect(api.writes).toEqual([]);

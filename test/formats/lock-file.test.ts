@@ -16,7 +16,7 @@ test("entries are sorted, one a line, and other stacks are left alone", () => {
   const path = lockFile("b", "a");
   writeLock(path, "dev", new Map([["z", ["input.name"]]]));
   expect(readFileSync(path, "utf8")).toBe(
-    '{\n  "dev/z": ["input.name"],\n  "prod/a": [],\n  "prod/b": [],\n  "format": 3\n}\n',
+    '{\n  "dev/z": ["input.name"],\n  "prod/a": [],\n  "prod/b": [],\n  "format": 4\n}\n',
   );
 });
 
@@ -43,12 +43,12 @@ test("a file of format 1 is read whole, and written in the current format, which
   const path = lockFile();
   writeFileSync(path, '{\n  "prod/a": ["input.name"],\n  "format": 1\n}\n');
   expect(writeLock(path, "prod", readLock(path, "prod"))).toBe(true);
-  expect(readFileSync(path, "utf8")).toBe('{\n  "prod/a": ["input.name"],\n  "format": 3\n}\n');
+  expect(readFileSync(path, "utf8")).toBe('{\n  "prod/a": ["input.name", "unchecked"],\n  "format": 4\n}\n');
 });
 
 test.each([
   ['{"prod/a": [', "is damaged"],
-  ['{"format": 4}', "from a later cdktf-scripted"],
+  ['{"format": 5}', "from a later cdktf-scripted"],
 ])("%s is refused and not overwritten", (text, message) => {
   const path = lockFile();
   writeFileSync(path, text);

@@ -23,7 +23,7 @@ test("as proposed, a field that only create takes replaces nothing; once confirm
   const deployment = track(new Deployment({ project: project.folder, env: { PASSWORD: "planted-password" } }));
   const apply = async (body: object) => {
     const { Repo } = classesIn(project.code);
-    const secrets = { password: { value: Secret.fromEnv("PASSWORD") } };
+    const secrets = { password: { value: Secret.fromEnv("PASSWORD"), version: "1" } };
     const api = new RestApi({ baseUrl: server.url });
     await deployment.synth((app) => new Repo(new TerraformStack(app, "prod"), "repo", { api, body, secrets })).deploy();
     return [...server.objects.values()];

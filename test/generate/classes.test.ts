@@ -39,7 +39,7 @@ test("a class maps its params, and its rules may name fields that the body lacks
     secrets: {},
     read: { method: "GET" },
   });
-  expect(make({ body: { roles: [], token: "plain" }, secrets: { key: { value } } })).toMatchObject({
+  expect(make({ body: { roles: [], token: "plain" }, secrets: { key: { value, version: "1" } } })).toMatchObject({
     compare: { roles: { kind: "unordered" } },
     secrets: { key: { at: "signing.key" } },
   });
@@ -81,10 +81,10 @@ test("any prop wins over the class's own setting, also where that is said in ano
 test.each([
   [
     { body: { password: "planted" } },
-    "prod/user: body.password is a secret, and would be saved in state. Give it as secrets.password.",
+    "prod/user: body.password is a secret, and would be saved in state. Give it as a Secret in secrets.password.",
   ],
-  [{ body: { signing: { key: "planted" } } }, "Give it as secrets.key."],
-  [{ body: { cards: [{}, { pin: "planted" }] } }, "Give it as secrets.pin."],
+  [{ body: { signing: { key: "planted" } } }, "Give it as a Secret in secrets.key."],
+  [{ body: { cards: [{}, { pin: "planted" }] } }, "Give it as a Secret in secrets.pin."],
   [{ secrets: { pin: { value } } }, 'at: "cards.0.pin"'],
   [{ params: { login: "ci" } }, "prod/user needs params.id"],
   [{ params: { id: 7, login: "ci", tema: 1 } }, "params.tema is in no path"],

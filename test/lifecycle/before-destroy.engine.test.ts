@@ -89,7 +89,11 @@ test("a replace stops while the old object is there if its new login or header l
 test("a replace whose create lacks a secret stops while the old object is there, and a destroy needs none", async () => {
   const { apply, code, api, deployment, env } = await world();
   const sized = (size: number) => (scope: Scope) =>
-    scope.rest("a", { body: { size }, replaceOn: ["size"], secrets: { pw: { value: Secret.fromEnv("PW") } } });
+    scope.rest("a", {
+      body: { size },
+      replaceOn: ["size"],
+      secrets: { pw: { value: Secret.fromEnv("PW"), version: "1" } },
+    });
   env.PW = "planted-password";
   await apply(sized(1));
   delete env.PW;

@@ -226,7 +226,7 @@ test("a replace of a key stops while its object is there if a secret's file is m
       forEach,
       body: { size },
       replaceOn: ["size"],
-      secrets: { key: { value: Secret.fromFile("key.txt") } },
+      secrets: { key: { value: Secret.fromFile("key.txt"), version: "1" } },
     });
   };
   writeFiles(project, { "key.txt": "planted-key-value" });

@@ -13,7 +13,7 @@ import { track } from "../support/world";
 function synthesized(entries: Record<string, string[]>, define: (stack: TerraformStack) => unknown) {
   const lines = Object.fromEntries(Object.entries(entries).map(([id, keys]) => [`prod/${id}`, keys]));
   const deployment = track(new Deployment({ project: scratchFolder() }));
-  writeFiles(deployment.folder, { "scripted.lock.json": JSON.stringify({ ...lines, format: 3 }) });
+  writeFiles(deployment.folder, { "scripted.lock.json": JSON.stringify({ ...lines, format: 4 }) });
   deployment.synth((app) => define(new TerraformStack(app, "prod")));
   return JSON.parse(readFileSync(join(deployment.folder, "scripted.lock.json"), "utf8"));
 }
@@ -89,7 +89,7 @@ test("the lock file remembers forget until the id or the key is used again", () 
     resource(stack, "c");
     resource(stack, "d", keys("x"));
   });
-  expect(lock).toEqual({ "prod/a": ["forget"], "prod/b": [], "prod/c": [], "prod/d": ["forget.y"], format: 3 });
+  expect(lock).toEqual({ "prod/a": ["forget"], "prod/b": [], "prod/c": [], "prod/d": ["forget.y"], format: 4 });
 });
 
 test("a former id that sync has pruned is not taken for a slip", () => {
@@ -99,7 +99,7 @@ test("a former id that sync has pruned is not taken for a slip", () => {
 });
 
 test("git merges two lock files by their union, and an id that both sides changed keeps all its keys", () => {
-  const text = (...lines: string[]) => `{\n${lines.map((line) => `  ${line},\n`).join("")}  "format": 3\n}\n`;
+  const text = (...lines: string[]) => `{\n${lines.map((line) => `  ${line},\n`).join("")}  "format": 4\n}\n`;
   const folder = scratchFolder({
     base: text('"prod/a": []'),
     ours: text('"prod/a": ["input.x"]', '"prod/b": []'),

@@ -67,7 +67,7 @@ test.each<[string, object, unknown, unknown, string[]]>([
     "a field that a secret wins over",
     {
       body: { login: { user: "ops", key: "none" } },
-      secrets: { pw: { value: Secret.fromEnv("PW"), at: "login.key" } },
+      secrets: { pw: { value: Secret.fromEnv("PW"), at: "login.key", version: "1" } },
     },
     { login: { user: "ops", key: "****" } },
     { login: { user: "dev", key: "****" } },

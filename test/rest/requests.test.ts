@@ -172,18 +172,6 @@ test.each<[Answer[1], string]>([
   expect(await failure(object.create())).toContain(`status 400${reason}. Fix`);
 });
 
-test("SCRIPTED_LOG=debug adds the bodies, without secrets that we know or that are named as such", async () => {
-  const object = await restObject(
-    { body: { name: "a" }, secrets: { pw: password } },
-    inTurn([201, { id: "7", apiKey: "planted-api-key" }]),
-  );
-  Object.assign(object.env, { PW: "planted-password", SCRIPTED_LOG: "debug" });
-  await object.create();
-  expect(object.log).toMatch(
-    /, id 7\nprod\/a: sent \{"name":"a","pw":"\[redacted\]"\}\nprod\/a: got \{"id":"7","apiKey":"\[redacted\]"\}\n$/,
-  );
-});
-
 describe("whatever a value holds", () => {
   test("it is one segment of a path, or is refused", () => {
     fc.assert(

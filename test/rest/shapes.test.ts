@@ -86,7 +86,7 @@ describe('send: "merged"', () => {
     expect(await failure(object.update({ body: { name: "b" } }))).toMatch(/masks "auth.token".*\[masked-field\]/);
     expect(object.server.thing.name).toBe("a");
     object.env.KEY = "planted-key-value";
-    await object.update({ secrets: { token: { value: Secret.fromEnv("KEY"), at: "auth.token" } } });
+    await object.update({ secrets: { token: { value: Secret.fromEnv("KEY"), at: "auth.token", version: "1" } } });
     expect(object.server.thing).toMatchObject({ name: "b", auth: { token: "planted-key-value" } });
   });
 });

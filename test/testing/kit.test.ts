@@ -88,7 +88,7 @@ test("requestsOf gives a RestResource's requests without Terraform or a server",
     headers: { "X-Key": Secret.fromEnv("KEY") },
   });
   const team = api.resource(stack, "team", { path: "/teams" });
-  const secrets = { pw: { value: Secret.fromEnv("PW") } };
+  const secrets = { pw: { value: Secret.fromEnv("PW"), version: "1" } };
   const member = api.resource(stack, "member", {
     path: `/teams/${team.outputs.id}/members`,
     body: { name: "b", role: "admin" },

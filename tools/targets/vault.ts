@@ -41,7 +41,10 @@ export function vaultKinds({ call }: Vault): Record<string, Kind> {
   return {
     "ACL policy": named("sys/policies/acl/{name}", {}, "policy", [policy("read"), policy("list")]),
     "AppRole role": named("auth/approle/role/{role_name}", { token_policies: ["b", "a"] }, "token_num_uses", [1, 2]),
-    "userpass user": { ...user, first: { ...user.first, secrets: { password: { value: Secret.fromEnv("VALUE") } } } },
+    "userpass user": {
+      ...user,
+      first: { ...user.first, secrets: { password: { value: Secret.fromEnv("VALUE"), version: "1" } } },
+    },
     "identity group": {
       ...named("identity/group/name/{name}", { name: "thing" }, "policies", [["one"], ["two"]]),
       create: "POST /identity/group",

@@ -1,11 +1,11 @@
 // Of what the API has for an object, the part that may be printed: the example's fields, less all that could be secret.
 import type { ManifestEntry } from "../../protocol/messages/manifest";
+import { placeOfSecret } from "../../protocol/stored/secret-ref";
 import { fieldsIn, joinPath, splitPath, valueAt } from "../../protocol/values/field-path";
 import { isEmpty, isObject, type Json, type JsonObject, toText } from "../../protocol/values/json";
 import { isSecretName } from "../../protocol/values/names";
 import { looksMasked } from "../redaction/masks";
 import type { Redactor } from "../redaction/redactor";
-import { placeOfSecret } from "../rest/bodies";
 
 const DEEPEST = 100;
 /** A reply under one of these rules does not have the value itself. */

@@ -2,7 +2,8 @@ import type { Drift } from "../../protocol/messages/look-up";
 import { comparedSecrets, type ManifestEntry } from "../../protocol/messages/manifest";
 import type { Connection } from "../../protocol/stored/connection";
 import { requestOf } from "../../protocol/stored/endpoint";
-import { fieldsIn, joinPath, splitPath, valueAt } from "../../protocol/values/field-path";
+import { credentialsIn } from "../../protocol/values/credentials";
+import { fieldsIn, joinPath, splitPath, valueAt, withValueAt } from "../../protocol/values/field-path";
 import { isEmpty, isObject, type JsonObject, pick, toJson } from "../../protocol/values/json";
 import { printable } from "../../protocol/values/printable";
 import { fieldNames, prefixed, UserError } from "../errors";
@@ -141,6 +142,7 @@ export async function driftOf(
     const isShown =
       !Object.hasOwn(entry.secrets, path[0] ?? "") &&
       toJson(theirs).length <= LONGEST_SHOWN &&
+      credentialsIn(withValueAt(undefined, path, theirs)).length === 0 &&
       (isChecked || !hasText(theirs)) &&
       isShowable(theirs, host.redactor);
 

@@ -26,7 +26,7 @@ export async function learnEchoes(
     );
   const known: boolean[] = [];
   for (const name of entry.sealed.filter((one) => isSealed(outputs.values[one]))) {
-    const [given, key] = [valueAt(found, [name]), entry.echoes?.sealKeys[name]];
+    const [given, key] = [valueAt(found, [name]), entry.sealKeys[name]];
     const isGiven = typeof given === "string" && given !== "" && !looksMasked(given) && host.redactor.add(given) !== "";
     const ref =
       key && key.$secret !== "sealed"
@@ -35,7 +35,7 @@ export async function learnEchoes(
     known.push((await canRead(ref)) || isGiven);
   }
   if (secretsAre !== "just-sent" && Object.keys(entry.secrets).length > 0)
-    for (const ref of entry.echoes?.secrets ?? [undefined]) known.push(await canRead(ref));
+    for (const ref of entry.echoes ?? [undefined]) known.push(await canRead(ref));
   return known.every(Boolean) && secretsAre !== "rotated";
 }
 

@@ -1,10 +1,11 @@
+import { withoutMovedSecrets } from "../../ownership/moved-secrets";
 import type { ManifestEntry } from "../../protocol/messages/manifest";
 import type { Connection } from "../../protocol/stored/connection";
 import { WHOLE_BODY } from "../../protocol/stored/endpoint";
 import type { SavedOutputs } from "../../protocol/stored/saved-outputs";
+import { secretPaths } from "../../protocol/stored/secret-ref";
 import { joinPath, valueAt, withoutPath } from "../../protocol/values/field-path";
 import { isObject, type Json, type JsonObject, pick } from "../../protocol/values/json";
-import { secretPaths } from "../rest/bodies";
 
 /** An object to look at in its API, with what was last applied to it. */
 export interface Subject {
@@ -19,7 +20,7 @@ export interface Subject {
 
 /** The inputs that read is compared with: not those that are ignored, nor what a secret stands in for. */
 export function comparedInputs({ entry, connection: { endpoint }, inputs }: Subject): JsonObject {
-  const fields = pick(inputs, (name) => !entry.ignoreChanges.includes(name));
+  const fields = pick(withoutMovedSecrets(entry, inputs), (name) => !entry.ignoreChanges.includes(name));
   const prefix = endpoint?.body === "whole" ? [WHOLE_BODY] : [];
   return endpoint
     ? secretPaths(entry.secrets).reduce((rest, path) => withoutPath(rest, [...prefix, ...path]), fields)

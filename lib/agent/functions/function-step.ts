@@ -98,7 +98,7 @@ export async function runFunctionStep(
     isObject(saved) && (returned === undefined || isObject(returned)) ? { ...saved, ...returned } : returned;
   redactOutputs(outputs, request.hidden ?? [], agent.host.redactor);
   const failure = failureIn(result, step, agent.host.redactor);
-  const id = request.step === "create" && request.showsId ? idSuffix(outputs) : "";
+  const id = request.step === "create" && request.declared?.includes("id") ? idSuffix(outputs) : "";
   runtime.log.say(`${step} function ${failure ? "failed" : "returned"} ${elapsed(start)}${id}`);
   return { failure, outputs, remote: step === "read" ? returned : undefined };
 }

@@ -72,7 +72,7 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
     return { ...check({ ...(isObject(given) && given), ...claim }), failure: checked.failure };
   };
   const { timeout, retry, spliced } = entry;
-  const showsId = Object.hasOwn(entry.outputs, "id");
+
   const result = await perform(caller, {
     ...subject,
     step: "create",
@@ -82,7 +82,7 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
     retry,
     hidden,
     spliced,
-    showsId,
+    declared: Object.keys(entry.outputs),
     onClaim,
   });
   const notes = { url: result.url };

@@ -6,7 +6,7 @@ import { recordSizeProblem } from "../../protocol/stored/record";
 import { encodeOutputs, type SavedOutputs, splitOutputs } from "../../protocol/stored/saved-outputs";
 import { fromTracked } from "../../protocol/stored/tracked-values";
 import { withFieldsOf } from "../../protocol/values/field-path";
-import { pick } from "../../protocol/values/json";
+import { JsonObject, pick } from "../../protocol/values/json";
 import { UserError } from "../errors";
 import { notStarted, stepError } from "../steps/failure";
 import { redactSealed } from "../steps/hidden-outputs";
@@ -42,9 +42,13 @@ export async function update(caller: Caller, job: UpdateJob): Promise<void> {
   if (!baseline) throw outputsLost(caller, job.key);
 
   const { drift } = baseline;
-  // A fixed input that has changed without a replace has the value that the API had already.
-  const accepted = job.found ? pick(job.inputs, (input) => entry.replaceOn.includes(input)) : {};
-  const previous = baseline.previous && { ...baseline.previous, inputs: { ...baseline.previous.inputs, ...accepted } };
+  // A fixed input or secret that has changed without a replace has the value that the API had already.
+  const accepted = (values: JsonObject): JsonObject =>
+    job.found ? pick(values, (name) => entry.replaceOn.includes(name)) : {};
+  const previous = baseline.previous && {
+    inputs: { ...baseline.previous.inputs, ...accepted(job.inputs) },
+    versions: { ...baseline.previous.versions, ...accepted(job.versions) },
+  };
   const ignored = pick(previous?.inputs ?? {}, (input) => entry.ignoreChanges.includes(input));
   const changes = changesBetween(previous, { inputs: { ...job.inputs, ...ignored }, versions: job.versions }, drift);
   const succeed = (outputs: SavedOutputs): void => {

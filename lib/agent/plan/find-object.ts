@@ -2,7 +2,7 @@ import { finished } from "node:stream/promises";
 import { outputsAgree } from "../../ownership/identity";
 import { asSettled } from "../../ownership/relocation";
 import { forgetSetting } from "../../protocol/messages/forget";
-import { LOCATING_PARTS } from "../../protocol/messages/look-up";
+import { digestOf, LOCATING_PARTS } from "../../protocol/messages/look-up";
 import { instanceAddress, REPLACE_RISK, replaceFlag } from "../../protocol/stored/addresses";
 import { placePath } from "../../protocol/stored/paths";
 import { valueAt } from "../../protocol/values/field-path";
@@ -12,7 +12,7 @@ import { agreeingReads } from "../drift/agreeing-reads";
 import { learnEchoes } from "../drift/echoes";
 import { readObject, type ReadOptions } from "../drift/observe";
 import type { Subject } from "../drift/subject";
-import { SAID_LIMIT, toUserError, UserError, withOutput } from "../errors";
+import { explain, SAID_LIMIT, toUserError, UserError, withOutput } from "../errors";
 import { shownUrl } from "../http/send";
 import { inheritedFlagAdvice } from "../lifecycle/orphan-guard";
 import type { Caller } from "../lifecycle/run";
@@ -23,6 +23,10 @@ import { shownOutputs } from "../steps/outputs";
 import type { StepCaller } from "../steps/request";
 import { addSight, type Sight, sightOf, workAfter } from "./from-api";
 import { type Finding, fromState, type Known, type Recorded } from "./from-state";
+import { holdsMovedSecret } from "../../ownership/moved-secrets";
+import { objectName } from "../../protocol/messages/manifest";
+import { holdsPlainCredential } from "./replacing";
+import { withLaterSeals } from "./sealing-later";
 
 /** Whether `importFrom` has been given or changed since the object entered state, and is not that object. */
 function namesAnother({ entry: { importFrom }, outputs: { values, notes } }: Subject): boolean {
@@ -56,7 +60,13 @@ async function refuseIfElsewhere(caller: StepCaller, { subject, found: { seenAt 
   // A former host may no longer be the API's, so no token goes there.
   const mayBeThere =
     withoutLastSlash(seenAt.baseUrl) !== base ||
-    (await readObject(caller, { ...subject, connection: { ...connection, endpoint: seenAt } }));
+    (await readObject(caller, {
+      ...subject,
+      connection: {
+        ...connection,
+        endpoint: { ...seenAt, headers: connection.endpoint?.headers, query: connection.endpoint?.query },
+      },
+    }));
   if (!mayBeThere) return;
   throw new UserError(
     "url-in-doubt",
@@ -88,7 +98,7 @@ async function addGone(caller: StepCaller, known: Known): Promise<void> {
   Object.assign(known.found, {
     gone: true,
     reason: "deleted outside Terraform, so it is created again",
-    was: pick(accessOf(known), (part) => LOCATING_PARTS.includes(part)),
+    reached: digestOf(pick(accessOf(known), (part) => LOCATING_PARTS.includes(part))),
   });
 }
 
@@ -127,7 +137,10 @@ async function addFailure(caller: StepCaller, known: Known, error: UserError, sa
   // A value that waits for one of our resources reaches the agent only after the look-up.
   if (error.code !== "value-not-transferred") {
     const whole = withOutput(`${message}${advice} [${error.code}]`, safe(said));
-    Object.assign(known.found, { error: caller.agent.host.redactor.redact(whole), was: isLostInMove ? null : was });
+    Object.assign(known.found, {
+      error: caller.agent.host.redactor.redact(whole),
+      reached: isLostInMove ? "" : digestOf(was),
+    });
   }
   known.warnings.push(
     `${name}: it could not be read, so this plan shows no drift of it: ${message.replace(`${name}: `, "").replace(/\s+/g, " ")} ` +
@@ -139,7 +152,15 @@ async function addFailure(caller: StepCaller, known: Known, error: UserError, sa
 export async function findObject(caller: Caller, recorded: Recorded): Promise<Finding> {
   const { facts, agent, journal } = caller.run;
   const { object, entry } = recorded;
-  const known = fromState(caller.run, recorded);
+  const saved = await withLaterSeals(recorded, agent.host).catch(toUserError);
+  if (saved instanceof UserError) {
+    const { found } = fromState(caller.run, recorded);
+    return {
+      found: { ...found, error: `${objectName(caller.run.manifest, object.id, object.key)}: ${explain(saved)}` },
+      warnings: [],
+    };
+  }
+  const known = fromState(caller.run, { ...recorded, saved });
   const { found, warnings, subject } = known;
   const [name, shown] = [subject.name, shownOutputs(subject.outputs, entry)];
   const isAsked = facts.isToReplace(object, "record");
@@ -151,6 +172,13 @@ export async function findObject(caller: Caller, recorded: Recorded): Promise<Fi
     found.error = `${name}: its record is tainted, so Terraform would drop ${shown} without its destroy step. Run ${untaint}. [would-orphan]`;
   }
   if (found.error || isAsked || facts.isToReplace(object, "create")) return known;
+  if (!recorded.isLate && entry.mayRewrite && !journal.files.read(recorded.createId))
+    found.rewrite = !object.block("create") || holdsPlainCredential(entry, object);
+  if (found.accepted?.length && holdsMovedSecret(entry, recorded.record.inputs))
+    warnings.push(
+      `${name}: its object is taken to have the moved secret already, so nothing is sent. State has held that value, so after this ` +
+        'apply rotate it, with a new "version". That replaces the object. [secret-moved]',
+    );
   if (namesAnother(subject)) {
     warnings.push(
       `${name}: "importFrom" names another object than state has, ${shown}, and counts only on entering state. ${REPLACE_RISK} ` +

@@ -6,7 +6,7 @@ import { REPLACE_RISK, replaceFlag } from "../../protocol/stored/addresses";
 import { type Notes, SavedOutputsSchema, splitOutputs } from "../../protocol/stored/saved-outputs";
 import { INPUT_KEY, TrackedSchema } from "../../protocol/stored/tracked-values";
 import { joinPath } from "../../protocol/values/field-path";
-import { type Json, type JsonObject, pick, sameJson, toJson } from "../../protocol/values/json";
+import { isEmpty, type Json, type JsonObject, pick, sameJson, toJson } from "../../protocol/values/json";
 import { printable } from "../../protocol/values/printable";
 import { adviceOn, asWarning, idleRules, renamedFields } from "../drift/advice";
 import { driftedFields, driftNames, driftOf, splitDrift, stillUnreturned } from "../drift/drift-of";
@@ -14,8 +14,9 @@ import { followedOutputs, hasText, learnEchoes, notFollowed } from "../drift/ech
 import { keptInputs, notesOf, type Seen } from "../drift/observe";
 import type { Subject } from "../drift/subject";
 import type { StepCaller } from "../steps/request";
-import { type Known, needUpdate } from "./from-state";
+import { addressOf, type Known, needUpdate } from "./from-state";
 import { acceptedValues } from "./replacing";
+import { credentialsIn } from "../../protocol/values/credentials";
 
 /** What one read has shown. */
 export interface Sight {
@@ -78,12 +79,16 @@ function learn({ subject: { entry, outputs }, found, recorded }: Known, now: Not
   );
 }
 
-/** An ignored input is kept in state, so one that the API has changed is searched for secrets first. */
+/** An ignored input is kept in state, so one that the API has changed is searched for credentials and secrets first. */
 async function keptOf(caller: StepCaller, subject: Subject, remote: JsonObject): Promise<Found["kept"]> {
-  const isNews = subject.entry.ignoreChanges.some(
-    (name) => hasText(remote[name]) && !sameJson(remote[name], subject.inputs[name]),
+  const news = pick(
+    remote,
+    (name) =>
+      subject.entry.ignoreChanges.includes(name) &&
+      hasText(remote[name]) &&
+      !sameJson(remote[name], subject.inputs[name]),
   );
-  return isNews && !(await learnEchoes(caller, subject, remote))
+  return !isEmpty(news) && (credentialsIn(news).length > 0 || !(await learnEchoes(caller, subject, remote)))
     ? null
     : keptInputs(subject, remote, caller.agent.host.redactor);
 }
@@ -117,11 +122,11 @@ export async function addSight(
     kept: await keptOf(caller, subject, remote),
     drift: repairable,
     lasting: [...lasting, ...changedHashes.map((secret) => ({ path: [secret] }))],
-    accepted: accepted.map(([input, value]) => acceptedDigest(createId, INPUT_KEY + input, value)),
-    seenAt:
-      entry.replaceOnMove === false && connection.endpoint
-        ? { ...connection.endpoint, formerBaseUrl: undefined }
-        : undefined,
+    accepted: [
+      ...(found.accepted ?? []),
+      ...accepted.map(([input, value]) => acceptedDigest(createId, INPUT_KEY + input, value)),
+    ],
+    seenAt: entry.replaceOnMove === false ? addressOf(connection.endpoint) : undefined,
   } satisfies Partial<Found>);
   if (repairable.length > 0) needUpdate(known, `${driftNames(repairable)} changed in the API`);
   const advice = [

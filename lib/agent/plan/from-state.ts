@@ -1,7 +1,9 @@
 // What the look-up says of an object before it has asked the API.
+import { withoutMovedSecrets } from "../../ownership/moved-secrets";
 import { relocated } from "../../ownership/relocation";
 import { type Found, veiled } from "../../protocol/messages/look-up";
 import { type ManifestEntry, objectName } from "../../protocol/messages/manifest";
+import { Endpoint } from "../../protocol/stored/endpoint";
 import { lastApplied, lastKnown, wasUpdatedUnrecorded } from "../../protocol/stored/last-applied";
 import type { PendingFolder } from "../../protocol/stored/pending-folder";
 import type { ObjectRecord } from "../../protocol/stored/record";
@@ -80,15 +82,21 @@ function changedSecrets({ secrets }: ManifestEntry, { versions }: Values): strin
     .map(([name]) => name);
 }
 
-/** The block for sensitive outputs is replaced only to take in one that it lacks. None is ever dropped from it. */
+/** The block for sensitive outputs is replaced only to take in one that it lacks, or to drop one that is now sealed. */
 function sensitivePart({ object, entry, isLate, saved }: Recorded, { values }: SavedOutputs): Partial<Found> {
   const stored = sensitiveOutputsOf(object);
   const marking = toText(valueAt(object.block("sensitive")?.triggers, ["marking"]) ?? "");
   const wanted = pick(values, (name) => entry.sensitive.includes(name));
   const isThere = (name: string): boolean =>
     sameJson(stored[name], wanted[name]) || (isLate === true && saved.notes.sensitive?.includes(name) === true);
-  if (Object.keys(wanted).every(isThere)) return { marking };
-  return { marking: String(Number(marking) + 1), sensitive: veiled(toAsciiJson({ ...stored, ...wanted })) };
+  const kept = pick(stored, (name) => !entry.sealed.includes(name));
+  if (Object.keys(wanted).every(isThere) && sameJson(kept, stored)) return { marking };
+  return { marking: String(Number(marking) + 1), sensitive: veiled(toAsciiJson({ ...kept, ...wanted })) };
+}
+
+/** An endpoint as the look-up's result keeps it. A header or a query may hold a credential that the code has since moved. */
+export function addressOf(endpoint: Endpoint | undefined): Endpoint | undefined {
+  return endpoint && { ...endpoint, headers: undefined, query: undefined, formerBaseUrl: undefined };
 }
 
 export function needUpdate({ found, recorded }: Pick<Known, "found" | "recorded">, reason: string): void {
@@ -111,13 +119,14 @@ export function fromState({ manifest, journal }: Run, recorded: Recorded): Known
     step: isLate ? undefined : record.updated_by,
     outputs: textOf(saved),
     fresh: result ? textOf(result) : last?.fresh,
-    applied,
+    applied: applied && { ...applied, inputs: withoutMovedSecrets(entry, applied.inputs, entry.update && null) },
     // A step that did not lead to a record, or whose failure did not taint it, must run again.
     repair: step && (isLate || object.marked) ? nextRepair(object, "its record did not follow") : storedRepair(object),
     learnt: last?.learnt,
-    seenAt:
+    seenAt: addressOf(
       before?.seenAt ??
-      (entry.replaceOnMove === false || access !== record.access ? record.access.endpoint : undefined),
+        (entry.replaceOnMove === false || access !== record.access ? record.access.endpoint : undefined),
+    ),
     ...sensitivePart(recorded, whole),
     ...basisOf(manifest, entry, object, [record.access.endpoint, access.endpoint], applied ?? lastKnown(object)),
   };

@@ -14,7 +14,7 @@ import {
 import { isUntracked, objectName } from "../../protocol/messages/manifest";
 import { replaceFlag } from "../../protocol/stored/addresses";
 import { LOCK_FILE } from "../../protocol/stored/lock-file";
-import type { StoredObject } from "../../protocol/stored/state";
+import { createIdOfRecord, type StoredObject } from "../../protocol/stored/state";
 import { fromTracked } from "../../protocol/stored/tracked-values";
 import { pick, toAsciiJson, toJson } from "../../protocol/values/json";
 import { toUserError, UserError } from "../errors";
@@ -61,10 +61,12 @@ async function lookUpObject(
   const { manifest, journal } = caller.run;
   const { id, key, record, state, marked, block } = object;
   const entry = manifest.resources[id];
-  const createId = block("create")?.id;
+  // A run that was writing its create block anew may have been stopped between the two.
+  const isBetween = entry?.mayRewrite && record && !block("create") && !journal.files.read(createIdOfRecord(object));
+  const createId = isBetween ? createIdOfRecord(object) : block("create")?.id;
   if (!entry?.usesLookUp || entry.repeated !== (key !== undefined) || createId === undefined) return undefined;
   const only = (found: Partial<Found>): Finding => ({ found, warnings: [] });
-  const isRecorded = state === "recorded" && record?.outputs;
+  const isRecorded = (state === "recorded" || isBetween) && record?.outputs;
   if (state === "recorded" && !record)
     return only({
       error: `${objectName(manifest, id, key)}: its record in state is damaged, or from a later cdktf-scripted. [record-unreadable]`,

@@ -1,12 +1,22 @@
 // What a plan needs to tell whether the code replaces an object: only a value that differs both from the last applied one
 // and from the API's does. Terraform compares, since only it knows what the code's references come to.
+import { withoutMovedSecrets, secretsTakenOver, holdsMovedSecret } from "../../ownership/moved-secrets";
 import { relocationOf } from "../../ownership/relocation";
 import type { Found } from "../../protocol/messages/look-up";
-import { fixedKeys, idMayChange, isKnown, type Manifest, type ManifestEntry } from "../../protocol/messages/manifest";
+import {
+  fixedKeys,
+  idMayChange,
+  isKnown,
+  mayComeTo,
+  UNKNOWN,
+  type Manifest,
+  type ManifestEntry,
+} from "../../protocol/messages/manifest";
 import type { Endpoint } from "../../protocol/stored/endpoint";
 import { placePath } from "../../protocol/stored/paths";
 import type { StoredObject } from "../../protocol/stored/state";
-import { INPUT_KEY, SECRET_KEY, type Values } from "../../protocol/stored/tracked-values";
+import { fromTracked, INPUT_KEY, SECRET_KEY, type Values } from "../../protocol/stored/tracked-values";
+import { withoutCredentialsInQuery, credentialsIn } from "../../protocol/values/credentials";
 import { splitPath, valueAt } from "../../protocol/values/field-path";
 import {
   isObject,
@@ -22,7 +32,7 @@ import { differsIn } from "../drift/drift-of";
 import { missingPaths, type Subject } from "../drift/subject";
 import type { StepCaller } from "../steps/request";
 
-type Basis = Pick<Found, "places" | "fixed" | "replace">;
+type Basis = Pick<Found, "places" | "fixed" | "accepted" | "replace">;
 
 /** As create-block.ts writes the code's. */
 function placeText(entry: ManifestEntry, [baseUrl, path, id]: readonly (Json | undefined)[]): string {
@@ -31,14 +41,23 @@ function placeText(entry: ManifestEntry, [baseUrl, path, id]: readonly (Json | u
     .join(" ");
 }
 
+/** A part of a stored address as the code has it, if that differs only in lacking a credential in its query. */
+function inCodeIfMoved(stored: Json | undefined, code = ""): Json | undefined {
+  const bare = typeof stored === "string" ? withoutCredentialsInQuery(stored) : undefined;
+  const isMoved =
+    bare !== undefined && credentialsIn(code).length === 0 && !code.includes(`=${UNKNOWN}`) && mayComeTo(code, bare);
+  return isMoved ? bare : stored;
+}
+
 /** `endpoints` are where it is recorded, before and after `formerBaseUrls`. */
 export function basisOf(
   manifest: Manifest,
   entry: ManifestEntry,
   object: StoredObject,
   endpoints: readonly (Endpoint | undefined)[],
-  { inputs, versions }: Values,
+  applied: Values,
 ): Basis {
+  const [inputs, { versions }] = [withoutMovedSecrets(entry, applied.inputs), applied];
   // A revert of a move goes back to where it was made.
   const atCreate = parseJson(toText(valueAt(object.block("create")?.triggers, ["place"]) ?? null));
   const recorded = endpoints.flatMap((endpoint) =>
@@ -47,7 +66,13 @@ export function basisOf(
   const [madeAt = "", ...rest] = Array.isArray(atCreate) ? atCreate : [];
   // An object that has no record yet moves with its API too.
   const hosts = [madeAt, relocationOf(manifest, toText(madeAt))?.baseUrl ?? madeAt];
-  const places = [...recorded, ...hosts.map((host) => [host, ...rest])].map((parts) => placeText(entry, parts));
+  const places = [...recorded, ...hosts.map((host) => [host, ...rest])].map(([baseUrl, path, id]) =>
+    placeText(entry, [
+      inCodeIfMoved(baseUrl, entry.endpoint?.baseUrl),
+      inCodeIfMoved(path, entry.endpoint && placePath(entry.endpoint)),
+      id,
+    ]),
+  );
   const tracked = Object.fromEntries([
     ...Object.entries(inputs).map(([name, value]) => [INPUT_KEY + name, value] as const),
     ...Object.entries(versions).map(([name, value]) => [SECRET_KEY + name, value] as const),
@@ -56,14 +81,27 @@ export function basisOf(
   const dropped = Object.keys({ ...inputs, ...versions }).filter(
     (name) => !Object.hasOwn(entry.inputs, name) && !Object.hasOwn(entry.secrets, name),
   );
-  const changesKind = (entry.endpoint === undefined) !== !Array.isArray(atCreate);
+  const changesKind =
+    (entry.endpoint !== undefined) !== (object.block("create") ? Array.isArray(atCreate) : recorded.length > 0);
   return {
     places: entry.endpoint && entry.replaceOnMove !== false ? [...new Set(places)] : [],
     fixed: keys.length > 0 ? pick(tracked, (key) => keys.includes(key)) : null,
+    accepted: secretsTakenOver(entry, applied)
+      .map((name) => SECRET_KEY + name)
+      .filter((key) => keys.includes(key)),
     replace:
       (changesKind && entry.replaceOnMove !== false) ||
       dropped.some((name) => !entry.update || entry.replaceOn.includes(name)),
   };
+}
+
+/** Whether a create block still holds a credential that the code has moved. */
+export function holdsPlainCredential(entry: ManifestEntry, { block, created = {} }: StoredObject): boolean {
+  const values = fromTracked(created);
+  const place = parseJson(toText(valueAt(block("create")?.triggers, ["place"]) ?? null));
+  const inCode = entry.endpoint && [entry.endpoint.baseUrl, placePath(entry.endpoint)];
+  const hasMoved = credentialsIn(place).length > credentialsIn(inCode).length;
+  return hasMoved || holdsMovedSecret(entry, values.inputs);
 }
 
 /** The API's value, with just the fields that ours has. */

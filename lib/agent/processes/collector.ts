@@ -4,7 +4,7 @@ import { decodeText } from "../../protocol/values/json";
 /** Keeps the last `limit` bytes that are written to it. */
 export class Collector extends Writable {
   overflowed = false;
-  private bytes: Buffer = Buffer.alloc(0);
+  bytes: Buffer = Buffer.alloc(0);
 
   constructor(
     private readonly limit: number,

@@ -1,4 +1,5 @@
 import { type Endpoint, type RequestConfig, requestOf, WHOLE_BODY } from "../../protocol/stored/endpoint";
+import { placeOfSecret } from "../../protocol/stored/secret-ref";
 import { differingNames } from "../../protocol/stored/tracked-values";
 import { splitPath, valueAt, withoutPath, withValueAt } from "../../protocol/values/field-path";
 import { isObject, type Json, type JsonObject, mapValues, toJson, toText } from "../../protocol/values/json";
@@ -6,20 +7,6 @@ import { fillJson, type ValueOf } from "../../protocol/values/placeholders";
 import { UserError } from "../errors";
 import type { StepRequest, UpdateRequest } from "../steps/request";
 import { mergedBody, refuseMasks } from "./merging";
-
-type Places = NonNullable<Extract<StepRequest, { step: "read" }>["places"]>;
-
-export function placeOfSecret(name: string, { at }: { readonly at?: string } = {}): string[] {
-  return at === undefined ? [name] : splitPath(at);
-}
-
-/** The paths in a body that secrets take. A map of them joins the plain keys at its place. */
-export function secretPaths(places: Places): string[][] {
-  return Object.entries(places).flatMap(([name, secret]) => {
-    const place = placeOfSecret(name, secret);
-    return secret.keys ? secret.keys.map((key) => [...place, key]) : [place];
-  });
-}
 
 /** The body that a resource declares. */
 export function declaredBody({ body }: Endpoint, inputs: JsonObject): Json | undefined {

@@ -1,7 +1,7 @@
 // `send: "merged"`, for an update that erases whatever it is not given.
+import { credentialsIn } from "../../protocol/values/credentials";
 import { fieldsIn, joinPath, splitPath, valueAt, withoutPath } from "../../protocol/values/field-path";
 import { isObject, type Json, type JsonObject, mapValues, pick } from "../../protocol/values/json";
-import { isSecretName } from "../../protocol/values/names";
 import { printable } from "../../protocol/values/printable";
 import { UserError } from "../errors";
 import { looksMasked } from "../redaction/masks";
@@ -43,9 +43,7 @@ export function mergedBody(
 
 /** What looks secret in the object. It is sent back, and so may be echoed in a refusal. */
 export function secretsIn(current: Json | undefined): string[] {
-  return fieldsIn(current, 20, true).flatMap(([path, value]) =>
-    typeof value === "string" && !looksMasked(value) && isSecretName(path.at(-1) ?? "") ? [value] : [],
-  );
+  return credentialsIn(current).flatMap(({ text }) => (looksMasked(text) ? [] : [text]));
 }
 
 /** Sent back, a mask would become the value. Left out, the value would be erased. */

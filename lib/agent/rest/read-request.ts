@@ -1,4 +1,5 @@
 import { type Endpoint, isText, requestOf, WHOLE_BODY } from "../../protocol/stored/endpoint";
+import { placeOfSecret, secretPaths } from "../../protocol/stored/secret-ref";
 import { fieldAt, gatheredAt, splitPath, valueAt, withoutPath, withValueAt } from "../../protocol/values/field-path";
 import { isEmpty, isObject, type Json, type JsonObject, pick, toText } from "../../protocol/values/json";
 import { fieldNames } from "../errors";
@@ -6,7 +7,6 @@ import { REASONS } from "../http/refusals";
 import type { Answer } from "../http/reply";
 import { succeeded } from "../http/retries";
 import type { ReadRequest, StepResult } from "../steps/request";
-import { placeOfSecret, secretPaths } from "./bodies";
 import { asRead, type Named, namedBy, type PlannedRequest, readRequest } from "./build-request";
 import type { Exchange } from "./exchange";
 import { findInList } from "./find";

@@ -37,7 +37,7 @@ export async function prepare(caller: StepCaller, request: StepRequest): Promise
   const { brokers, env } = request.connection;
   const secrets = "secrets" in request ? await readWriteOnly(request.secrets, host) : undefined;
   const tokens = await StepTokens.open(brokers.map((broker) => caches.of(broker)));
-  const log = logOf(caller, request.name, request.hidden);
+  const log = logOf(caller, request.name, request);
   // What a read prints is shown only if it fails.
   if (request.step !== "read") for (const warning of tokens.takeWarnings()) log.warn(warning);
   const timeout = request.timeout ?? DEFAULT_TIMEOUT;

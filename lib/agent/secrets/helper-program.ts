@@ -3,6 +3,7 @@ import { REPLY_LIMIT } from "../http/reply";
 import { Collector } from "../processes/collector";
 import type { Host } from "../processes/host";
 import { withoutTokenLikeWords } from "../redaction/redactor";
+import { decodeSecret } from "./decoding";
 
 export const LOGIN_TIMEOUT = 60;
 
@@ -43,7 +44,7 @@ export async function runHelper(
       "too-large",
       `${name} printed more than 1 MiB, which is refused. It should print only the credential.`,
     );
-  if (!problem) return stdout.text;
+  if (!problem) return decodeSecret(stdout.bytes, `The output of ${name.replace(/^The/, "the")}`);
   host.redactor.add(stdout.text.trim());
   throw new UserError("login-program", `${name} ${problem}.${lastWords(output, host)} Run it by hand to see why.`);
 }

@@ -2,7 +2,7 @@ import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { mapSecrets, type SecretRef, secretsIn, type WriteOnly } from "../../protocol/stored/secret-ref";
 import { valueAt } from "../../protocol/values/field-path";
-import { decodeText, type Json, type JsonObject, parseJson } from "../../protocol/values/json";
+import { type Json, type JsonObject, parseJson } from "../../protocol/values/json";
 import { variableName } from "../../protocol/values/variables";
 import { codeOf, prefixed, UserError } from "../errors";
 import { refusal } from "../http/refusals";
@@ -13,6 +13,7 @@ import type { Host } from "../processes/host";
 import { LOGIN_TIMEOUT, runHelper } from "./helper-program";
 import { projectPath } from "../processes/project-path";
 import { isSealed, unseal } from "./sealing";
+import { decodeSecret, notText } from "./decoding";
 
 async function fromFile(path: string, host: Host): Promise<string> {
   const stream = createReadStream(projectPath(path, host), { end: REPLY_LIMIT });
@@ -24,7 +25,7 @@ async function fromFile(path: string, host: Host): Promise<string> {
   });
   if (bytes.length > REPLY_LIMIT)
     throw new UserError("too-large", `The file ${path} is larger than 1 MiB, which is refused.`);
-  return decodeText(bytes);
+  return decodeSecret(bytes, `The file ${path}`);
 }
 
 function fromTerraform(name: string, host: Host): string {
@@ -90,6 +91,8 @@ async function valueOf(ref: SecretRef, host: Host): Promise<string> {
   switch (ref.$secret) {
     case "env": {
       const value = host.env[ref.name];
+      // Node has decoded the environment already, with this mark for each byte that is not UTF-8.
+      if (value?.includes("\uFFFD")) throw notText(ref.name);
       if (value !== undefined) return value;
       throw new UserError(
         "secret-missing",
@@ -117,11 +120,7 @@ export function cleanSecret(text: string): string {
 export async function readSecret(ref: SecretRef, host: Host): Promise<string> {
   const value = cleanSecret(await valueOf(ref, host));
   if (value === "") throw new UserError("secret-missing", `${origin(ref)} is empty. Give it a value and run again.`);
-  if (value.includes("\0"))
-    throw new UserError(
-      "secret-invalid",
-      `${origin(ref)} is not UTF-8 text. Save it as UTF-8, or encode it as base64.`,
-    );
+  if (value.includes("\0")) throw notText(origin(ref));
   return host.redactor.add(value);
 }
 

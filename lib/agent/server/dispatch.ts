@@ -31,7 +31,7 @@ import type { ClientRequest } from "./request";
 type Handler<Verb extends JobVerb> = (caller: Caller, job: Job<Verb>) => Promise<QueryResult | void> | void;
 
 const HANDLERS: { readonly [Verb in JobVerb]: Handler<Verb> } = {
-  create: (caller, job) => sparingSiblings(caller, job, () => create(caller, job)),
+  create: (caller, job) => (job.isRewrite ? undefined : sparingSiblings(caller, job, () => create(caller, job))),
   "create-again": (caller, job) =>
     caller.run.journal.files.isVoid(job.id) ? sparingSiblings(caller, job, () => create(caller, job)) : undefined,
   update: (caller, job) => sparingSiblings(caller, job, () => update(caller, job)),

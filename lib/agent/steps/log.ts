@@ -1,20 +1,11 @@
 import type { Writable } from "node:stream";
 import { valueAt } from "../../protocol/values/field-path";
-import {
-  isNumber,
-  isObject,
-  type Json,
-  mapValues,
-  nestsDeeperThan,
-  parseJson,
-  toJson,
-  toText,
-} from "../../protocol/values/json";
+import { isNumber, type Json, toText } from "../../protocol/values/json";
 import { printable } from "../../protocol/values/printable";
 import type { Redactor } from "../redaction/redactor";
-import type { StepCaller } from "./request";
+import type { StepCaller, StepRequest } from "./request";
+import { shapeOf } from "./plain-values";
 
-const SECRET_FIELD = /secret|passw|token|credential|key$|^sha1$/i;
 const LONGEST_BODY = 4000;
 
 /** The lines that an apply shows of one object. Its output redacts them. */
@@ -23,8 +14,8 @@ export class StepLog {
     private readonly name: string,
     private readonly output: Writable,
     private readonly redactor: Redactor,
-    /** With it, bodies are shown, less the fields of these names. */
-    private readonly debug?: readonly string[],
+    /** With it, the bodies of this step are shown. */
+    private readonly debug?: StepRequest,
   ) {}
 
   say(text: string): void {
@@ -40,19 +31,10 @@ export class StepLog {
     this.say(`warning: ${text}`);
   }
 
-  /** A reply may hold secrets that we never saw, so what is named like one is left out too. */
   body(label: "sent" | "got", text: string | undefined): void {
     const { debug } = this;
     if (!debug || !text) return;
-    const mask = (value: Json, key = ""): Json => {
-      if (SECRET_FIELD.test(key) || debug.includes(key)) return "[redacted]";
-      if (Array.isArray(value)) return value.map((item) => mask(item));
-      return isObject(value) ? mapValues(value, mask) : value;
-    };
-    const parsed = parseJson(text);
-    const shown = this.redactor.redact(
-      parsed === undefined || nestsDeeperThan(parsed, 100) ? text : toJson(mask(parsed)),
-    );
+    const shown = this.redactor.redact(shapeOf(text, debug));
     this.say(`${label} ${shown.slice(0, LONGEST_BODY)}${shown.length > LONGEST_BODY ? "…" : ""}`);
   }
 }
@@ -67,6 +49,6 @@ export function idSuffix(outputs: Json | undefined): string {
   return typeof id === "string" || isNumber(id) ? `, id ${toText(id)}` : "";
 }
 
-export function logOf({ agent: { host }, output }: StepCaller, name: string, hidden: readonly string[] = []): StepLog {
-  return new StepLog(name, output, host.redactor, host.env.SCRIPTED_LOG === "debug" ? hidden : undefined);
+export function logOf({ agent: { host }, output }: StepCaller, name: string, request?: StepRequest): StepLog {
+  return new StepLog(name, output, host.redactor, host.env.SCRIPTED_LOG === "debug" ? request : undefined);
 }

@@ -1,7 +1,7 @@
 import type { Writable } from "node:stream";
 import type { Connection } from "../../protocol/stored/connection";
 import type { SavedOutputs } from "../../protocol/stored/saved-outputs";
-import type { WriteOnly } from "../../protocol/stored/secret-ref";
+import type { SecretPlaces, WriteOnly } from "../../protocol/stored/secret-ref";
 import type { Retry, Step } from "../../protocol/stored/step";
 import type { Json, JsonObject } from "../../protocol/values/json";
 import type { Agent } from "./agent";
@@ -29,8 +29,8 @@ export type StepRequest = {
   | {
       readonly step: "create";
       readonly secrets: SecretRefs;
-      /** Whether `id` is a declared output. */
-      readonly showsId?: boolean;
+      /** The names of its outputs. */
+      readonly declared?: readonly string[];
       /** Told of outputs as soon as the step knows them. */
       readonly onClaim?: (outputs: Json) => void;
     }
@@ -54,7 +54,7 @@ export type StepRequest = {
       /** A data source has none. */
       readonly outputs?: SavedOutputs;
       /** By secret, where it is in a reply. */
-      readonly places?: Readonly<Record<string, { readonly at?: string; readonly keys?: readonly string[] }>>;
+      readonly places?: SecretPlaces;
       readonly readAs?: Readonly<Record<string, string>>;
       /** At plan: which read of the object this is. Those of one number share their lists. */
       readonly round?: number;

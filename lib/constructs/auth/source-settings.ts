@@ -5,11 +5,25 @@ import { Secret, withSecretRefs } from "../secrets/secret";
 import { checkOwnVariable, toSeconds } from "../validation/prop-checks";
 import { checkConnection } from "./connection-props";
 import type { LoginOptions, OAuth2ClientOptions, ReplyOptions, VaultOptions } from "./token-source-options";
+import { mapValues } from "../../protocol/values/json";
+import { refuseCredentials } from "../secrets/plain-credentials";
 
 /** A source as it is stored, but still with `Secret`s, durations and options that are not stored. */
 export type Settings = LoginOptions & ReplyOptions & { readonly kind: Source["kind"] } & Record<string, unknown>;
 
 const CLIENT_PROOFS = ["clientSecret", "privateKey", "clientAssertion"] as const;
+
+/** The options that hold the user's own fields, and those that are URLs. Any other that is a credential takes only a `Secret`. */
+const FIELDS = ["headers", "json", "form", "params", "env"];
+const URLS = ["url", "tokenUrl", "revocationUrl", "issuer", "address"];
+
+export function refuseCredentialsOfLogin<Options extends object>(options: Options, where: string): Options {
+  return mapValues({ ...options } as Record<string, unknown>, (value, name) =>
+    FIELDS.includes(name) || URLS.includes(name)
+      ? refuseCredentials(value, `${where}.${name}`, URLS.includes(name) ? "loginUrl" : "login")
+      : value,
+  ) as Options;
+}
 
 /** Whether a client has a way to prove who it is. A TLS certificate is one, by RFC 8705. */
 export function hasClientProof(options: OAuth2ClientOptions): boolean {

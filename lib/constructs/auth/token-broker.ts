@@ -11,6 +11,7 @@ import { warnOfSuspectNames } from "../secrets/variable-names";
 import { checkOwnVariable, isMarked } from "../validation/prop-checks";
 import { checkedLater, flag, oneOf, parseProps, plainText } from "../validation/props";
 import { TokenSource } from "./token-source";
+import { refuseSelfAsText } from "../../synth/steps/terraform-syntax";
 
 export interface TokenBrokerProps {
   readonly source: TokenSource;
@@ -81,6 +82,7 @@ export class TokenBroker extends Construct {
     } = parseProps(options, { ...SCRIPT_PROPS, when: oneOf("create", "destroy"), script: checkedLater }, where);
     const step = Script.pack(script, projectFolder(this), `${where}'s script`);
     const { inputs, env, timeout } = checkScriptOptions(rest, [this], where);
+    refuseSelfAsText({ inputs, env }, where);
     const tooLarge = recordSizeProblem(inputs, step);
     if (tooLarge) throw new Error(`${where}: ${tooLarge}`);
     return attachedProvisioner({ when, step, inputs, env, timeout }, (stack) => this.blockIn(stack));

@@ -6,7 +6,14 @@ import { commandWords, Secret } from "../secrets/secret";
 import { isMarked } from "../validation/prop-checks";
 import { parseProps, type PropSchemas } from "../validation/props";
 import { checkConnection } from "./connection-props";
-import { hasClientProof, oauth2Settings, type Settings, sourceOf, vaultSettings } from "./source-settings";
+import {
+  hasClientProof,
+  oauth2Settings,
+  refuseCredentialsOfLogin,
+  type Settings,
+  sourceOf,
+  vaultSettings,
+} from "./source-settings";
 import type {
   BasicOptions,
   CommandSourceOptions,
@@ -159,7 +166,9 @@ export class TokenSource {
     schemas: PropSchemas<NoInfer<Options>>,
     settings: (props: Options, where: string, project: string) => Settings,
   ): TokenSource {
-    return new TokenSource((where, project) => settings(parseProps(options ?? {}, schemas, where), where, project));
+    return new TokenSource((where, project) =>
+      settings(refuseCredentialsOfLogin(parseProps(options ?? {}, schemas, where), where), where, project),
+    );
   }
 
   private constructor(private readonly settings: (where: string, project: string) => Settings) {

@@ -14,6 +14,7 @@ import { checkedLater, list, parseProps, type PropSchemas } from "../validation/
 import type { Type } from "../variables/type";
 import type { StepOutputTypes, StepValues } from "./step-types";
 import { Steps, type StepsModule } from "./steps";
+import { refuseCredentials } from "../secrets/plain-credentials";
 
 export interface FunctionOptions<Module extends StepsModule = StepsModule>
   extends Omit<ResourceOptions<OutputTypes>, "outputs">, Omit<ScriptOptions, "inputs">, ConnectionOptions {
@@ -63,7 +64,7 @@ function define(given: UncheckedProps, context: KindContext): KindDefinition {
   const props = parseProps(given, PROPS, name);
   const { origins, env, timeout } = props;
   const brokers = brokerList(props.auth, name);
-  const inputs = namedValues(props.inputs, `${name}: inputs`);
+  const inputs = refuseCredentials(namedValues(props.inputs, `${name}: inputs`), `${name}: inputs`, "inputs");
   checkJson(inputs, `${name}: inputs`);
   if (!hasReference(origins))
     for (const origin of origins ?? []) checkUrl(origin, props.allowHttp, `${name}: each of "origins"`);

@@ -6,6 +6,7 @@ import { typedReference } from "../../synth/variables/typed-references";
 import type { References, Types } from "../variables/type";
 import { hashReferences } from "./hashes";
 import { kindContext, type KindContext } from "./managed-resource";
+import { refuseCredentialOutputs } from "../secrets/plain-credentials";
 
 /** Something that is read at every plan and never written. It is not for subclassing. */
 export abstract class DataSource<Outputs extends Types = Types, Hashed extends string = never>
@@ -23,6 +24,7 @@ export abstract class DataSource<Outputs extends Types = Types, Hashed extends s
   protected constructor(scope: Construct, id: string, define: (context: KindContext) => DataSpec) {
     super(scope, id);
     const spec = define(kindContext(this));
+    refuseCredentialOutputs(spec.outputs, `${this.node.path}: outputs`, false);
     const { fqn, reference } = registerData(this, spec);
     this.fqn = fqn;
     this.outputs = mapValues(spec.outputs, (schema, name) =>

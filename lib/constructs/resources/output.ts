@@ -1,6 +1,7 @@
 import { NOTES_KEY } from "../../protocol/stored/saved-outputs";
-import { mapValues } from "../../protocol/values/json";
+import { mapValues, pick } from "../../protocol/values/json";
 import type { OutputSpec } from "../../synth/lifecycle/resource-spec";
+import { refuseCredentialOutputs } from "../secrets/plain-credentials";
 import { Secret } from "../secrets/secret";
 import { isMarked } from "../validation/prop-checks";
 import { Type } from "../variables/type";
@@ -42,15 +43,27 @@ export class Output<Reference = unknown, Plain = unknown> {
     return new Output({ mode: "sealed", schema: { kind: "string" }, key: ref });
   }
 
+  /** Says that an output is no secret, although it is named like one. Plans print it. It can stand wherever a `Type` does. */
+  static plain<R, P>(type: Type<R, P>): Type<R, P> {
+    return Type.plain(type, "Output.plain's argument");
+  }
+
   /** @internal */
   static specsOf(outputs: OutputTypes = {}, where: string): Record<string, OutputSpec> {
     if (Array.isArray(outputs)) throw new Error(`${where} must be an object, such as { id: Type.string }.`);
     if (Object.hasOwn(outputs, NOTES_KEY)) throw new Error(`${where}: "${NOTES_KEY}" cannot name an output.`);
-    return mapValues(outputs, (output, name) =>
+    const specs = mapValues(outputs, (output, name): OutputSpec =>
       isMarked(output, MARK)
         ? (output as Output).spec
         : { mode: "fixed", schema: Type.schemaOf(output as Type, `${where}.${name}`) },
     );
+    const shown = pick(specs, (name) => specs[name]?.mode === "fixed" || specs[name]?.mode === "changing");
+    refuseCredentialOutputs(
+      mapValues(shown, ({ schema }) => schema),
+      where,
+      true,
+    );
+    return specs;
   }
 
   /** @hidden For the compiler only. */

@@ -1,12 +1,14 @@
-import { Token } from "cdktf";
+import { Fn, Token } from "cdktf";
 import type { Construct } from "constructs";
-import { splitPath } from "../../protocol/values/field-path";
-import { isPlainObject, mapValues, pick } from "../../protocol/values/json";
+import { joinPath, splitPath, withValueAt } from "../../protocol/values/field-path";
+import { isPlainObject, mapValues, pick, type Json } from "../../protocol/values/json";
 import type { Compare } from "../resources/compare";
 import type { OutputTypes } from "../resources/output";
 import { strayPlaceholder } from "./placeholder-checks";
 import type { RestApi } from "./rest-api";
 import { RestResource, type RestResourceProps, type RestSecret } from "./rest-resource";
+import { credentialsIn } from "../../protocol/values/credentials";
+import { hasReference } from "../../synth/terraform/capture";
 
 /**
  * The props of a generated class, less its `params` and `body`. Any prop of `RestResource` may be given, and wins over the
@@ -50,6 +52,11 @@ export interface GeneratedProps<
 
 type Layer = Partial<Omit<RestResourceProps<OutputTypes>, "secrets">> & {
   readonly secrets?: Readonly<Record<string, Partial<RestSecret>>>;
+};
+
+/** What a generated class says of itself. A secret that is false is a field that only looks like one. */
+type ClassSettings = Omit<Layer, "secrets"> & {
+  readonly secrets?: Readonly<Record<string, Partial<RestSecret> | false>>;
 };
 
 const JOINED = ["params", "methods", "query", "headers", "compare", "readAs", "outputs"];
@@ -121,15 +128,42 @@ function withPropsFilled(own: Layer, given: Layer, name: string): [Layer, Layer]
   ];
 }
 
-function resourceProps(props: object, layers: readonly Layer[], name: string): RestResourceProps<OutputTypes> {
+/** The body with each field vouched for that the settings say only looks like a secret. */
+function withPlainFields(body: Layer["body"], plain: readonly string[]): Layer["body"] {
+  const isPlain = (path: readonly string[]): boolean => {
+    const [pattern, keys] = [
+      path.map((step) => step.replace(/^\d+$/, "*")),
+      path.filter((step) => !/^\d+$/.test(step)),
+    ];
+    return [joinPath(pattern), pattern.join("_"), keys.join("_"), keys.at(-1)].some((one) => plain.includes(one ?? ""));
+  };
+  return credentialsIn(body)
+    .filter(({ path, text }) => !hasReference(text) && path.some((_, at) => isPlain(path.slice(0, at + 1))))
+    .reduce(
+      (tree, { path, text }) => withValueAt(tree, path, Fn.nonsensitive(text) as string),
+      body as Json,
+    ) as Layer["body"];
+}
+
+function resourceProps(
+  props: object,
+  settings: readonly ClassSettings[],
+  name: string,
+): RestResourceProps<OutputTypes> {
   const { api, ...rest } = (props ?? {}) as Layer & { api?: Partial<RestApi> };
   if (!api?.resourceProps) throw new Error(`${name} needs "api", which is a RestApi.`);
+  const plain = settings.flatMap(({ secrets = {} }) =>
+    Object.keys(secrets).filter((field) => secrets[field] === false),
+  );
+  const layers = settings.map(
+    (one) => ({ ...one, secrets: pick(one.secrets ?? {}, (field) => !plain.includes(field)) }) as Layer,
+  );
   const [own, given] = withPropsFilled(layers.reduce(overlay, {}), rest, name);
-  const all = overlay(own, given);
+  const all = { ...overlay(own, given), body: withPlainFields(given.body, plain) };
   for (const [secret, { at }] of Object.entries(own.secrets ?? {})) {
     if (holds(given.body, at === undefined ? [secret] : splitPath(at)))
       throw new Error(
-        `${name}: body.${at ?? secret} is a secret, and would be saved in state. Give it as secrets.${secret}.`,
+        `${name}: body.${at ?? secret} is a secret, and would be saved in state. Give it as a Secret in secrets.${secret}. If state has it already, rotate it.`,
       );
     if (given.secrets?.[secret] && splitPath(all.secrets?.[secret]?.at ?? "").includes("*"))
       throw new Error(
@@ -167,7 +201,7 @@ export abstract class GeneratedResource<Own extends OutputTypes, Given extends O
   Omit<Own, keyof Given> & Given
 > {
   /** @hidden */
-  protected constructor(scope: Construct, id: string, props: object, ...settings: Layer[]) {
+  protected constructor(scope: Construct, id: string, props: object, ...settings: ClassSettings[]) {
     super(scope, id, resourceProps(props, settings, `${scope.node.path}/${id}`) as never);
   }
 }

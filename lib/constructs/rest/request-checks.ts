@@ -36,6 +36,7 @@ import type {
   RestWait,
 } from "./request-options";
 import type { RestApiOptions } from "./rest-api";
+import { refuseCredentials, Place } from "../secrets/plain-credentials";
 
 export const BODY_PROPS: PropSchemas<RestBodyOptions> = {
   bodyPath: text,
@@ -108,7 +109,7 @@ export function checkReplies(given: RestGone | RestOk | undefined, where: string
 }
 
 function checkQuery(query: RestQuery | undefined, where: string): RequestConfig["query"] {
-  const values = query && namedValues(query, where);
+  const values = query && refuseCredentials(namedValues(query, where), where, "request");
   const secret = Object.keys(values ?? {}).find((name) => isMarked(values?.[name], SECRET_MARK));
   if (secret !== undefined)
     throw new Error(`${where}.${secret} is a Secret, and a URL ends up in logs. Send it in "headers".`);
@@ -123,7 +124,7 @@ function checkQuery(query: RestQuery | undefined, where: string): RequestConfig[
 function checkHeaders(headers: RestHeaders | undefined, where: string): RequestConfig["headers"] {
   return (
     headers &&
-    mapValues(namedValues(headers, where), (value, name) => {
+    mapValues(refuseCredentials(namedValues(headers, where), where, "header"), (value, name) => {
       if (isMarked(value, SECRET_MARK)) return Secret.refOf(value as Secret, `${where}.${name}`);
       if (typeof value === "string" || hasReference(value)) return value as string;
       throw new Error(`${where}.${name} must be a string or a Secret.`);
@@ -142,17 +143,18 @@ function checkFind(find: RestFind | undefined, where: string): Find | undefined 
   return parsed && { ...parsed, where: checkMatch(parsed.where, `${where}.where`) };
 }
 
-/** Checks one request. `afterwards` is what can be named once it has been answered. */
+/** Checks one request. `afterwards` is what can be named once it has been answered, and `place` whether `secrets` reach its body. */
 export function checkRequest(
   given: RestRequest,
   where: string,
   fillable: Fillable,
   afterwards = fillable,
+  place: Place = "request",
 ): { method?: string; config: RequestConfig } {
   const { method, ...request } = parseProps(given, REQUEST_PROPS, where);
-  const { path, add } = request;
+  const path = refuseCredentials(request.path, `${where}.path`, "request");
   // Null is kept, as the way to say that there is no body.
-  const { body } = given;
+  const { body, add } = refuseCredentials({ body: given.body, add: request.add }, where, place);
   checkJson({ body, add }, where);
   const [query, headers] = [
     checkQuery(request.query, `${where}.query`),
@@ -177,7 +179,18 @@ export function checkRequest(
   const ok = checkReplies(request.ok, `${where}.ok`);
   return {
     method,
-    config: { ...(request as RequestConfig), body: body as Json | undefined, query, headers, wait, find, ok, before },
+    config: {
+      ...(request as RequestConfig),
+      path,
+      body: body as Json | undefined,
+      add: add as JsonObject | undefined,
+      query,
+      headers,
+      wait,
+      find,
+      ok,
+      before,
+    },
   };
 }
 
@@ -189,8 +202,9 @@ export function checkApi(
 ): Pick<KindSpec, "timeout" | "retry"> & { shared: Omit<Endpoint, "path"> } {
   if (brokerList(props.auth, name).length > 1)
     throw new Error(`${name}: a request carries one token, so "auth" takes one broker.`);
-  const { baseUrl, tokenHeader, tokenPrefix, replyPath } = props;
-  checkConnection(props, "baseUrl", baseUrl, name);
+  const { tokenHeader, tokenPrefix, replyPath } = props;
+  checkConnection(props, "baseUrl", props.baseUrl, name);
+  const baseUrl = refuseCredentials(props.baseUrl, `${name}: baseUrl`, "request");
   const [query, headers] = [checkQuery(props.query, `${name}: query`), checkHeaders(props.headers, `${name}: headers`)];
   return {
     timeout: toSeconds(props.timeout, `${name}: timeout`),

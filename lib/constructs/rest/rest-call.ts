@@ -12,6 +12,7 @@ import type { Types } from "../variables/type";
 import { API_PROPS, checkApi, checkRequest, checkText, httpStep, optionsOfApi, withRequests } from "./request-checks";
 import type { RestApiProps, RestParams, RestRequest } from "./request-options";
 import type { RestSecret } from "./rest-resource";
+import { refuseCredentials } from "../secrets/plain-credentials";
 
 export interface RestCallProps<Outputs extends OutputTypes = Types>
   extends
@@ -58,7 +59,10 @@ const PROPS: PropSchemas<Props> = {
 
 function define(given: Props, { name }: KindContext): KindDefinition {
   const props = parseProps(given, PROPS, name);
-  const { path, method = "POST", body, triggers, encoding, wait } = props;
+  const { method = "POST", encoding, wait } = props;
+  const path = refuseCredentials(props.path, `${name}: path`, "request");
+  const body = refuseCredentials(props.body, `${name}: body`, typeof props.body === "string" ? "request" : "body");
+  const triggers = refuseCredentials(props.triggers, `${name}: triggers`, "triggers");
   const { shared, timeout, retry } = checkApi(props, optionsOfApi(given), name);
   checkJson(body, `${name}: body`);
   checkJson(triggers, `${name}: triggers`);
@@ -73,7 +77,7 @@ function define(given: Props, { name }: KindContext): KindDefinition {
     outputs: [],
     body: body === undefined ? [] : undefined,
   };
-  const { config } = checkRequest({ path, encoding, wait }, name, fillable);
+  const { config } = checkRequest({ path: props.path, encoding, wait }, name, fillable);
   const undo =
     props.undo &&
     checkRequest({ wait, ...props.undo }, `${name}: undo`, {

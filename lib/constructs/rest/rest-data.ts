@@ -10,6 +10,7 @@ import { checkedLater, list, parseProps, plainText, type PropSchemas, required }
 import { Type, type Types } from "../variables/type";
 import { API_PROPS, checkApi, checkRequest, httpStep, withRequests } from "./request-checks";
 import type { RestApiProps, RestParams, RestRequest } from "./request-options";
+import { refuseCredentials } from "../secrets/plain-credentials";
 
 export interface RestDataProps<Outputs extends Types = Types>
   extends Omit<Partial<RestApiProps>, "wait" | "ok">, Pick<RestRequest, "find" | "encoding"> {
@@ -42,9 +43,11 @@ const PROPS: PropSchemas<Props> = {
 
 function define(given: Props, { name, owner }: KindContext): DataSpec {
   const props = parseProps(given, PROPS, name);
-  const { path, method = "GET", body, encoding, find, dependsOn = [] } = props;
+  const { method = "GET", encoding, find, dependsOn = [] } = props;
+  const path = refuseCredentials(props.path, `${name}: path`, "request");
+  const body = refuseCredentials(props.body, `${name}: body`, "request");
   const { shared, timeout, retry } = checkApi({ ...props, ok: undefined }, {}, name);
-  const { config } = checkRequest({ path, encoding, find }, name, {
+  const { config } = checkRequest({ path: props.path, encoding, find }, name, {
     params: Object.keys(shared.params ?? {}),
     id: false,
     outputs: [],

@@ -34,6 +34,8 @@ import {
 } from "./request-checks";
 import type { RestMatch, RestRequest } from "./request-options";
 import type { RestResourceProps } from "./rest-resource";
+import { isSecretName } from "../../protocol/values/names";
+import { refuseCredentials } from "../secrets/plain-credentials";
 
 type Props = RestResourceProps<OutputTypes>;
 
@@ -62,10 +64,15 @@ const PROPS: PropSchemas<Props> = {
 const EACH_STEP = { create: checkedLater, update: checkedLater, read: checkedLater, destroy: checkedLater };
 const METHODS: Readonly<Record<StepName, string>> = { create: "POST", update: "PUT", read: "GET", destroy: "DELETE" };
 
-function outputsOf({ outputs }: Props, name: string): Record<string, OutputSpec> {
+function outputsOf({ outputs, idPath = "", idHeader }: Props, name: string): Record<string, OutputSpec> {
   const specs = Output.specsOf(outputs, `${name}: outputs`);
   const mode = specs.id?.mode ?? "fixed";
   if (mode === "sealed") throw new Error(`${name}: "id" cannot be sealed, since destroy needs it.`);
+  if (mode !== "sensitive" && !specs.id?.schema.plain && isSecretName(idHeader ?? splitPath(idPath).at(-1) ?? ""))
+    throw new Error(
+      `${name}: its id comes from "${idHeader ?? idPath}", which is named like a credential, and every plan would print it. ` +
+        "Declare outputs: { id: Output.sensitive(Type.string) }. If it is no secret, write Output.plain(Type.string) there.",
+    );
   return { ...specs, id: { mode, schema: { kind: "string" } } };
 }
 
@@ -96,7 +103,13 @@ function stepsOf(
         ? { ...existing, id: props.id !== undefined, outputs: [] }
         : { ...existing, current: step !== "read" };
     const request = { ...shared[step], ...pick(own ?? {}, (prop) => own?.[prop] !== undefined) };
-    const { method, config } = checkRequest(request, where, before, { ...before, id: true });
+    const { method, config } = checkRequest(
+      request,
+      where,
+      before,
+      { ...before, id: true },
+      step === "create" || step === "update" ? "body" : "request",
+    );
     if (config.find && step !== "read") throw new Error(`${where}: only read can have "find".`);
     if ((config.before ?? config.ok) && step === "read")
       throw new Error(`${where}: only a write can have "before" or "ok".`);
@@ -158,10 +171,13 @@ function warnOfMovingPaths(
 
 export function defineRestResource(given: Props, { name, warn }: KindContext): KindDefinition {
   const props = parseProps(given, PROPS, name);
-  const { path, objectPath, id, idPath, idHeader, body, replaceOnMove } = props;
+  const { id, idPath, idHeader, replaceOnMove } = props;
+  const path = refuseCredentials(props.path, `${name}: path`, "request");
+  const objectPath = refuseCredentials(props.objectPath, `${name}: objectPath`, "request");
+  const body = refuseCredentials(props.body, `${name}: body`, typeof props.body === "string" ? "request" : "body");
   const { shared, timeout, retry } = checkApi(props, optionsOfApi(given), name);
   const encoding = props.requests?.create?.encoding ?? props.encoding;
-  if (props.requests?.create?.body === undefined) checkText({ ...props, encoding }, name);
+  if (props.requests?.create?.body === undefined) checkText({ ...props, body, encoding }, name);
   if (typeof body === "string" && encoding !== "text")
     throw new Error(`${name}: "body" is a string. Set encoding: "text", or give an object of fields.`);
   const isList = Array.isArray(body) || typeof body === "string" || (encoding === "text" && Token.isUnresolved(body));

@@ -1,4 +1,5 @@
 import { type Broker, exportedVariables } from "../../protocol/stored/broker";
+import { refuseCredentials } from "../secrets/plain-credentials";
 import type { Duration } from "../validation/duration";
 import { checkJson, checkOwnVariable, checkVariableNames, namedValues, toSeconds } from "../validation/prop-checks";
 import { checkedLater, type PropSchemas } from "../validation/props";
@@ -34,12 +35,17 @@ export function checkScriptOptions(
   options: ScriptOptions,
   brokers: readonly { readonly config: Broker }[],
   where: string,
+  hasSecrets = false,
 ): CheckedOptions {
-  const inputs = namedValues(options.inputs, `${where}: inputs`);
+  const inputs = refuseCredentials(
+    namedValues(options.inputs, `${where}: inputs`),
+    `${where}: inputs`,
+    hasSecrets ? "inputs" : "variable",
+  );
   checkJson(inputs, `${where}: inputs`);
   checkVariableNames("INPUT", Object.keys(inputs), `${where}: inputs`);
 
-  const env = namedValues(options.env, `${where}: env`);
+  const env = refuseCredentials(namedValues(options.env, `${where}: env`), `${where}: env`, "variable");
   checkJson(env, `${where}: env`);
   const setters = new Map<string, string>();
   for (const [name, value] of Object.entries(env)) {

@@ -65,7 +65,7 @@ function define(given: ScriptResourceProps<OutputTypes>, { name, project, warn }
     return packed;
   };
   const spec = {
-    ...checkScriptOptions(props, brokerList(props.auth, name), name),
+    ...checkScriptOptions(props, brokerList(props.auth, name), name, true),
     create: pack("create", props.create),
     update: props.update && pack("update", props.update),
     read: props.read && pack("read", props.read),

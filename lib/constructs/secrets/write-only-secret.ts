@@ -1,10 +1,11 @@
+import { secretsIn } from "../../protocol/stored/secret-ref";
 import { isPlainObject, mapValues } from "../../protocol/values/json";
 import type { SecretSpec } from "../../synth/lifecycle/resource-spec";
 import { checkJson, isMarked, namedValues, SECRET_MARK } from "../validation/prop-checks";
 import { checkedLater, flag, parseProps, type PropSchemas, text } from "../validation/props";
 import { Secret } from "./secret";
 
-/** A value that is sent to the API and never stored. With neither `version` nor `rotateOnChange` it is never rotated. */
+/** A value that is sent to the API and never stored. It needs `version` or `rotateOnChange`, unless it is a sealed output. */
 export interface WriteOnlySecret {
   /** One secret, or a map of them, which a script gets as JSON. Adding or removing a key counts as a new version. */
   readonly value: Secret | Readonly<Record<string, Secret>>;
@@ -35,11 +36,16 @@ function checkSecret(secret: WriteOnlySecret, where: string, hasPlace: boolean):
   if (version !== undefined && rotateOnChange)
     throw new Error(`${where} has "version" and "rotateOnChange". Keep one.`);
   checkJson(version, `${where}.version`);
-  if (!isPlainObject(value))
-    return { ref: { value: Secret.refOf(value, `${where}.value`), at }, version, rotateOnChange };
-  const entries = namedValues(value as Record<string, Secret>, `${where}.value`);
-  const refs = mapValues(entries, (entry, key) => Secret.refOf(entry, `${where}.value.${key}`));
-  return { ref: { value: refs, at }, version, rotateOnChange, keys: Object.keys(entries).sort() };
+  const entries = isPlainObject(value) ? namedValues(value as Record<string, Secret>, `${where}.value`) : undefined;
+  const refs = entries
+    ? mapValues(entries, (entry, key) => Secret.refOf(entry, `${where}.value.${key}`))
+    : Secret.refOf(value as Secret, `${where}.value`);
+  if ((version ?? null) === null && !rotateOnChange && secretsIn(refs).some(({ $secret }) => $secret !== "sealed"))
+    throw new Error(
+      `${where} would never be sent again when its value changes. Give it a "version", such as "1", and change that with ` +
+        'the value, or set "rotateOnChange". Adding either replaces nothing.',
+    );
+  return { ref: { value: refs, at }, version, rotateOnChange, keys: entries && Object.keys(entries).sort() };
 }
 
 /**

@@ -13,6 +13,8 @@ import type { FormerAddress, ResourceOptions } from "../resources/resource-optio
 import { warnOfSuspectNames } from "../secrets/variable-names";
 import { checkJson, namedValues } from "./prop-checks";
 import { parseProps, plainText } from "./props";
+import { writtenItems } from "../../synth/terraform/cdktf-internals";
+import { refuseCredentials } from "../secrets/plain-credentials";
 
 function compareRules(
   { options, spec, absent = [] }: KindDefinition,
@@ -128,6 +130,9 @@ export function resourceSpec(definition: KindDefinition, context: KindContext): 
     preventDestroy,
   } = definition.options;
   warnOfSuspectNames(owner, [definition.spec.secrets, definition.spec.endpoint, definition.spec.outputs]);
+  // A key of a forEach names an object, so only what stands below it counts.
+  for (const [, value] of (forEach && writtenItems(forEach)) ?? [])
+    refuseCredentials(value, `${name}: forEach`, "forEach");
   checkFieldNames(definition, name);
   checkImport(definition, name);
   return {

@@ -67,6 +67,11 @@ export class Type<Reference = unknown, Plain = unknown> {
   }
 
   /** @internal */
+  static plain<R, P>(type: Type<R, P>, where: string): Type<R, P> {
+    return new Type({ ...Type.schemaOf(type, where), plain: true });
+  }
+
+  /** @internal */
   static schemaOf(type: Type, where: string): TypeSchema {
     if (!isMarked(type, MARK)) throw new Error(`${where} must be a Type, such as Type.string.`);
     return type.schema;

@@ -1,6 +1,6 @@
 // apis/<name>.ts. Only its types and comments come from the document, so what it compiles to depends on the settings alone.
 import { joinPath, splitPath } from "../../protocol/values/field-path";
-import { mapValues, pick } from "../../protocol/values/json";
+import { mapValues } from "../../protocol/values/json";
 import type { Described } from "../described";
 import { ANYTHING, fieldsOf, isOnly, type Shape, shapeAt } from "../document/shapes";
 import { UniqueNames } from "../names";
@@ -16,22 +16,22 @@ export const MARK = "// Written by cdktf-scripted generate";
 const REFERENCES: Readonly<Record<string, string>> = { string: "string", number: "number" };
 
 function outputOf(word: string, name: string): { code: Code; type: string } {
-  const [, mode, kind = "json"] = OUTPUT.exec(word) ?? [];
+  const [, mode, plain, kind = "json"] = OUTPUT.exec(word) ?? [];
   // A document may promise a field that the API leaves out.
   const type = name === "id" ? `scripted.Type.${kind}` : `scripted.Type.optional(scripted.Type.${kind})`;
+  const wrapped = plain ? `scripted.Output.plain(${type})` : type;
   return {
-    code: new Code(mode ? `scripted.Output.${mode}(${type})` : type),
+    code: new Code(mode ? `scripted.Output.${mode}(${wrapped})` : wrapped),
     type: `scripted.${mode ? "Output" : "Type"}<${REFERENCES[kind] ?? "cdktf.IResolvable"}>`,
   };
 }
 
 function definitionOf({ compare, outputs, secrets = {}, ...rest }: Settings): object {
-  const kept = pick(secrets, (name) => secrets[name] !== false);
   return {
     ...rest,
     confirm: undefined,
     compare: compare && mapValues(compare, (rule) => new Code(`scripted.Compare.${rule}()`)),
-    secrets: Object.keys(kept).length > 0 ? kept : undefined,
+    secrets: Object.keys(secrets).length > 0 ? secrets : undefined,
     outputs: outputs && mapValues(outputs, (word, name) => outputOf(word, name).code),
   };
 }

@@ -2,6 +2,7 @@
 export const ERROR_CODES = [
   "secret-missing",
   "secret-invalid",
+  "secret-moved",
   "value-not-transferred",
   "login-refused",
   "login-reply",

@@ -27,6 +27,8 @@ const create = v.object({
   sealKeys,
   workspace: v.string(),
   import: v.nullish(JsonObjectSchema),
+  /** The block is only being written anew, for an object that is recorded. */
+  isRewrite: v.optional(v.boolean()),
 });
 
 const update = v.object({

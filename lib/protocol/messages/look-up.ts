@@ -38,7 +38,8 @@ export const NOT_FOUND = {
   reason: null,
   lost: `${NOT_IN_LOOK_UP} [state-stale]`,
   error: "",
-  was: null,
+  reached: "",
+  rewrite: false,
   places: [],
   fixed: null,
   accepted: [],
@@ -79,13 +80,15 @@ export const FoundSchema = v.object({
   /** The error if its record would have no outputs. */
   lost: v.optional(v.string()),
   error: v.optional(v.string(), ""),
-  /** After "gone" or an error: how the object was reached. Neither counts in a plan that changes that. */
-  was: v.nullish(JsonObjectSchema, null),
+  /** After "gone" or an error: a digest of how the object was reached. Neither counts in a plan that changes that. */
+  reached: v.optional(v.string(), ""),
+  /** Its create block is to be written anew for the same object, since only that takes a value out of it. */
+  rewrite: v.optional(v.boolean(), false),
   /** The `baseUrl`, `path` and `id`, as one text, that the code may have without a replace. */
   places: v.optional(v.array(v.string()), []),
   /** By tracked key, the last applied values whose change replaces it. */
   fixed: v.nullish(JsonObjectSchema, null),
-  /** Digests of the other values of those that the API has already, which replace nothing. */
+  /** What replaces nothing: digests of other values that the API has already, and the keys of secrets that it is taken to have. */
   accepted: v.optional(v.array(v.string()), []),
   /** For the next look-up: where it was last known to be, if its record may move from there. */
   seenAt: v.optional(EndpointSchema),
@@ -103,6 +106,11 @@ export const ImportCheckResultSchema = v.object({
   /** The fields that the API has and the code lacks, if an update may erase them. */
   extra: v.optional(encoded(v.array(v.string())), "[]"),
 });
+
+/** As Terraform's `sha256(jsonencode(value))`. The result is saved in state, and the value may hold a credential. */
+export function digestOf(value: Json): string {
+  return createHash("sha256").update(canonicalJson(value).normalize()).digest("hex");
+}
 
 /** What the look-up gives in place of a value that the API has. create-block.ts works out the same. */
 export function acceptedDigest(createId: string, trackedKey: string, value: Json): string {

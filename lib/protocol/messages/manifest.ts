@@ -53,12 +53,21 @@ const ManifestEntrySchema = v.object({
   /** By name, where each secret goes in a body, and its version unless only Terraform knows that. */
   secrets: v.record(
     v.string(),
-    v.object({ at: v.optional(v.string()), keys: v.optional(names), version: v.optional(JsonSchema) }),
+    v.object({
+      at: v.optional(v.string()),
+      keys: v.optional(names),
+      version: v.optional(JsonSchema),
+      isVersioned: v.boolean(),
+    }),
   ),
   /** The secrets of create that can be read before its turn: those of its logins, headers, body and seal keys. */
   secretsOfCreate: v.array(SecretRefSchema),
-  /** What a reply may echo: its write-only secrets, and the keys of its sealed outputs. Null if only Terraform knows a part. */
-  echoes: v.nullable(v.object({ secrets: v.array(SecretRefSchema), sealKeys: v.record(v.string(), SecretRefSchema) })),
+  /** Its write-only secrets, which a reply may echo. Null if only Terraform knows a part. */
+  echoes: v.nullable(v.array(SecretRefSchema)),
+  /** By sealed output, its key, unless only Terraform knows where that is. */
+  sealKeys: v.record(v.string(), SecretRefSchema),
+  /** Its create block can be written anew for the same object. */
+  mayRewrite: v.boolean(),
   /** By field or secret, where a reply has it. */
   readAs: v.record(v.string(), v.string()),
   replaceOn: names,

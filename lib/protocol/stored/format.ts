@@ -1,6 +1,6 @@
 /** The version of records, pending files and the lock file. Raising it needs a migration and a fixture. */
-export const FORMAT = 3;
-export const KNOWN_FORMATS = [1, 2, 3] as const;
+export const FORMAT = 4;
+export const KNOWN_FORMATS = [1, 2, 3, 4] as const;
 
 /** In a stack's folder: what steps have done that state may not hold yet. */
 export const PENDING_FOLDER = "scripted-handoff";
@@ -10,3 +10,6 @@ export const ONE_LINE = " ";
 
 /** How the input of a create block starts if it was made with `importFrom`. The values follow, as JSON. */
 export const IMPORT_REASON = "import of the existing object ";
+
+/** In the input of a create block that was written anew for the same object: the key of the id that the first one had. */
+export const REWRITTEN_FROM = "same_object_as";

@@ -9,7 +9,13 @@ export const LOCK_FILE = "scripted.lock.json";
 export const HAD_UPDATE_STEP = "update-step";
 /** Before the name of each output that has been sensitive. */
 export const SENSITIVE_KEY = "sensitive.";
-/** An output became sensitive, or ceased to be, after the resource was added. Only the look-up can move its value. */
+/** Before the name of each output that has been sealed. */
+export const SEALED_KEY = "sealed.";
+/** It is from a release that took a credential as plain text, and a secret with no version. */
+export const UNCHECKED = "unchecked";
+/** A credential may have moved out of its plain values. Only the look-up can tell that from a change that replaces it. */
+export const MOVES_SECRETS = "moves-secrets";
+/** An output became sensitive or sealed, or ceased to be, after the resource was added. Only the look-up can move its value. */
 export const MOVES_OUTPUTS = "moves-outputs";
 /** It has had `formerBaseUrls`. Only the look-up knows its object by the recorded address, and not by the one at create. */
 export const RELOCATED = "relocated";
@@ -45,7 +51,8 @@ function readFile(path: string): { format: number; entries: Entry[] } {
       `${LOCK_FILE} is damaged. Restore it from version control, or delete it, synthesize and run "cdktf-scripted sync".`,
     );
   }
-  return { format, entries: Object.entries(entries) };
+  const marks = format < 4 ? [UNCHECKED] : [];
+  return { format, entries: Object.entries(entries).map(([id, keys]) => [id, [...keys, ...marks].sort()]) };
 }
 
 export function readLock(path: string, stack: string): LockedStack {

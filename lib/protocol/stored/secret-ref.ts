@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { isObject, isPlainObject, mapValues } from "../values/json";
+import { splitPath } from "../values/field-path";
 
 const sources = [
   v.object({ $secret: v.literal("env"), name: v.string() }),
@@ -62,5 +63,20 @@ export function secretVariablesIn(tree: unknown): string[] {
     if (secret.$secret === "sealed") return secretVariablesIn(secret.key);
     if (secret.$secret === "github") return ["ACTIONS_ID_TOKEN_REQUEST_TOKEN"];
     return secret.$secret === "env" ? [secret.name] : [];
+  });
+}
+
+/** By secret, where it goes in a body, and its keys if it is a map. */
+export type SecretPlaces = Readonly<Record<string, { readonly at?: string; readonly keys?: readonly string[] }>>;
+
+export function placeOfSecret(name: string, { at }: { readonly at?: string } = {}): string[] {
+  return at === undefined ? [name] : splitPath(at);
+}
+
+/** The paths in a body that secrets take. A map of them joins the plain keys at its place. */
+export function secretPaths(places: SecretPlaces): string[][] {
+  return Object.entries(places).flatMap(([name, secret]) => {
+    const place = placeOfSecret(name, secret);
+    return secret.keys ? secret.keys.map((key) => [...place, key]) : [place];
   });
 }

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { valueAt } from "../values/field-path";
 import { encoded, isObject, type Json, type JsonObject, parseJson, toText } from "../values/json";
 import { type Address, BLOCK_TYPE, type BlockRole, idOfBlock, instanceAddress, LOOK_UP, QUERY_TYPE } from "./addresses";
-import { IMPORT_REASON } from "./format";
+import { IMPORT_REASON, REWRITTEN_FROM } from "./format";
 import { isRecordInput, type ObjectRecord, RecordSchema } from "./record";
 import { type Tracked, TrackedSchema } from "./tracked-values";
 
@@ -70,6 +70,24 @@ function stateOf(create: StoredBlock | undefined, record: StoredBlock | undefine
   return record ? "recorded" : "unrecorded";
 }
 
+/** A create block that has been written anew has, in its input, the id that has always stood for its object. */
+export function rewrittenFrom(input: Json | undefined): string | undefined {
+  const id = valueAt(input, [REWRITTEN_FROM]);
+  return typeof id === "string" ? id : undefined;
+}
+
+/** Such a block runs no step, so a taint says only that it is not there yet. */
+function withObjectIds(blocks: readonly StoredBlock[]): StoredBlock[] {
+  return blocks.flatMap((block) => {
+    const id = rewrittenFrom(block.input);
+    return id === undefined ? [block] : block.tainted ? [] : [{ ...block, id }];
+  });
+}
+
+export function createIdOfRecord({ block }: StoredObject): string {
+  return toText(block("record")?.triggers ?? "");
+}
+
 /** Our part of a Terraform state. */
 export class StoredState {
   /** Undefined if the text is no state. An empty text is a stack that has none yet. */
@@ -99,16 +117,18 @@ export class StoredState {
     return new StoredState(blocks, instances(QUERY_TYPE).find(({ name }) => name === LOOK_UP)?.attributes.result);
   }
 
+  readonly blocks: readonly StoredBlock[];
   readonly objects: readonly StoredObject[];
   /** By the id of its create block. A superseded record and its successor are two. */
   readonly byCreateId: ReadonlyMap<string, StoredObject>;
   private readonly byAddress: ReadonlyMap<string, StoredBlock>;
 
   constructor(
-    readonly blocks: readonly StoredBlock[],
+    stored: readonly StoredBlock[],
     /** What the look-up gave in the last apply. */
     readonly lookUpResult?: unknown,
   ) {
+    const blocks = (this.blocks = withObjectIds(stored));
     this.byAddress = new Map(blocks.map((block) => [instanceAddress(block.name, "record", block.key), block]));
     const found = blocks.flatMap(({ name, key, input, triggers }) => {
       const id = isRecordInput(input) ? name : v.is(CreateTriggersSchema, triggers) && idOfBlock(name, "create");
@@ -118,11 +138,11 @@ export class StoredState {
     // A record that awaits its destroy says nothing of the create block that has taken its own one's place.
     this.byCreateId = new Map(
       this.objects.flatMap((object): [string, StoredObject][] => {
-        const [create, record] = [object.block("create"), object.block("record")];
+        const create = object.block("create");
         if (object.state !== "superseded") return [[create?.id ?? "", object]];
         const successor = { ...object, state: stateOf(create, undefined), record: undefined };
         return [
-          [toText(record?.triggers ?? ""), object],
+          [createIdOfRecord(object), object],
           ...(create ? [[create.id, successor] as [string, StoredObject]] : []),
         ];
       }),

@@ -110,6 +110,8 @@ export function jsonIn(output: string): string {
 /** One text for equal values, as Terraform's jsonencode writes it: with sorted keys, and some characters escaped. */
 export function canonicalJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join()}]`;
+  if (typeof value === "number" && String(value).includes("e"))
+    return value.toLocaleString("en-US", { useGrouping: false, maximumSignificantDigits: 21 });
   if (!isObject(value)) return toJson(value).replace(/[<>&\u2028\u2029]/g, unicodeEscape);
   const names = Object.keys(value).filter((name) => value[name] !== undefined);
   return `{${names

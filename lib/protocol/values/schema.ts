@@ -3,7 +3,12 @@ import { valueAt } from "./field-path";
 import { isNumber, isObject, type Json, JsonSchema, mapValues } from "./json";
 
 /** A `Type`, as data. */
-export type TypeSchema = { readonly optional?: boolean; readonly default?: Json } & (
+export type TypeSchema = {
+  readonly optional?: boolean;
+  readonly default?: Json;
+  /** `Output.plain` has said that it is no secret, whatever its name. */
+  readonly plain?: boolean;
+} & (
   | { readonly kind: "string" | "number" | "boolean" | "json" }
   | { readonly kind: "list" | "set" | "map"; readonly of: TypeSchema }
   | { readonly kind: "object"; readonly fields: Readonly<Record<string, TypeSchema>> }

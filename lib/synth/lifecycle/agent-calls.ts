@@ -1,6 +1,7 @@
 import { SHIPPED_FOLDER } from "../../protocol/messages/files";
 import { JOB_LIMIT, JOB_PART, JOB_PREFIX, type ProvisionerVerb, type QueryVerb } from "../../protocol/messages/jobs";
 import { QUERY_TYPE } from "../../protocol/stored/addresses";
+import { REWRITTEN_FROM } from "../../protocol/stored/format";
 import { Bare, type Block } from "../terraform/block";
 import { condition } from "../terraform/common-blocks";
 import { expr, type Expression, type Fields, raw, template, type Value } from "../terraform/expression";
@@ -64,8 +65,13 @@ export function destroyProvisioner(id: string, declared?: Fields): Block {
   return provisioner({ id, verb: "destroy", when: "destroy", job });
 }
 
+/** The id that stands for a create block's object. */
+export function objectIdOf(block: Expression): Expression {
+  return expr`try(${block}.input.${raw(REWRITTEN_FROM)}, ${block}.id)`;
+}
+
 export function unrecordedProvisioner(id: string): Block {
-  return provisioner({ id, verb: "unrecorded", when: "destroy", object: raw("self.id") });
+  return provisioner({ id, verb: "unrecorded", when: "destroy", object: objectIdOf(raw("self")) });
 }
 
 /** A data source that asks the agent at plan time. */

@@ -1,7 +1,8 @@
 import { IMPORT_CHANGED, LOCATING_PARTS } from "../../protocol/messages/look-up";
 import { fixedKeys, hiddenOutputs, idMayChange } from "../../protocol/messages/manifest";
 import { blockAddress, blockName, GATE } from "../../protocol/stored/addresses";
-import { IMPORT_REASON } from "../../protocol/stored/format";
+import { IMPORT_REASON, PENDING_FOLDER, REWRITTEN_FROM } from "../../protocol/stored/format";
+import { PENDING_EXTENSION } from "../../protocol/stored/pending";
 import { RECORD_LIMIT, SIZE_ADVICE } from "../../protocol/stored/record";
 import { INPUT_KEY, SECRET_KEY } from "../../protocol/stored/tracked-values";
 import { pick } from "../../protocol/values/json";
@@ -60,7 +61,7 @@ function isGone({ connection, connectionParts }: ResolvedResource): Expression {
     parts.length === connectionParts.length
       ? connection
       : Object.fromEntries(parts.map((part) => [part, fieldOf(connection, part)]));
-  return expr`(f.gone ? jsonencode(f.was) == jsonencode(${location}) : false)`;
+  return expr`(f.gone ? f.reached == sha256(jsonencode(${location})) : false)`;
 }
 
 /** Whether the code's address, or a fixed value in `v`, is none of those that the look-up lets pass. */
@@ -77,8 +78,16 @@ function hasChanged(resource: ResolvedResource): Expression[] {
     ...(endpoint && entry.replaceOnMove !== false
       ? [expr`(length(f.places) == 0 ? false : !contains(f.places, ${place}))`]
       : []),
-    ...(keys.length > 0 ? [expr`(f.fixed == null ? false : anytrue([for k in ${keys}: ${isOther}]))`] : []),
+    ...(keys.length > 0
+      ? [expr`(f.fixed == null ? false : anytrue([for k in setsubtract(${keys}, f.accepted): ${isOther}]))`]
+      : []),
   ];
+}
+
+/** Whether the object is to be made again, given the look-up's `f` and the tracked values `v`. */
+function isMadeAgain(resource: ResolvedResource): Expression {
+  const reasons = [raw("f.replace"), ...(resource.spec.read ? [isGone(resource)] : []), ...hasChanged(resource)];
+  return raw(reasons.map(toHcl).join(" || "));
 }
 
 /**
@@ -86,14 +95,14 @@ function hasChanged(resource: ResolvedResource): Expression[] {
  * and stores nothing. So a look-up that misses an object can never replace it.
  */
 function triggersOf(resource: ResolvedResource): Value {
-  const { endpoint, spec } = resource;
+  const { endpoint, entry } = resource;
   const place = endpoint && expr`jsonencode(${placeOf(resource)})`;
   const values = trackedValues(resource.inputs, resource.versions);
   // They are marked only to keep the plan short: the record shows the same values.
   if (!resource.registered.usesLookUp) return marked({ place, values });
-  const reasons = [raw("f.replace"), ...(spec.read ? [isGone(resource)] : []), ...hasChanged(resource)];
+  const isReplaced = entry.mayRewrite ? expr`f.rewrite || ${isMadeAgain(resource)}` : isMadeAgain(resource);
   const chosen = (tracked: Expression): Expression =>
-    expr`[${marked({ place, values: tracked })}][${raw(reasons.map(toHcl).join(" || "))} ? length(substr(timestamp(), 0, 0)) : 0]`;
+    expr`[${marked({ place, values: tracked })}][${isReplaced} ? length(substr(timestamp(), 0, 0)) : 0]`;
   const planned =
     fixedKeys(resource.entry).length > 0 ? expr`[for v in [${values}]: ${chosen(raw("v"))}]` : [chosen(values)];
   // A mark on the whole saves more lines. ignore_changes would pass it down in the next plan, so an old block gets none.
@@ -130,6 +139,23 @@ function reasonOf(resource: ResolvedResource): Value | undefined {
 }
 
 /**
+ * `ignore_changes` keeps a credential in the triggers for as long as the block lives. So the block is replaced, and says in its
+ * input that it stands for the same object. Where the plan cannot tell yet whether the object is replaced too, it destroys that,
+ * and the file which the destroy leaves has the apply make a new one.
+ */
+function inputOf(resource: ResolvedResource): Value | undefined {
+  const reason = reasonOf(resource);
+  if (!resource.entry.mayRewrite) return reason;
+  const file = template(`${PENDING_FOLDER}/`, raw("f.recorded"), raw('other ? ".none" : ""'), PENDING_EXTENSION);
+  const choices = [reason ?? null, { [REWRITTEN_FROM]: raw("f.recorded") }];
+  const chosen = expr`[for other in [f.rewrite ? (${isMadeAgain(resource)}) : true]: ${choices}[other || fileexists(${file}) ? 0 : 1]][0]`;
+  const hasFixed = fixedKeys(resource.entry).length > 0;
+  return resource.withFound(
+    hasFixed ? expr`[for v in [${trackedValues(resource.inputs, resource.versions)}]: ${chosen}][0]` : chosen,
+  );
+}
+
+/**
  * Synth cannot see that a module's output or a provider's attribute is sensitive, and the record would print it in clear.
  * Terraform 1.5 has no issensitive(), but there nonsensitive() fails for any other value. Nor can synth see its size.
  */
@@ -160,7 +186,7 @@ function readSucceeded(resource: ResolvedResource): Block[] {
   if (!resource.registered.usesLookUp) return [];
   // A script or a function may have its address in any input.
   const now = { access: connection, inputs: spec.endpoint ? undefined : withoutIgnored(resource, inputs) };
-  const passes = expr`f.error == "" ? true : f.was == null ? false : jsonencode(f.was) != jsonencode(${now})`;
+  const passes = expr`f.error == "" ? true : f.reached == "" ? false : f.reached != sha256(jsonencode(${now}))`;
   return [condition("precondition", resource.withFound(passes), expr`${found}.error`)];
 }
 
@@ -184,7 +210,8 @@ export function createJob(resource: ResolvedResource, id: Expression): Fields {
 
 /** It has no prevent_destroy, which would also stop the retry of a create that made nothing. The record has that. */
 export function createBlock(resource: ResolvedResource): Block {
-  const { id, registered } = resource;
+  const { id, registered, entry } = resource;
+  const isRewrite = entry.mayRewrite ? raw(`can(self.input.${REWRITTEN_FROM})`) : undefined;
   const conditions = [
     ...fingerprintSucceeded(resource),
     ...inputChecks(resource),
@@ -196,7 +223,7 @@ export function createBlock(resource: ResolvedResource): Block {
     blockName(id, "create"),
     {
       ...resource.instances,
-      input: reasonOf(resource),
+      input: inputOf(resource),
       triggers_replace: triggersOf(resource),
       depends_on: addresses([
         blockAddress(GATE),
@@ -206,7 +233,7 @@ export function createBlock(resource: ResolvedResource): Block {
       ]),
     },
     [
-      provisioner({ id, verb: "create", job: createJob(resource, raw("self.id")) }),
+      provisioner({ id, verb: "create", job: { ...createJob(resource, raw("self.id")), isRewrite } }),
       unrecordedProvisioner(id),
       ...lifecycle(["input", ...ignoredTriggers(resource)], conditions),
     ],

@@ -6,6 +6,7 @@ import { INPUT_KEY } from "../../protocol/stored/tracked-values";
 import { type JsonObject, mapValues, pick, toJson } from "../../protocol/values/json";
 import { hasReference, withReferencesAs } from "../terraform/capture";
 import { outputsIn, type ResourceSpec } from "./resource-spec";
+import { mayNeedRewrite } from "../removal/lock-keys";
 
 /** The value, unless only Terraform knows it. */
 function ifPlain<T>(value: T): T | undefined {
@@ -58,12 +59,9 @@ export function manifestEntry(
 ): ManifestEntry {
   const { create, update, read, timeout, retry, retain, preventDestroy, compare, importFrom, endpoint } = spec;
   const sealKeys = Object.entries(spec.outputs).flatMap(([output, one]) =>
-    one.mode === "sealed" ? [[output, one.key] as const] : [],
+    one.mode === "sealed" && !hasReference(one.key) ? [[output, one.key] as const] : [],
   );
-  const echoes = {
-    secrets: secretsIn(mapValues(spec.secrets, ({ ref }) => ref.value)),
-    sealKeys: Object.fromEntries(sealKeys),
-  };
+  const echoes = secretsIn(mapValues(spec.secrets, ({ ref }) => ref.value));
   const name = identity.name === impliedName ? undefined : identity.name;
   return {
     ...identity,
@@ -78,13 +76,16 @@ export function manifestEntry(
     sensitive: outputsIn(spec, "sensitive"),
     sealed: outputsIn(spec, "sealed"),
     env: pick(spec.env ?? {}, (variable) => !hasReference(spec.env?.[variable])),
-    secrets: mapValues(spec.secrets, ({ ref, keys, version }) => ({
+    secrets: mapValues(spec.secrets, ({ ref, keys, version, rotateOnChange }) => ({
       at: ifPlain(ref.at),
       keys,
       version: ifPlain(version),
+      isVersioned: version !== undefined || rotateOnChange,
     })),
     secretsOfCreate: secretsOfCreate(spec),
     echoes: hasReference(echoes) ? null : echoes,
+    sealKeys: Object.fromEntries(sealKeys),
+    mayRewrite: identity.usesLookUp && mayNeedRewrite(lockKeys),
     readAs: { ...spec.readAs },
     replaceOn: [...spec.replaceOn],
     ignoreChanges: [...spec.ignoreChanges],

@@ -6,7 +6,7 @@ import { recordSizeProblem } from "../../protocol/stored/record";
 import { secretsIn } from "../../protocol/stored/secret-ref";
 import { mapValues } from "../../protocol/values/json";
 import { importCheckBlocks, lastOutputsBlocks } from "../drift/import-check";
-import { lockKeysOf } from "../removal/lock-keys";
+import { lockKeysOf, needsLookUp } from "../removal/lock-keys";
 import { movedBlocks, type Rename } from "../removal/renames";
 import { fingerprintBlocks } from "../secrets/fingerprint-blocks";
 import { sensitiveBlocks } from "../secrets/sensitive-block";
@@ -31,6 +31,7 @@ import type { ResourceSpec } from "./resource-spec";
 import { splicedPaths } from "./spliced-paths";
 import { updateStep } from "./update-blocks";
 import { blocksWithoutLookUp } from "./without-look-up";
+import { MOVES_OUTPUTS } from "../../protocol/stored/lock-file";
 
 /** A resource in its stack. Making one derives all that the stack needs from its spec. */
 export class RegisteredResource implements LiveResource {
@@ -46,7 +47,7 @@ export class RegisteredResource implements LiveResource {
   /** Its Terraform values have been taken out, and are in `transfers`. */
   readonly spec: ResourceSpec;
   readonly transfers: Transfer[] = [];
-  /** The values that its read needs from Terraform. */
+  /** The values that the look-up needs from Terraform, to read it or to seal an output. */
   readonly readTransfers: readonly Transfer[];
   /** A local is left out unless it is used: the engine's time grows with every node. */
   private readonly usedLocals = new Set<OutputLocal>();
@@ -69,11 +70,8 @@ export class RegisteredResource implements LiveResource {
     const keys = (this.keys = given.forEach && knownKeys(given.forEach));
     const formerIds = this.renames.map((rename) => rename.id).filter((former) => former !== id);
     const remembered = [id, ...formerIds].map((known) => locked.get(known)).filter((entry) => entry !== undefined);
-    const { usesLookUp, lockKeys } = lockKeysOf(
-      given,
-      remembered.length > 0 ? remembered.flat() : undefined,
-      this.renames,
-    );
+    const lockKeys = lockKeysOf(given, remembered.length > 0 ? remembered.flat() : undefined, this.renames);
+    const usesLookUp = needsLookUp(given, lockKeys);
     const spec = (this.spec = this.withoutTransfers(given));
     this.repeated = spec.forEach !== undefined;
     this.usesLookUp = usesLookUp;
@@ -84,7 +82,11 @@ export class RegisteredResource implements LiveResource {
     if (tooLarge) throw new Error(`${name}: ${tooLarge}`);
     const forRead = secretsIn([spec.endpoint, comparedSecrets(this.entry).map((secret) => spec.secrets[secret])]);
     const own = this.transfers.filter((transfer) => forRead.some((secret) => isTransferOf(transfer, secret)));
-    this.readTransfers = spec.read ? [...spec.brokers.flatMap((broker) => broker.transfers), ...own] : [];
+    const sealKeys = lockKeys.includes(MOVES_OUTPUTS) ? secretsIn(spec.outputs) : [];
+    this.readTransfers = [
+      ...(spec.read ? [...spec.brokers.flatMap((broker) => broker.transfers), ...own] : []),
+      ...this.transfers.filter((transfer) => sealKeys.some((key) => isTransferOf(transfer, key))),
+    ];
 
     support.resources.push(this);
     support.declared.set(name, {

@@ -23,7 +23,7 @@ import {
   toHcl,
   type Value,
 } from "../terraform/expression";
-import { resultField } from "./agent-calls";
+import { objectIdOf, resultField } from "./agent-calls";
 import { brokerConfigIn, localAddress, localName } from "./locals";
 import type { RegisteredResource } from "./registry";
 import type { ResourceSpec } from "./resource-spec";
@@ -135,7 +135,10 @@ export class ResolvedResource {
   }
 
   get createId(): Expression {
-    return expr`${this.block("create")}.id`;
+    // In Terraform 1.5, try() is unknown while any key of a block that it names is.
+    return this.key
+      ? expr`[for b in [${this.block("create")}]: ${objectIdOf(raw("b"))}][0]`
+      : objectIdOf(this.block("create"));
   }
 
   /** What the look-up says of this instance. */

@@ -1,30 +1,67 @@
-import { HAD_UPDATE_STEP, MOVES_OUTPUTS, RELOCATED, SENSITIVE_KEY } from "../../protocol/stored/lock-file";
+import {
+  HAD_UPDATE_STEP,
+  MOVES_OUTPUTS,
+  MOVES_SECRETS,
+  RELOCATED,
+  SEALED_KEY,
+  SENSITIVE_KEY,
+  UNCHECKED,
+} from "../../protocol/stored/lock-file";
 import { INPUT_KEY, SECRET_KEY } from "../../protocol/stored/tracked-values";
-import { outputsIn, type ResourceSpec } from "../lifecycle/resource-spec";
+import { isSecretName } from "../../protocol/values/names";
+import { outputsIn, SecretSpec, type ResourceSpec } from "../lifecycle/resource-spec";
 import { isForgetMark } from "./departures";
 import { lockKeyOf, type Rename } from "./renames";
 
-/** Whether a resource reads state at plan, and what the lock file must remember of it. */
+function hiddenKeys(spec: ResourceSpec): string[] {
+  return [
+    ...outputsIn(spec, "sensitive").map((name) => SENSITIVE_KEY + name),
+    ...outputsIn(spec, "sealed").map((name) => SEALED_KEY + name),
+  ];
+}
+
+function movesOutputs(spec: ResourceSpec, remembered: readonly string[]): boolean {
+  const before = new Set(remembered.filter((key) => key.startsWith(SENSITIVE_KEY) || key.startsWith(SEALED_KEY)));
+  return [...before].sort().join() !== hiddenKeys(spec).sort().join();
+}
+
+/** A secret is new, or its version may be, or an input that was named like a credential has left. */
+function movesSecrets({ inputs, secrets }: ResourceSpec, remembered: readonly string[]): boolean {
+  const isNew = ([name, { version, rotateOnChange }]: [string, SecretSpec]): boolean =>
+    !remembered.includes(SECRET_KEY + name) ||
+    (remembered.includes(UNCHECKED) && (version !== undefined || rotateOnChange));
+  const former = remembered.filter((key) => key.startsWith(INPUT_KEY)).map((key) => key.slice(INPUT_KEY.length));
+  return (
+    Object.entries(secrets).some(isNew) || former.some((name) => isSecretName(name) && !Object.hasOwn(inputs, name))
+  );
+}
+
+/** What the lock file must remember of a resource. `remembered` is undefined if it is new. */
 export function lockKeysOf(
   spec: ResourceSpec,
   remembered: readonly string[] | undefined,
   renames: readonly Rename[],
-): { usesLookUp: boolean; lockKeys: string[] } {
-  const sensitive = outputsIn(spec, "sensitive").map((name) => SENSITIVE_KEY + name);
-  const wasSensitive = remembered ? [...new Set(remembered)].filter((key) => key.startsWith(SENSITIVE_KEY)) : sensitive;
-  const movesOutputs =
-    remembered?.includes(MOVES_OUTPUTS) || wasSensitive.toSorted().join() !== sensitive.toSorted().join();
-  const isRelocated = remembered?.includes(RELOCATED) || Boolean(spec.formerBaseUrls?.length);
-  const usesLookUp = isRelocated || spec.read !== undefined || outputsIn(spec, "changing").length > 0 || movesOutputs;
-  const lockKeys = [
+): string[] {
+  const keys = [
     ...(remembered ?? []).filter((key) => !isForgetMark(key)),
     ...renames.map(lockKeyOf),
     ...Object.keys(spec.inputs).map((name) => INPUT_KEY + name),
     ...Object.keys(spec.secrets).map((name) => SECRET_KEY + name),
-    ...sensitive,
-    ...(isRelocated ? [RELOCATED] : []),
-    ...(movesOutputs ? [MOVES_OUTPUTS] : []),
-    ...(usesLookUp && spec.update ? [HAD_UPDATE_STEP] : []),
+    ...hiddenKeys(spec),
+    ...(spec.formerBaseUrls?.length ? [RELOCATED] : []),
+    ...(remembered && movesOutputs(spec, remembered) ? [MOVES_OUTPUTS] : []),
+    ...(remembered && movesSecrets(spec, remembered) ? [MOVES_SECRETS] : []),
   ];
-  return { usesLookUp, lockKeys: [...new Set(lockKeys)].sort() };
+  return [...new Set([...keys, ...(spec.update && needsLookUp(spec, keys) ? [HAD_UPDATE_STEP] : [])])].sort();
+}
+
+/** Whether a resource reads state at plan. */
+export function needsLookUp(spec: ResourceSpec, lockKeys: readonly string[]): boolean {
+  const hasMoved = [RELOCATED, MOVES_OUTPUTS, MOVES_SECRETS].some((key) => lockKeys.includes(key));
+  return hasMoved || spec.read !== undefined || outputsIn(spec, "changing").length > 0;
+}
+
+/** Whether its create block may hold a credential that the code no longer has, and so may have to be written anew. */
+export function mayNeedRewrite(lockKeys: readonly string[]): boolean {
+  return lockKeys.includes(UNCHECKED) || lockKeys.includes(MOVES_SECRETS);
 }

@@ -5,6 +5,7 @@ import type { ScriptStep } from "../../protocol/stored/step";
 import { decodeText } from "../../protocol/values/json";
 import { portablePath } from "../stack/shipping";
 import { hasReference } from "../terraform/capture";
+import { refuseTerraformSyntax } from "./terraform-syntax";
 
 export type ScriptSource =
   | { readonly text: string; readonly interpreter: readonly string[] }
@@ -54,6 +55,12 @@ function interpreterOf(path: string, text: string): readonly string[] | undefine
 
 /** Reads a script and its helpers into a step that needs no other file. `where` starts each error. */
 export function packScript(source: ScriptSource, project: string, where: string): ScriptStep {
+  const step = readScript(source, project, where);
+  refuseTerraformSyntax(step, where);
+  return step;
+}
+
+function readScript(source: ScriptSource, project: string, where: string): ScriptStep {
   if (hasReference(source)) {
     throw new Error(
       `${where} has a Terraform reference in its text, path or arguments. Pass the value in "inputs", and read $INPUT_<NAME>.`,

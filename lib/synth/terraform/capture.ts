@@ -9,8 +9,8 @@ import {
   Tokenization,
 } from "cdktf";
 import { isPlainObject, mapValues } from "../../protocol/values/json";
-import { ENCODED_TOKEN, writtenItems } from "./cdktf-internals";
-import { raw, template, toHcl, type Value } from "./expression";
+import { ENCODED_TOKEN, nonsensitiveArgument, writtenItems } from "./cdktf-internals";
+import { Expression, raw, template, toHcl, type Value } from "./expression";
 import { parseTemplate } from "./templates";
 
 function isToken(part: string): boolean {
@@ -37,6 +37,29 @@ export function withReferencesAs(value: unknown, stand: string): unknown {
   return Object.keys(value).some(hasReference) ? stand : mapValues(value, (item) => withReferencesAs(item, stand));
 }
 
+/** A value with what is written out in `Fn.nonsensitive` as itself. CDKTF would mangle its quotes and backslashes. */
+export function withoutNonsensitive(value: unknown): unknown {
+  if (typeof value !== "string") {
+    if (Token.isUnresolved(value)) return value;
+    if (Array.isArray(value)) return value.map(withoutNonsensitive);
+    return isPlainObject(value) ? mapValues(value, withoutNonsensitive) : value;
+  }
+  const parts = value.split(ENCODED_TOKEN).filter((part) => part !== "");
+  const meant = parts.map((part) => {
+    const given = isToken(part) ? nonsensitiveArgument(part) : undefined;
+    return given === undefined || hasReference(given) ? part : given;
+  });
+  return meant.length === 1 ? meant[0] : meant.join("");
+}
+
+/** Terraform 1.5 refuses nonsensitive() for a text that is not sensitive. */
+function forEveryEngine(value: Value): Value {
+  if (Array.isArray(value)) return value.map(forEveryEngine);
+  if (isPlainObject(value)) return mapValues(value as Record<string, Value>, forEveryEngine);
+  if (!(value instanceof Expression)) return value;
+  return raw(value.source.replace(/(?<![\w"])nonsensitive\(("(?:[^"\\]|\\.)*")\)/g, "nonsensitive(sensitive($1))"));
+}
+
 /** The keys of a `forEach`, if they are written out and Terraform takes them as they are. */
 export function knownKeys(iterator: TerraformIterator): string[] | undefined {
   const keys = writtenItems(iterator)?.map(([key]) => key);
@@ -56,7 +79,7 @@ export function capture(value: unknown, context: IResolveContext, inspect: Inspe
   const resolve = (token: unknown): Value => {
     const resolved = fromResolved(context.resolve(token));
     inspect(toHcl(resolved));
-    return resolved;
+    return forEveryEngine(resolved);
   };
   const text = (whole: string): Value => {
     const parts = whole.split(ENCODED_TOKEN).filter((part) => part !== "");

@@ -98,3 +98,10 @@ export function writtenItems(iterator: TerraformIterator): [unknown, unknown][] 
   if (mapKeyAttributeName !== undefined) return undefined;
   return Array.isArray(list) ? list.map((item) => [item, item]) : isPlainObject(map) ? Object.entries(map) : undefined;
 }
+
+/** What `Fn.nonsensitive` was given, if this text is its token. */
+export function nonsensitiveArgument(text: string): unknown {
+  const { firstToken, length } = Tokenization.reverseString(text);
+  const { name, args } = (firstToken ?? {}) as { name?: unknown; args?: unknown[] };
+  return length === 1 && name === "nonsensitive" ? args?.[0] : undefined;
+}
