@@ -1,4 +1,4 @@
-// npm run matrix [-- --only "plain refused" --pairwise --verbose]. Plays the cells whose titles match.
+// npm run matrix [-- --only "update refused" --pairwise --verbose]. Plays the cells whose titles match.
 import { parseArgs } from "node:util";
 import { CELLS, pairwise, playCell, titleOf } from "../test/matrix/cells";
 import { inLanes } from "./lanes";
@@ -9,7 +9,8 @@ const { values: flags } = parseArgs({
 
 inLanes(playCell, async (all) => {
   const cells = (flags.pairwise ? pairwise() : CELLS).filter((cell) => new RegExp(flags.only).test(titleOf(cell)));
-  const reports = await all(cells, ({ title, broken, log }) => {
+  const reports = await all(cells, ({ title, broken, log, excused }) => {
+    if (excused) console.log(`${title}: excused`);
     if (flags.verbose || broken.length > 0) console.log(`${log}\n${title}: ${broken.join("; ") || "passed"}`);
   });
   const failed = reports.filter(({ broken }) => broken.length > 0).length;

@@ -10,16 +10,7 @@ const { values: flags } = parseArgs({
   options: { from: { type: "string", default: "1" }, count: { type: "string" }, verbose: { type: "boolean" } },
 });
 const KINDS_OF_BREAK = ["surprise deletion", "unannounced orphan", "stuck", "differs from the code"];
-const COUNTS = [
-  "runs",
-  "faults",
-  "freed",
-  "announcedOrphans",
-  "goneUnseen",
-  "takenOnTrust",
-  "replacedAgain",
-  "restored",
-] as const;
+const COUNTS = ["runs", "faults", "freed", "announcedOrphans", "goneUnseen", "takenOnTrust", "restored"] as const;
 
 /** A sequence that throws counts as stuck, and the others go on. */
 async function play(seed: number): Promise<Report> {

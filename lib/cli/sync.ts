@@ -3,7 +3,6 @@ import { parseArgs } from "node:util";
 import { afterMoves } from "../ownership/moves";
 import {
   FORGOTTEN,
-  HAD_UPDATE_STEP,
   LOCK_FILE,
   type LockedStack,
   mergeLocked,
@@ -12,7 +11,6 @@ import {
   RELOCATED,
   SEALED_KEY,
   SENSITIVE_KEY,
-  UNCHECKED,
   writeLock,
 } from "../protocol/stored/lock-file";
 import type { StoredObject, StoredState } from "../protocol/stored/state";
@@ -20,8 +18,8 @@ import { valueAt } from "../protocol/values/field-path";
 import { parseJson, sameJson, toJson, toText } from "../protocol/values/json";
 import { withoutLastSlash } from "../protocol/values/url-policy";
 import { SynthesizedStack } from "./stacks";
-import { FORMAT } from "../protocol/stored/format";
 import { fromTracked } from "../protocol/stored/tracked-values";
+import { UNCHECKED } from "../protocol/stored/upgrade";
 
 /** What the lock file must remember of an object in state. */
 function resourceIn({ id, record, created = {}, block }: StoredObject): LockedStack {
@@ -34,7 +32,7 @@ function resourceIn({ id, record, created = {}, block }: StoredObject): LockedSt
     ...Object.keys(created).filter((key) => key !== "format"),
     ...sensitive,
     ...(record?.outputs?.notes.sealed ?? []).map((name) => SEALED_KEY + name),
-    ...(record && record.scripted_format < FORMAT ? [UNCHECKED] : []),
+    ...(record?.isUpgraded ? [UNCHECKED] : []),
     // Its create block may lack a version that it has been taken to have.
     ...(Object.keys(record?.secrets ?? {}).some(
       (name) => !sameJson(record?.secrets?.[name], fromTracked(created).versions[name]),
@@ -42,7 +40,6 @@ function resourceIn({ id, record, created = {}, block }: StoredObject): LockedSt
       ? [MOVES_SECRETS]
       : []),
     ...(isRelocated ? [RELOCATED] : []),
-    ...(block("updateStep") ? [HAD_UPDATE_STEP] : []),
   ];
   return new Map([[id, keys]]);
 }

@@ -106,11 +106,13 @@ function replaced(object: PlannedObject): DescribedChange {
   const tainted = object.before?.block("create")?.tainted;
   const asked =
     object.plan.changeOf(object.id, "create", object.key)?.action_reason === "replace_by_request" || found?.replace;
-  const unexplained = tainted
-    ? "it is tainted"
-    : asked
-      ? "-replace asks for it"
-      : "a value that cannot be updated has changed";
+  const unexplained = object.stack.files.isVoid(object.createId)
+    ? "an earlier run has deleted it"
+    : tainted
+      ? "it is tainted"
+      : asked
+        ? "-replace asks for it"
+        : "a value that cannot be updated has changed";
   const old = destroyed(object);
   const reasons = [fields.some((field) => field.forcesReplacement) ? undefined : unexplained, old.reason];
   return {

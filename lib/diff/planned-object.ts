@@ -14,12 +14,12 @@ import {
 import { actionOf, type ShownPlan } from "../protocol/messages/shown-plan";
 import { type BlockRole, isAt, queryName } from "../protocol/stored/addresses";
 import { ConnectionSchema } from "../protocol/stored/connection";
-import { isAsCreated, lastApplied } from "../protocol/stored/last-applied";
+import { lastApplied } from "../protocol/stored/last-applied";
 import { placePath } from "../protocol/stored/paths";
 import { isRecordInput } from "../protocol/stored/record";
 import { SavedOutputsSchema } from "../protocol/stored/saved-outputs";
 import { isUnfinishedImport, rewrittenFrom, type StoredObject } from "../protocol/stored/state";
-import { fromTracked, type Values } from "../protocol/stored/tracked-values";
+import { type Values } from "../protocol/stored/tracked-values";
 import { valueAt } from "../protocol/values/field-path";
 import { encoded, type JsonObject, mapValues, pick, toJson, toText } from "../protocol/values/json";
 import { withoutLastSlash } from "../protocol/values/url-policy";
@@ -75,9 +75,7 @@ export class PlannedObject {
 
   /** Whether the plan has a block that can send an update. -target may leave those out. */
   get mayUpdate(): boolean {
-    return (["updateStep", "updateAttempt", "update"] as const).some((role) =>
-      ["create", "replace"].includes(this.action(role)),
-    );
+    return ["create", "replace"].includes(this.action("updateStep"));
   }
 
   action(role: BlockRole): string {
@@ -101,11 +99,8 @@ export class PlannedObject {
   }
 
   get lastApplied(): Values | undefined {
-    const { before, found, createId } = this;
-    if (found?.recorded) return found.applied ?? undefined;
-    const digest = this.attribute("updateAttempt", "triggers_replace").value;
-    const isUntouched = isAsCreated(this.stack.files, createId, before?.block("updateAttempt"), digest);
-    return before && (lastApplied(before) ?? (isUntouched ? fromTracked(before.created ?? {}) : undefined));
+    const { before, found } = this;
+    return found?.recorded ? (found.applied ?? undefined) : before && lastApplied(before);
   }
 
   fields(before: Values | undefined): FieldChange[] {

@@ -29,13 +29,14 @@ export class PlannedStack {
     const isLeaving = ({ createId }: Holder): boolean => plan.removes(state.objectOf(createId));
     const isGone = (holder: Holder): boolean => isFoundGone(plan.lookedUp, holder);
     const isReplaced = (holder: Holder): boolean => plan.creates(holder);
+    const wasDeleted = ({ createId }: Holder): boolean => files.isVoid(createId);
     let holders = (this.holders = holdersIn(manifest, state, files));
     const told = imports.map((one) => {
       const entry = manifest.resources[one.id];
       return entry?.read ? one : { ...one, values: entry?.importFrom ?? undefined };
     });
     for (const holder of holders.filter(isLeaving)) {
-      const scene = { manifest, holders, imports, forget, isLeaving, isGone, isReplaced };
+      const scene = { manifest, holders, imports, forget, isLeaving, isGone, wasDeleted, isReplaced };
       const ruling = ruleOn(scene, holder);
       const needsSavedPlan = ruling.action === "stop" && ruleOn({ ...scene, imports: told }, holder).action !== "stop";
       this.rulings.set(holder.createId, { ...ruling, needsSavedPlan });

@@ -2,16 +2,9 @@ import { outdatedIn } from "../protocol/messages/digests";
 import { foundKey } from "../protocol/messages/look-up";
 import { type Manifest, objectName } from "../protocol/messages/manifest";
 import { actionOf, type BlockChange, keyOf, type ShownPlan } from "../protocol/messages/shown-plan";
-import {
-  BLOCK_TYPE,
-  type BlockRole,
-  COMMIT,
-  GATE,
-  idOfBlock,
-  MARKER_TYPE,
-  ROLES_OF_RESOURCE,
-} from "../protocol/stored/addresses";
+import { BLOCK_TYPE, type BlockRole, COMMIT, GATE, idOfBlock, ROLES_OF_RESOURCE } from "../protocol/stored/addresses";
 import { brokerIn } from "../protocol/stored/broker";
+import { isFormerBlock } from "../protocol/stored/upgrade";
 import { valueAt } from "../protocol/values/field-path";
 import { parseJson, toJson, toText } from "../protocol/values/json";
 import { describeChange } from "./object-change";
@@ -38,8 +31,7 @@ function isOurs(change: BlockChange, ids: ReadonlySet<string>, manifest: Manifes
     change: { before, after },
   } = change;
   if (module_address !== undefined) return false;
-  if (type === MARKER_TYPE)
-    return toText(valueAt(before ?? undefined, ["filename"]) ?? "").startsWith("scripted-markers/");
+  if (!after && isFormerBlock(type, name, ids)) return true;
   if (type !== BLOCK_TYPE) return false;
   const has = (role: BlockRole, owners: (id: string) => boolean): boolean => owners(idOfBlock(name, role) ?? "");
   const input = valueAt(before ?? undefined, ["input"]);

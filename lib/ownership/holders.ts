@@ -38,6 +38,8 @@ export interface Scene {
   readonly isLeaving: (holder: Holder) => boolean;
   readonly isReplaced: (holder: Holder) => boolean;
   readonly isGone: (holder: Holder) => boolean;
+  /** This folder has seen it deleted, and state has not. Without read, what has its name by now may be its replacement. */
+  readonly wasDeleted: (holder: Holder) => boolean;
 }
 
 export function holderOf(
@@ -92,14 +94,6 @@ export function isForgottenInCode({ forgotten }: Manifest, { id, key }: Address)
   return forgotten.some((one) => one.id === id && (one.key ?? key) === key);
 }
 
-/** SCRIPTED_FORGET takes the name that messages use, and the one by logical id. */
-export function isForgottenInRun(
-  { manifest, forget }: Pick<Scene, "manifest" | "forget">,
-  { name, id, key }: Address & { name: string },
-): boolean {
-  return [name, objectName(manifest, id, key)].some((one) => isNamedIn(forget, one));
-}
-
 /** Who may be about to take the object over, if anyone. */
 function importerOf({ manifest, imports, holders, isLeaving }: Scene, holder: Holder): string | undefined {
   const { identity } = holder;
@@ -142,11 +136,11 @@ function ownFacts(scene: Scene, holder: Holder, retain?: boolean): Departure {
   return {
     retain: retain ?? current.retain,
     preventDestroy: current.preventDestroy,
-    isGone: scene.isGone(holder),
+    isGone: scene.isGone(holder) || (scene.wasDeleted(holder) && !entry?.read && scene.isReplaced(holder)),
     isUnfinishedImport,
     // Synth cannot always see that a forgotten key is back.
     forgottenInCode: isForgottenInCode(scene.manifest, holder) && !scene.isReplaced(holder),
-    forgottenInRun: isForgottenInRun(scene, holder),
+    forgottenInRun: isNamedIn(scene.forget, holder.name),
     canDestroy: !sendsNothing(destroyFor(entry, record).step),
     isHeld: false,
     isImported: false,

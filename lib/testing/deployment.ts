@@ -66,14 +66,6 @@ export interface Plan {
 
 const STATES = "states";
 
-/** They can still be read, and tests that compare a whole diff with its `changes` and `other` keep passing. */
-function withoutEmptyLists(diff: Diff): Diff {
-  const empty = Object.entries(diff).filter(
-    ([name, list]) => !["changes", "other"].includes(name) && toJson(list) === "[]",
-  );
-  return Object.defineProperties(diff, Object.fromEntries(empty.map(([name]) => [name, { enumerable: false }])));
-}
-
 /**
  * Your stacks on a real engine, in a scratch folder. Their backends are swapped for local state in that folder.
  *
@@ -145,7 +137,7 @@ export class Deployment {
     return {
       output,
       changes: Object.fromEntries(changes),
-      diff: withoutEmptyLists(JSON.parse(toJson(diff)) as Diff),
+      diff: JSON.parse(toJson(diff)) as Diff,
       file,
     };
   }

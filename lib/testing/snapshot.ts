@@ -18,7 +18,7 @@ const PLUMBING = new Map([
   ["provisioner", /"hook\.sh","(?!provisioner")/],
   ["destroy", /^" .*step/],
   ["precondition", /issensitive\(v\)|\.result, \\"error\\"|scripted_found/],
-  ["postcondition", /self\.input\.outputs|self\.result|fileexists/],
+  ["postcondition", /self\.input\.outputs|self\.result/],
 ]);
 
 /** Leaves those out, since they would make a library upgrade a diff. */

@@ -6,11 +6,16 @@ import {
   TerraformProvider,
   type TerraformStack,
   TerraformVariable,
+  TerraformIterator,
+  TerraformLocal,
 } from "cdktf";
 import {
   Compare,
   FunctionResource,
   RestResource,
+  RestApi,
+  Type,
+  TypedVariable,
   Script,
   ScriptData,
   Secret,
@@ -39,38 +44,60 @@ const blocksOf = (stack: TerraformStack) => resource(stack, "a").node.defaultChi
 const rest = (stack: TerraformStack, props: object) =>
   new RestResource(stack, "a", { baseUrl: "https://api.example", path: "/things", ...props });
 
+const team = (stack: TerraformStack) => resource(stack, "team").outputs.id;
+const keyed = (stack: TerraformStack, keys: string[]) => {
+  const forEach = TerraformIterator.fromList(keys);
+  return rest(stack, { forEach, path: `/teams/${forEach.key}/members` });
+};
+const IN_PATH = /Write "\/teams\/\{parent\}\/members" with params/;
+
 test.each<[string, (stack: TerraformStack) => unknown, RegExp]>([
-  ["addOverride", (stack) => blocksOf(stack).addOverride("count", 2), /^prod\/a\/Default: addOverride has no effect/],
-  ["overrideLogicalId", (stack) => blocksOf(stack).overrideLogicalId("b"), /overrideLogicalId has no effect/],
+  ["addOverride", (stack) => blocksOf(stack).addOverride("count", 2), /^prod\/a\/Default: addOverride cannot work/],
+  ["overrideLogicalId", (stack) => blocksOf(stack).overrideLogicalId("b"), /overrideLogicalId cannot work/],
   [
     "a misspelt hash",
     (stack) => resource(stack, "a", hashed).hashes.typo,
-    /^prod\/a: hashes.typo is undefined. There are: pw/,
+    /^prod\/a has no hash "typo". There are: pw/,
   ],
   [
     "the same of a data source",
     (stack) => new ScriptData(stack, "d", { read: script }).hashes["typo"],
-    /hashes.typo is undefined/,
+    /no hash "typo"/,
   ],
   [
-    "an empty destroy script",
+    "an empty script",
     (stack) => resource(stack, "a", { destroy: Script.bash(" \n# later\n") }),
-    /destroy script is empty, so the object will be left behind/,
+    /destroy script is empty/,
   ],
+  ["a name of the script contract", (stack) => resource(stack, "a", { env: { CHANGED_INPUTS: "a" } }), /is reserved/],
   [
-    "a misspelt placeholder in a path",
+    "a misspelt placeholder",
     (stack) => rest(stack, { path: "/things/{nmae}" }),
     /\{nmae\} in its path is no placeholder/,
   ],
-  [
-    "a path that update may move",
-    (stack) => rest(stack, { body: { name: "a" }, objectPath: "/things/{body.name}" }),
-    /Put "name" in "replaceOn"/,
-  ],
   ["a whole URL as a path", (stack) => rest(stack, { path: "https://api.example/things" }), /path is a whole URL/],
   ["a wait with no end", (stack) => rest(stack, { wait: { failOn: { state: "failed" } } }), /"failOn" and no "until"/],
-])("%s warns, and is not refused", (_, define, warning) => {
-  expect(warningsOf(define).warnings).toEqual([expect.stringMatching(warning)]);
+  ["an output in a path", (stack) => rest(stack, { path: `/teams/${team(stack)}/members` }), IN_PATH],
+  [
+    "the same through a local",
+    (stack) => rest(stack, { path: `/teams/${new TerraformLocal(stack, "l", team(stack)).asString}/members` }),
+    IN_PATH,
+  ],
+  ["the same through a key", (stack) => keyed(stack, [team(stack)]), IN_PATH],
+  [
+    "the same in a data source",
+    (stack) =>
+      new RestApi({ baseUrl: "https://api.example" }).data(stack, "d", { path: `/teams/${team(stack)}/members` }),
+    IN_PATH,
+  ],
+])("%s is refused", (_, define, message) => {
+  expect(() => warningsOf(define)).toThrow(message);
+});
+
+test("a variable, and a key that the code has, may be written into a path", () => {
+  const typed = (stack: TerraformStack) =>
+    rest(stack, { path: `/teams/${new TypedVariable(stack, "team", { type: Type.string })}` });
+  expect([warningsOf(typed).warnings, warningsOf((stack) => keyed(stack, ["red"])).warnings]).toEqual([[], []]);
 });
 
 test.each([

@@ -45,7 +45,7 @@ describe.each(ENGINES)("%s", (engine) => {
     code(({ rest, thing, stack }) => {
       rest("webhook", { ...signed("2"), body: { name: "sales", active: true } });
       const db = rest("db", { body: { engine: "my", size: 2 }, replaceOn: ["engine"] });
-      rest("label", { path: `/dbs/${db.outputs.id}/labels`, body: { db: db.outputs.id } });
+      rest("label", { path: "/dbs/{db}/labels", params: { db: db.outputs.id }, body: { db: db.outputs.id } });
       rest("imported", { importFrom: { id: "found" } });
       thing("script", { update, inputs: { deep: { a: 2 } } });
       thing("same", { timeout: 5 });

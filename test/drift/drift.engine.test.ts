@@ -122,7 +122,7 @@ test("each kind of rule lets through what is equal by it, and names what is not"
 test("a map of secrets drifts when a key is lost or a mask does not fit, and its values stay hidden", async () => {
   const { apply, api, deployment, env } = await world();
   env.KEY = "planted-key-1234";
-  const secrets = { headers: { value: { "X-Key": Secret.fromEnv("KEY") } } };
+  const secrets = { headers: { value: { "X-Key": Secret.fromEnv("KEY") }, version: "1" } };
   const hook =
     (compare?) =>
     ({ thing }: Scope) =>
@@ -147,12 +147,10 @@ test.each([
   expect(await failure(deployment.plan())).toContain(`prod/a: ${message}`);
 });
 
-test("a stack without read or rotateOnChange needs no provider", async () => {
+test("a stack without update, read or rotateOnChange needs no provider", async () => {
   const { apply, deployment, env } = await world();
   env.PW = "a-password";
-  await apply(({ thing }) =>
-    thing("a", { update, secrets: { password: { value: Secret.fromEnv("PW"), version: "1" } } }),
-  );
+  await apply(({ thing }) => thing("a", { secrets: { password: { value: Secret.fromEnv("PW"), version: "1" } } }));
   expect(readFileSync(join(deployment.folder, "cdktf.out/stacks/prod/cdk.tf.json"), "utf8")).not.toContain(
     "required_providers",
   );

@@ -125,7 +125,7 @@ describe.each(ENGINES)("%s", (engine) => {
     backend.answers = () => !deployment.transcript.slice(since).includes("scripted_look_up: Reading");
     let since = deployment.transcript.length;
     expect(await failure(deployment.deploy())).toMatch(
-      /prod: "read" .* need the stack's state.*SCRIPTED_STATE_FILE.*\[state-unreadable\]/,
+      /prod: a resource with .* needs the stack's state.*SCRIPTED_STATE_FILE.*\[state-unreadable\]/,
     );
 
     backend.answers = () => true;

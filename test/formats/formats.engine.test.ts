@@ -4,12 +4,13 @@ import { TerraformIterator } from "cdktf";
 import { Compare, forget, Output, RestApi, Secret, trackRemovals, Type } from "cdktf-scripted";
 import { program as formatOneProgram } from "../fixtures/format-1/program";
 import { program as formatTwoProgram } from "../fixtures/format-2/program";
+import { program as withoutReadProgram } from "../fixtures/format-3-without-read/program";
 import { program as formatThreeProgram } from "../fixtures/format-3/program";
 import { writeFiles } from "../support/clean-up";
-import { actionsIn, ENGINES, failure, type Scope, unwrapped, update, world } from "../support/world";
+import { NO_DIFF, actionsIn, ENGINES, failure, type Scope, unwrapped, update, world } from "../support/world";
 
 /** Lays out a fixture as if this world's servers had been the ones that it was deployed against. */
-async function laidOut(format: number, engine: string, edit = (state: string) => state) {
+async function laidOut(format: number | string, engine: string, edit = (state: string) => state) {
   const all = await world(engine);
   const { api, tokens, deployment, env } = all;
   const fixture = (name: string) => readFileSync(join(__dirname, `../fixtures/format-${format}`, name), "utf8");
@@ -50,7 +51,7 @@ describe.each(ENGINES)("format 1 on %s", (engine) => {
   test("an upgrade alone writes to no API, the plan after it is empty, and the API's hash is still watched", async () => {
     const { upgraded, deployment, api } = await formatOne(engine);
     const plan = await upgraded().plan();
-    expect(plan.diff).toEqual({ changes: [], other: [] });
+    expect(plan.diff).toEqual(NO_DIFF);
     expect((await deployment.run(["apply", plan.file])).exitCode).toBe(0);
     expect(api.seen.filter(({ method }) => method !== "GET")).toEqual([]);
     api.things.get("id-3").password = "another hash";
@@ -115,7 +116,7 @@ async function formatTwo(engine: string) {
 describe.each(ENGINES)("format 2 on %s", (engine) => {
   test("its program changes no object, its sealed output opens, and it can be updated", async () => {
     const { atSize, deployment, api } = await formatTwo(engine);
-    expect((await atSize(2).plan()).diff).toEqual({ changes: [], other: [] });
+    expect((await atSize(2).plan()).diff).toEqual(NO_DIFF);
     await deployment.deploy();
     expect(api.seen.filter(({ method }) => method !== "GET")).toEqual([]);
     expect((await deployment.plan()).changes).toEqual({});
@@ -182,9 +183,8 @@ describe.each(ENGINES)("format 3 on %s", (engine) => {
     const { deployment, api, tokens, lock, lockFile } = await formatThree();
     await deployment.synth((app) => formatThreeProgram(app, api.url, tokens.tokenUrl)).deploy();
     expect([api.writes, (await deployment.plan()).changes]).toEqual([["POST refused"], {}]);
-    expect(readFileSync(lockFile, "utf8").replace(/(, )?"unchecked"|"unchecked", /g, "")).toBe(
-      lock.replace('"format": 3', '"format": 4'),
-    );
+    const kept = (text: string) => text.replace(/, "(unchecked|update-step)"|"format": \d/g, "");
+    expect(kept(readFileSync(lockFile, "utf8"))).toBe(kept(lock));
   });
 
   test("its objects are destroyed from state and lock file alone, but for the forgotten one", async () => {
@@ -197,6 +197,67 @@ describe.each(ENGINES)("format 3 on %s", (engine) => {
     const { headers } = api.seen.find(({ method, url }) => method === "DELETE" && url === "/parents/id-1/things/id-2");
     expect(headers["x-name"]).toBe("child");
   });
+});
+
+async function withoutRead(engine: string) {
+  const all = await laidOut("3-without-read", engine);
+  all.api.add({ name: "created", size: 1 });
+  all.api.add({ name: "updated", size: 2, parent: "id-1" });
+  for (const name of ["keyed", "failed"]) all.api.add({ name, size: 2 });
+  return {
+    ...all,
+    upgraded: (stage?: number) =>
+      all.deployment.synth((app) => withoutReadProgram(app, all.api.url, all.tokens.tokenUrl, stage)),
+  };
+}
+
+describe.each(ENGINES)("format 3 without read on %s", (engine) => {
+  test("an upgrade sends just the update that had failed, and leaves no block of the old update", async () => {
+    const { upgraded, deployment, api, state } = await withoutRead(engine);
+    const { diff, file } = await upgraded().plan();
+    expect(diff).toEqual({
+      ...NO_DIFF,
+      changes: [expect.objectContaining({ resource: "prod/failed", action: "update" })],
+    });
+    expect(await deployment.run(["apply", file])).toMatchObject({ exitCode: 0 });
+    expect([api.writes, api.things.get("id-4").size, (await deployment.plan()).changes]).toEqual([
+      ["PUT failed"],
+      3,
+      {},
+    ]);
+    expect(state()).not.toMatch(/"name": "\w+_update(_attempt)?"/);
+  });
+
+  test("a change in the same commit runs just its own steps, and a destroy follows", async () => {
+    const { upgraded, deployment, api } = await withoutRead(engine);
+    await upgraded(1).deploy();
+    await deployment.destroy();
+    const names = ["updated", "keyed", "failed"];
+    expect(api.writes).toEqual([
+      ...names.map((name) => `PUT ${name}`),
+      ...[...names.toReversed(), "created"].map((name) => `DELETE ${name}`),
+    ]);
+  });
+});
+
+test("what the first read after an upgrade finds is repaired only by the apply after it", async () => {
+  const { upgraded, deployment, api } = await withoutRead("terraform");
+  api.things.get("id-2").size = 9;
+  expect(unwrapped(await upgraded().deploy())).toContain(
+    "prod/updated: it is read for the first time, and differs from the code in size",
+  );
+  expect(api.takeWrites()).toEqual(["PUT failed"]);
+  await deployment.deploy();
+  expect([api.writes, api.things.get("id-2").size]).toEqual([["PUT updated"], 2]);
+});
+
+test("an object that an earlier release never read is not made twice where its API cannot read it", async () => {
+  const { upgraded, api } = await withoutRead("terraform");
+  for (const status of [404, 405]) {
+    api.intercept = ({ method }) => (method === "GET" ? [status, {}] : undefined);
+    expect(await failure(upgraded().deploy())).toMatch(/prod\/updated: .*set read: false/);
+  }
+  expect(api.writes).toEqual([]);
 });
 
 test("a record of a later format is refused, and nothing is deleted", async () => {

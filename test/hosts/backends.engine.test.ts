@@ -5,8 +5,8 @@ import type { Deployment } from "cdktf-scripted/testing";
 import { scratchFolder, writeFiles } from "../support/clean-up";
 import { cliIn } from "../support/cli";
 import { binWith, pathOf } from "../support/programs";
-import { startMinio, startPostgres } from "../support/state-servers";
-import { failure, unwrapped, world } from "../support/world";
+import { startConsul, startMinio, startPostgres } from "../support/state-servers";
+import { ENGINES, failure, unwrapped, world } from "../support/world";
 import { IS_BACK, whileGone } from "./gone-but-back";
 
 function addFiles({ folder }: Deployment, files: Record<string, string>) {
@@ -28,6 +28,32 @@ test.each([
   expect(await deployment.destroy()).not.toContain("warning");
   expect(api.writes).toEqual(["POST a", "PUT by hand", "DELETE a"]);
 });
+
+test.each(ENGINES)(
+  "%s: in a named Consul workspace, state is read under the run's lock, which still holds",
+  async (engine) => {
+    const [{ code, api }, backend] = await Promise.all([world(engine), startConsul()]);
+    const sized = (size: number) => {
+      const deployment = code(({ rest }) => rest("a", { body: { size } }));
+      addFiles(deployment, { "override.tf.json": JSON.stringify({ terraform: { backend } }) });
+      return deployment;
+    };
+    await sized(1).run(["workspace", "new", "staging"]);
+    await sized(1).deploy();
+    let locks: string[];
+    api.intercept = async () => {
+      const reply = await fetch(`http://${backend.consul.address}/v1/kv/states?recurse`);
+      locks = ((await reply.json()) as { Key: string; Session?: string }[])
+        .filter(({ Session }) => Session)
+        .map(({ Key }) => Key);
+      return undefined;
+    };
+    await sized(2).deploy();
+    expect([api.only().size, locks]).toEqual([2, ["states/prod-env:staging/.lock"]]);
+    expect(await sized(2).destroy()).not.toContain("warning");
+    expect(api.writes).toEqual(["POST a", "PUT a", "DELETE a"]);
+  },
+);
 
 const ENCRYPTED = `terraform {
   backend "local" { path = var.state }

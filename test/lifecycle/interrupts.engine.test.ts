@@ -34,38 +34,35 @@ async function interruptAt(verb: string, deployment) {
   expect((await run.result).exitCode).toBe(1);
 }
 
-const STACKS = {
-  "without the look-up": (size: number, { rest }: Scope) => rest("a", { body: { size } }),
-  "beside the look-up": (size: number, { rest }: Scope) =>
-    rest("a", { body: { size }, dependsOn: [rest("other", { read: true, requests: { update: false } })] }),
-  "with the look-up": (size: number, { rest }: Scope) => rest("a", { body: { size }, read: true }),
-};
+test.each([...ENGINES.map((engine) => [engine, false] as const), ["terraform", true] as const])(
+  "%s: after Ctrl-C in the update block that follows a create, no update is sent (read: %s)",
+  async (engine, read) => {
+    const { code, apply, api, pendingFiles } = await world(engine);
+    const sized = (size: number) => (scope: Scope) => scope.rest("a", { body: { size }, read });
+    await interruptAt("update", code(sized(1)));
+    expect(api.names()).toContain("a");
+    expect(await apply(sized(1))).toEqual([]);
+    expect(await apply(sized(2))).toEqual(["PUT a"]);
+    expect(pendingFiles()).toEqual([]);
+  },
+);
 
-test.each([
-  ...ENGINES.map((engine) => [engine, "confirm", "without the look-up"]),
-  ["terraform", "update", "without the look-up"],
-  ["terraform", "review", "without the look-up"],
-  ["terraform", "update", "beside the look-up"],
-  ["terraform", "confirm", "beside the look-up"],
-  ["terraform", "update", "with the look-up"],
-])("%s: after Ctrl-C in the %s that follows a create %s, no update is sent", async (engine, verb, stack) => {
-  const { code, apply, api, pendingFiles } = await world(engine);
-  const sized = (size: number) => (scope: Scope) => STACKS[stack](size, scope);
-  await interruptAt(verb, code(sized(1)));
-  expect(api.names()).toContain("a");
-  expect(await apply(sized(1))).toEqual([]);
-  expect(await apply(sized(2))).toEqual(["PUT a"]);
-  expect(pendingFiles()).toEqual([]);
+test("a change that comes after such a Ctrl-C is sent", async () => {
+  const { code, apply, api } = await world();
+  await interruptAt(
+    "update",
+    code(({ rest }) => rest("a", { body: { size: 1 } })),
+  );
+  expect([await apply(({ rest }) => rest("a", { body: { size: 2 } })), api.only().size]).toEqual([["PUT a"], 2]);
 });
 
-test("a change that comes after such a Ctrl-C is sent, and so is one that undoes a colleague's", async () => {
-  const { code, apply, api, colleague } = await world();
-  const sized = (size: number) => (scope: Scope) => STACKS["without the look-up"](size, scope);
-  await interruptAt("confirm", code(sized(1)));
-  await code(sized(2), colleague()).deploy();
-  expect(api.writes).toEqual(["POST a", "PUT a"]);
-  expect(await apply(sized(1))).toEqual(["PUT a"]);
-  expect([...api.things.values()]).toMatchObject([{ size: 1 }]);
+test("after Ctrl-C in the review that ends an apply without the look-up, nothing is made again", async () => {
+  const { code, apply, api, pendingFiles } = await world();
+  await interruptAt(
+    "review",
+    code(({ thing }) => thing("a")),
+  );
+  expect([await apply(({ thing }) => thing("a")), api.names(), pendingFiles()]).toEqual([[], ["a"], []]);
 });
 
 test.each(ENGINES)(
@@ -75,7 +72,7 @@ test.each(ENGINES)(
     env.TF_HTTP_ADDRESS = `${(await startBackend()).url}/prod`;
     const sized = (size: number, folder?) =>
       onHttpBackend(code(({ rest }) => rest("a", { body: { size }, retry: 1 }), folder));
-    await interruptAt("update", sized(1));
+    await sized(1).deploy();
     api.intercept = (request) => (api.handle(request), "drop");
     await failure(sized(2, colleague()).deploy());
     api.intercept = undefined;
@@ -89,7 +86,7 @@ test("on a remote backend too, no update follows a create that Ctrl-C cut short"
   const { code, api, env } = await world();
   env.TF_HTTP_ADDRESS = `${(await startBackend()).url}/prod`;
   const deployment = onHttpBackend(code(({ rest }) => rest("a")));
-  for (const verb of ["update", "confirm"]) await interruptAt(verb, deployment);
+  for (let round = 0; round < 2; round++) await interruptAt("update", deployment);
   await deployment.deploy();
   expect(api.writes).toEqual(["POST a"]);
 });

@@ -21,14 +21,14 @@ async function killDuringUpdates(deployment, api, land = false) {
   };
   deployment.transcript = "";
   const run = await deployment.start(["apply", "-auto-approve", "-no-color"]);
-  await until(() => deployment.transcript.includes("quick_update: Creation complete"));
+  await until(() => deployment.transcript.includes("quick_update_step: Creation complete"));
   await killEngine(run.process.pid, join(deployment.folder, "states/prod.tfstate"));
   await run.result;
   api.intercept = undefined;
 }
 
 describe.each(ENGINES)("%s", (engine) => {
-  test("updates that Terraform was killed during are finished from a fresh checkout, with and without the look-up", async () => {
+  test("updates that Terraform was killed during are finished from a fresh checkout, with and without read", async () => {
     const { code, api, env, deployment } = await world(engine);
     const sized =
       (size: number) =>
@@ -69,7 +69,7 @@ test("a killed update that took effect is undone when the code goes back, its se
   expect([...api.things.values()].map(({ password }) => password)).toEqual(Array(3).fill(env.PW));
 });
 
-test("a second kill, while the update is sent again, stops the next apply with a flag that finishes it", async () => {
+test("a second kill, while the update is sent again, is finished by a plain apply", async () => {
   const { code, api, deployment } = await world();
   const sized = (size: number, quick: number) =>
     code(({ rest }) => [
@@ -81,8 +81,7 @@ test("a second kill, while the update is sent again, stops the next apply with a
   await killDuringUpdates(sized(2, 2), api);
   await killDuringUpdates(sized(2, 3), api);
 
-  const [, flag] = /apply with (\S+)\. \[update-in-doubt\]/.exec(await failure(deployment.deploy()));
-  await deployment.deploy({ args: [flag.replaceAll("'", "")] });
+  await deployment.deploy();
   expect(Object.fromEntries([...api.things.values()].map(({ name, size }) => [name, size]))).toEqual({
     plain: 2,
     reading: 2,

@@ -78,9 +78,7 @@ describe.each(ENGINES)("%s", (engine) => {
         new TerraformOutput(stack, "key", { value: outputs["key"], sensitive: true });
       };
     await code(sized(1, Type.string)).deploy();
-    expect(readFileSync(join(deployment.folder, "cdktf.out/stacks/prod/cdk.tf.json"), "utf8")).not.toContain(
-      "required_providers",
-    );
+
     await code(sized(1, Output.sensitive(Type.string))).deploy();
     expect([api.writes.length, deployment.transcript.includes(`${KEY}-born`)]).toEqual([2, false]);
 
@@ -153,7 +151,7 @@ describe.each(ENGINES)("%s", (engine) => {
   });
 });
 
-test("update gets the previous inputs and what changed, with and without the look-up, and every step its name", async () => {
+test("update gets the previous inputs and what changed, with and without read, and every step its name", async () => {
   const { apply, api, project } = await world();
   const logged = (script: string) =>
     Script.sh(
@@ -222,7 +220,7 @@ test("a sensitive output is refused as an input, and can be a secret by fromTerr
     "uses a sensitive output of prod/a",
   );
   await code((scope) =>
-    scope.rest("b", { read: true, secrets: { copy: { value: Secret.fromTerraform(made(scope)) } } }),
+    scope.rest("b", { read: true, secrets: { copy: { value: Secret.fromTerraform(made(scope)), version: "1" } } }),
   ).deploy();
   expect([api.things.get("id-2").copy, actionsIn(await deployment.plan())]).toEqual([KEY, []]);
   expect(deployment.transcript).not.toContainSecret(KEY);

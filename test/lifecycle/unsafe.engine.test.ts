@@ -13,7 +13,6 @@ test("an object that was never recorded has no name once its pending file is los
   expect([await failure(here.deploy()), api.urls()]).toEqual([expect.stringContaining("[outputs-lost]"), ["/hooks/1"]]);
 });
 
-// Unsafe: "Killing Terraform during a replace"
 test.each([
   [false, ["replace prod/a"], ["DELETE /named/a", "PUT /named/a"]],
   [true, [], []],

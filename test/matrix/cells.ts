@@ -1,15 +1,17 @@
 // Every starting state, by one edit, by each way of running it.
 import { createHash } from "node:crypto";
 import { ENGINES } from "../support/world";
-import { type Code, EDITS, type Item, locate, moved, type Resource } from "./code";
+import { type Code, EDITS, type Item, locate, moved, PASSWORD, type Resource } from "./code";
 import { Stage } from "./stage";
 
 export const AXES = {
-  shape: ["look-up", "plain"],
+  /** With update and read, with update alone, and with only create and destroy. */
+  shape: ["read", "update", "bare"],
   start: ["absent", "recorded", "refused", "unrecorded", "update-failed", "import-unfinished", "gone"],
   edit: [
     "none",
     "change",
+    "hide",
     "replace",
     "remove",
     "rename",
@@ -27,10 +29,15 @@ export const AXES = {
 
 export type Cell = { [Axis in keyof typeof AXES]: (typeof AXES)[Axis][number] };
 
-export const CELLS = Object.entries(AXES).reduce(
+const COMBINATIONS = Object.entries(AXES).reduce(
   (cells, [axis, values]) => cells.flatMap((cell) => values.map((value) => ({ ...cell, [axis]: value }))),
   [{}],
 ) as Cell[];
+
+/** With no update step, none can fail, and a change is a replace. */
+export const CELLS = COMBINATIONS.filter(
+  ({ shape, start, edit }) => shape !== "bare" || (start !== "update-failed" && edit !== "change"),
+);
 
 export const titleOf = (cell: Cell) => Object.values(cell).join(" ");
 
@@ -59,36 +66,46 @@ function diceOf(cell: Cell) {
 
 /** The entry of "What remains unsafe" that lets a cell fail to converge. It excuses no loss. */
 export function excuseOf({ shape, start, edit }: Cell) {
-  if (start === "gone" && shape === "plain") return "Deleting an object behind a resource without read";
+  const keepsIt = ["none", "change", "hide", "rename", "regroup", "import", "host"].includes(edit);
+  if (start === "gone" && shape !== "read" && keepsIt) return "Deleting an object behind a resource without read";
   if (start === "gone" && edit === "host") return "Changing the host while an object is gone";
   const importsOther =
     start === "import-unfinished"
       ? edit === "replace"
-      : start === "update-failed" && shape === "plain" && edit === "move";
+      : start === "update-failed" && shape === "update" && edit === "move";
   return importsOther ? "Importing an object that differs from the code" : undefined;
 }
 
 /** The engine, the backend and the kind of steps vary from cell to cell. */
 export async function playCell(cell: Cell) {
   const dice = diceOf(cell);
-  const read = cell.shape === "look-up";
+  const [read, bare] = [cell.shape === "read", cell.shape === "bare"];
+  const password = cell.edit === "hide" ? "plain" : undefined;
   const kind = (["rest", "named", "script"] as const)[dice[2] % 3];
   const stage = await Stage.start(ENGINES[dice[0] % 3], dice[1] % 2 === 0);
   const { api } = stage;
   const item = (name: string): Item => ({ name, tier: 1, size: 1 });
   const collection = kind === "named" ? "named" : "hooks";
   const items = cell.form === "single" ? { "": item("it") } : { a: item("sibling"), b: item("it") };
-  const bystander: Resource = { id: "other", kind: "rest", read, collection: "labels", items: { "": item("other") } };
+  const bystander: Resource = {
+    id: "other",
+    kind: "rest",
+    read,
+    bare,
+    collection: "labels",
+    items: { "": item("other") },
+  };
   const child: Resource = {
     id: "child",
     kind: "rest",
     read,
+    bare,
     collection: "kids",
     items: { "": item("child") },
     parent: "it",
   };
   let before: Code = { resources: [bystander] };
-  let code: Code = { resources: [bystander, { id: "subject", kind, read, collection, items }, child] };
+  let code: Code = { resources: [bystander, { id: "subject", kind, read, bare, password, collection, items }, child] };
 
   const theirs: string[] = [];
   const byHand = () => {
@@ -135,6 +152,7 @@ export async function playCell(cell: Cell) {
     revert: () => before,
     host: () => ({ ...code, moved: true }),
     change: () => EDITS.change(code, "it"),
+    hide: () => EDITS.hide(code, "it"),
     replace: () => EDITS.replace(code, "it"),
     remove: () => EDITS.remove(code, "it"),
     forget: () => EDITS.forget(code, "it"),
@@ -157,12 +175,18 @@ export async function playCell(cell: Cell) {
       : await stage.play(edited, { command, folder: Number(saved), diff: true });
   stage.checkRecords(last);
 
-  const excused = excuseOf(cell) !== undefined;
-  if (!last.ok && !excused) stage.broken.push("stuck");
+  let excused = false;
+  const excuse = () => (excused = excuseOf(cell) !== undefined);
+  if (!last.ok && !excuse()) stage.broken.push("stuck");
   if (last.ok && command === "apply") {
-    stage.checkConverged((url) => excused && (api.objects.get(url)?.name ?? "it") === "it");
+    stage.checkConverged((url) => (api.objects.get(url)?.name ?? "it") === "it" && excuse());
     const { changes } = (await stage.folders[Number(saved)].plan()).diff;
     if (changes.length > 0) stage.broken.push(`differs from the code: the next plan has ${JSON.stringify(changes)}`);
+  }
+  if (last.ok && cell.edit === "hide") {
+    // The run that records an object cannot also write its create block anew.
+    if (!["absent", "recorded", "update-failed", "gone"].includes(cell.start)) await stage.play(edited, { diff: true });
+    if (stage.state.includes(PASSWORD)) stage.broken.push("differs from the code: state has the password");
   }
   if (last.ok && command === "destroy" && stage.records().length > 0)
     stage.broken.push("differs from the code: records remain");
@@ -175,7 +199,7 @@ export async function playCell(cell: Cell) {
   return {
     title: `${titleOf(cell)} (${stage.engine}, ${kind})`,
     broken: stage.broken,
-    excused: excused,
+    excused,
     log: stage.log,
   };
 }

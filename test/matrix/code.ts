@@ -1,6 +1,6 @@
 // A stack's code as data, and the edits that the matrix and the soak make to it.
 import { join } from "node:path";
-import { TerraformIterator, type TerraformStack, Token } from "cdktf";
+import { Fn, TerraformIterator, type TerraformStack, Token } from "cdktf";
 import {
   forget,
   type FormerAddress,
@@ -8,12 +8,15 @@ import {
   RestApi,
   Script,
   ScriptResource,
+  Secret,
   Steps,
   TokenBroker,
   TokenSource,
   Type,
 } from "cdktf-scripted";
 import { CREATE, DESTROY, read, update } from "../support/world";
+
+export const PASSWORD = "planted-matrix-password";
 
 export const KINDS = ["rest", "named", "listed", "script", "function"] as const;
 
@@ -30,6 +33,10 @@ export interface Resource {
   kind: (typeof KINDS)[number];
   /** A function always reads. */
   read: boolean;
+  /** It has only create and destroy, so any change replaces it. */
+  bare?: boolean;
+  /** Where it has a password, if it has one. */
+  password?: "plain" | "secret";
   collection: string;
   /** By key. Without `forEach`, the only key is "". */
   items: Record<string, Item>;
@@ -76,6 +83,8 @@ function take(code: Code, { resource, key }: ReturnType<typeof locate>[0]) {
 export const EDITS = {
   change: edit((code, { item }) => locate(code, item.name).forEach((twin) => twin.item.size++)),
   replace: edit((_, { item }) => item.tier++),
+  /** Its password moves to `secrets`. */
+  hide: edit((code, { item }) => locate(code, item.name).forEach(({ resource }) => (resource.password = "secret"))),
   remove: edit(take),
   forget: edit((code, at) => {
     take(code, at);
@@ -128,19 +137,22 @@ export function declare(stack: TerraformStack, code: Code, hosts: string[]) {
     const forEach = "" in items ? undefined : TerraformIterator.fromMap(Object.fromEntries(withNulls));
     const field = (name: keyof Item) => (forEach ? forEach.getAny(name) : items[""][name]) as string;
     const importFrom = Object.values(items).some(({ importId }) => importId) ? { id: field("importId") } : undefined;
-    const common = { forEach, retain, renamedFrom, importFrom, replaceOn: ["tier"] };
+    const secrets =
+      resource.password === "secret" ? { password: { value: Secret.fromEnv("PW"), version: "1" } } : undefined;
+    const common = { forEach, retain, renamedFrom, importFrom, secrets, replaceOn: ["tier"] };
     const body = {
       collection,
       name: field("name"),
       tier: field("tier"),
       size: field("size"),
       parent: ids.get(resource.parent) ?? "",
+      password: resource.password === "plain" ? Fn.nonsensitive(PASSWORD) : undefined,
     };
     const place = `${hosts[0]}/${collection}`;
     const program = { ...common, auth, inputs: { ...body, api: place }, outputs: { id: Type.string } };
     const steps = {
       create: Script.sh(CREATE),
-      update,
+      update: resource.bare ? undefined : update,
       destroy: Script.sh(DESTROY),
       read: resource.read ? read : undefined,
     };
@@ -155,10 +167,18 @@ export function declare(stack: TerraformStack, code: Code, hosts: string[]) {
         : kind === "function"
           ? new FunctionResource(stack, id, {
               ...program,
+              secrets: secrets as never,
               origins: [place],
               steps: Steps.fromFile(join(__dirname, "../support/thing.steps.ts")),
             })
-          : api.resource(stack, id, { ...common, path: `/${collection}`, body, read: resource.read, ...own });
+          : api.resource(stack, id, {
+              ...common,
+              path: `/${collection}`,
+              body,
+              read: resource.read,
+              requests: resource.bare ? { update: false } : undefined,
+              ...own,
+            });
     for (const [key, { name }] of Object.entries(items)) ids.set(name, (forEach ? made.at(key) : made).outputs.id);
   }
 }

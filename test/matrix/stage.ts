@@ -15,7 +15,7 @@ import { scratchFolder } from "../support/clean-up";
 import { cliIn } from "../support/cli";
 import { Collections, type Stored, type Write } from "../support/collections";
 import { track, unwrapped } from "../support/world";
-import { type Code, declare, locate } from "./code";
+import { type Code, declare, locate, PASSWORD } from "./code";
 
 export interface Play {
   command?: "apply" | "destroy";
@@ -76,6 +76,7 @@ export class Stage {
   ) {
     this.env = {
       TOKEN: "a-token-for-the-matrix",
+      PW: PASSWORD,
       TF_HTTP_ADDRESS: `${backend?.url}/state`,
       TERRAFORM_BINARY_NAME: engine,
     };
@@ -103,15 +104,21 @@ export class Stage {
     return this.backend ? onHttpBackend(folder) : folder;
   }
 
-  /** The URL of the object that each record in state stands for, less those that await their destroy. */
-  records() {
+  get state() {
     const text = this.backend
       ? this.backend.states.get("/state")
       : existsSync(this.stateFile) && readFileSync(this.stateFile, "utf8");
-    const instances = (JSON.parse(text || "{}").resources ?? []).flatMap(({ name, instances: all }) =>
+    return text || "{}";
+  }
+
+  /** The URL of the object that each record in state stands for, less those that await their destroy. */
+  records() {
+    const instances = (JSON.parse(this.state).resources ?? []).flatMap(({ name, instances: all }) =>
       all.map((one) => ({ name, ...one })),
     );
-    const createIds = instances.filter(({ name }) => name.endsWith("_create")).map(({ attributes }) => attributes.id);
+    const createIds = instances
+      .filter(({ name }) => name.endsWith("_create"))
+      .map(({ attributes }) => attributes.input?.value?.same_object_as ?? attributes.id);
     return instances
       .filter(
         ({ attributes: { input, triggers_replace } }) =>

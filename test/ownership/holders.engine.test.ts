@@ -50,15 +50,16 @@ test("a refused update of one key strands no new sibling, and a refused key that
   expect(api.urls()).toEqual(["/named/z"]);
 });
 
-test("without the look-up, the failing run names each stranded key, and its way out works in a fresh folder", async () => {
-  const { apply, refuse, api, other } = await team("terraform", { read: false });
+test("under -target, the run names each key that it cannot record, and its way out works in a fresh folder", async () => {
+  const { apply, code, refuse, api, other } = await team("terraform", { read: false });
   refuse("c");
-  const output = await failure(apply((scope) => keyed(scope)));
+  const output = await failure(code((scope) => keyed(scope)).deploy({ args: ["-target=terraform_data.each_create"] }));
   const stranded = [
     ...output.matchAll(/prod\/each\[(\w)\]: warning: its object, \{"id":"(\d)"\}, exists.*?importFrom/g),
   ];
   const ids = Object.fromEntries(stranded.map(([, key, id]) => [key, id]));
   expect(Object.keys(ids).sort()).toEqual(["a", "b"]);
+
   refuse();
   const importing = (scope: Team) => {
     const forEach = TerraformIterator.fromList(["a", "b", "c"]);
@@ -73,19 +74,16 @@ test("without the look-up, the failing run names each stranded key, and its way 
   expect(api.urls()).toEqual([]);
 });
 
-test.each(ENGINES)(
-  "%s: without the look-up, a stranded key is still recovered after another folder has stopped at it",
-  async (engine) => {
-    const { apply, refuse, api, here, other } = await team(engine, { read: false });
-    refuse("c");
-    await failure(apply((scope) => keyed(scope)));
-    refuse();
-    expect(await failure(apply((scope) => keyed(scope), { in: other }))).toContain("[outputs-lost]");
-    await apply((scope) => keyed(scope), { in: here });
-    await other.destroy();
-    expect(api.urls()).toEqual([]);
-  },
-);
+test.each(ENGINES)("%s: a stranded key is still recovered after another folder has stopped at it", async (engine) => {
+  const { apply, refuse, api, here, other } = await team(engine, { read: false });
+  refuse("c");
+  await failure(apply((scope) => keyed(scope), { args: ["-target=terraform_data.each_create"] }));
+  refuse();
+  expect(await failure(apply((scope) => keyed(scope), { in: other }))).toContain("[outputs-lost]");
+  await apply((scope) => keyed(scope), { in: here });
+  await other.destroy();
+  expect(api.urls()).toEqual([]);
+});
 
 test("an import that only may be a pending object does not silence its warning", async () => {
   const { code } = await world();

@@ -69,7 +69,10 @@ afterAll(() => rmSync(folder, { recursive: true, force: true }));
 test("the packed package holds only what users need, and passes publint and arethetypeswrong", async () => {
   const files = (await mustRun(["tar", "-tzf", tarball])).trim().split("\n");
   expect(
-    files.filter((name) => !/^package\/(dist\/.*\.(js|cjs|d\.ts|sh|txt)|package\.json|README\.md|LICENSE)$/.test(name)),
+    files.filter(
+      (name) =>
+        !/^package\/(dist\/.*\.(js|cjs|d\.ts|sh|txt)|package\.json|README\.md|CHANGELOG\.md|LICENSE)$/.test(name),
+    ),
   ).toEqual([]);
   await Promise.all([mustRun(["publint", "run", tarball, "--strict"]), mustRun(["attw", tarball])]);
 });

@@ -41,7 +41,7 @@ describe.each(ENGINES)("%s", (engine) => {
     expect((await cliIn(deployment, ["sync"], { env })).stdout).toContain("prod: added dropped; pruned none");
     expect(await apply(keep)).toEqual(["DELETE dropped"]);
     expect((await cliIn(deployment, ["sync", "prod"], { env })).stdout).toContain("prod: added none; pruned dropped");
-    expect(readFileSync(lockFile, "utf8")).toBe('{\n  "prod/kept": ["input.api", "input.name"],\n  "format": 3\n}\n');
+    expect(readFileSync(lockFile, "utf8")).toBe('{\n  "prod/kept": ["input.api", "input.name"],\n  "format": 4\n}\n');
     expect((await code(keep).plan()).changes).toEqual({});
   });
 
@@ -147,11 +147,11 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
   });
 });
 
-test("without read, objects are created, removed and destroyed where state cannot be read", async () => {
+test("with only create and destroy, objects are created, removed and destroyed where state cannot be read", async () => {
   const { apply, api, deployment, env } = await world();
   env.SCRIPTED_STATE_FILE = "missing.json";
-  await apply(({ rest }) => [rest("a"), rest("b")]);
-  expect(await apply(({ rest }) => rest("a"))).toEqual(["DELETE b"]);
+  await apply(({ thing }) => [thing("a"), thing("b")]);
+  expect(await apply(({ thing }) => thing("a"))).toEqual(["DELETE b"]);
   await deployment.destroy();
   expect(api.names()).toEqual([]);
 });

@@ -64,7 +64,7 @@ test.each<[string, (stack: TerraformStack) => unknown]>([
     ],
   ],
   [
-    'Set "read"',
+    "Take out read: false",
     (stack) => moved("https://a").resource(stack, "a", { id: "x", path: "/{id}", read: false, ifExists: "fail" }),
   ],
   [

@@ -46,7 +46,7 @@ test("a create that failed needs no sync", async () => {
 test("without a look-up, diff and the apply say so, also in a folder that has no pending file", async () => {
   const { code, api, deployment, env, lockFile } = await world();
   env.TF_HTTP_ADDRESS = `${(await startBackend()).url}/prod`;
-  const before = ({ rest }: Scope) => rest("kept");
+  const before = ({ thing }: Scope) => thing("kept");
   await onHttpBackend(code(before)).deploy();
   const locked = readFileSync(lockFile);
   await onHttpBackend(code((scope) => [before(scope), scope.rest("added")])).deploy(ONLY_CREATE);
@@ -59,7 +59,7 @@ test("without a look-up, diff and the apply say so, also in a folder that has no
 
 test("without a look-up, the object of an unfinished import is named", async () => {
   const { apply, code, api, lockFile } = await world();
-  const before = ({ rest }: Scope) => rest("kept");
+  const before = ({ thing }: Scope) => thing("kept");
   await apply(before);
   const locked = readFileSync(lockFile);
   const importFrom = { id: api.add({ name: "theirs" }) };

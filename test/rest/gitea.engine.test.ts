@@ -85,7 +85,7 @@ test("five resources reach an empty plan by the lines that are printed, and a ch
   // Gitea's order of events differs from one reply to the next, so it may be the code's at first.
   let printed = unwrapped(await code(here, resources({})).deploy());
   for (let tries = 0; tries < 8 && !printed.includes("Compare.unordered()"); tries++)
-    printed += unwrapped((await here.plan()).output);
+    printed += unwrapped((await here.run(["plan", "-no-color"])).output);
   for (const line of [
     'write "00aabb"',
     "compare: { events: Compare.unordered() }",

@@ -2,7 +2,7 @@ import { Secret, Type } from "cdktf-scripted";
 import fc from "fast-check";
 import { mergePatch } from "../../lib/agent/rest/bodies";
 import { fillJson, fillPath } from "../../lib/protocol/values/placeholders";
-import { inTurn, restObject, routes, TOKEN } from "../support/agent";
+import { restObject, routes, TOKEN } from "../support/agent";
 import { awkwardJson, awkwardText, SEED } from "../support/awkward";
 import type { Answer } from "../support/http";
 import { failure } from "../support/world";
@@ -137,10 +137,14 @@ test.each<[string, object, object, string[]]>([
   expect(object.seen.map(({ method, url, body }) => `${method} ${url} ${body}`.trim())).toEqual(sent);
 });
 
-test("an API that needs {} where there is no body gets it", async () => {
-  const object = await restObject({}, ({ body }) => (body === "" ? [400] : made()));
-  expect(await object.create()).toEqual({ id: "7" });
-  expect(object.seen.map(({ body }) => body)).toEqual(["", "{}"]);
+test("an API that needs {} gets it only from a body that says so", async () => {
+  const answer = ({ body }) => (body === "" ? ([400] as [number]) : made());
+  const [without, empty] = [await restObject({}, answer), await restObject({ body: {} }, answer)];
+  expect([await failure(without.create()), await empty.create()]).toEqual([
+    expect.stringContaining("400"),
+    { id: "7" },
+  ]);
+  expect([...without.seen, ...empty.seen].map(({ body }) => body)).toEqual(["", "{}"]);
 });
 
 test("an update that sends nothing says so, and a change that omit keeps back warns", async () => {

@@ -4,7 +4,7 @@ import { TerraformOutput } from "cdktf";
 import { Compare, RestApi, RestResource, type RestResourceProps, Secret, trackRemovals, Type } from "cdktf-scripted";
 import { listen, serve } from "../support/http";
 import { until } from "../support/waiting";
-import { driftIn, ONE_ENGINE, failure, type Scope, track, world } from "../support/world";
+import { driftIn, ONE_ENGINE, failure, type Scope, track, world, asksForRead } from "../support/world";
 
 async function rest(engine = "terraform") {
   const all = await world(engine);
@@ -16,6 +16,7 @@ async function rest(engine = "terraform") {
         baseUrl: all.api.url,
         path: "/things",
         body: { name: "a" },
+        read: asksForRead(props),
         ...props,
       });
   const requests = () => all.api.seen.map(({ method, url }) => `${method} ${url}`);
@@ -150,9 +151,9 @@ test.each(ONE_ENGINE)(
           body: { name: "db", team: team.outputs.id },
           requests,
         });
-        const path = `/things/${db.outputs.id}/reindex`;
         const call = service.call(stack, "reindex", {
-          path,
+          path: "/things/{db}/reindex",
+          params: { db: db.outputs.id },
           triggers: [schema],
           outputs: { run: Type.number },
           undo: { body: { run: "{outputs.run}" } },

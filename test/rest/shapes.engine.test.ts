@@ -1,7 +1,7 @@
 // What of the API shapes and the proofs only an engine shows.
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { TerraformIterator } from "cdktf";
+import { TerraformIterator, TerraformVariable } from "cdktf";
 import { Output, RestApi, Secret, TokenBroker, TokenSource, trackRemovals, Type } from "cdktf-scripted";
 import { onHttpBackend, startBackend } from "../support/backend";
 import { writeFiles } from "../support/clean-up";
@@ -55,7 +55,7 @@ test("concurrency holds past a refused write, and with a revision and a numeric 
   expect([sent.most, sent.deletes, api.urls()]).toEqual([1, Array(3).fill(['"now"', "number"]), []]);
 });
 
-test("an output never cuts a path short, and going over to params replaces nothing", async () => {
+test("an output in a path is refused, and going over to params replaces nothing and cuts no path short", async () => {
   const { apply, api, code, deployment } = await world();
   api.intercept = (request) =>
     request.url === "/teams" ? [201, { id: "c#" }] : request.url === "/teams/c%23" ? [200, {}] : undefined;
@@ -66,8 +66,13 @@ test("an output never cuts a path short, and going over to params replaces nothi
       byParams ? { path: "/teams/{team}/members", params: { team: id } } : { path: `/teams/${id}/members` },
     );
   };
-  await apply(member(false));
-  expect((await code(member(true)).plan()).diff.changes).toEqual([]);
+  expect(() => code(member(false))).toThrow('Write "/teams/{parent}/members" with params: { parent:');
+  // A variable leaves the same record as an output did where that was allowed.
+  await apply(({ rest, stack }) => {
+    const { stringValue } = new TerraformVariable(stack, "team_id", { default: "c#" });
+    rest("member", { path: `/teams/${stringValue}/members`, dependsOn: [rest("team", { path: "/teams" })] });
+  });
+  await code(member(true)).deploy();
   await deployment.destroy();
   expect(api.seen.map(({ method, url }) => `${method} ${url}`)).toEqual([
     "POST /teams",

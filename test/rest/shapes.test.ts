@@ -187,7 +187,7 @@ describe("paging", () => {
     const object = await restObject({ body: { name: "a" }, find: { in: "items", next } }, ({ method, url }) =>
       method === "POST" ? [201, all.at(-1)] : page(url.includes("=") ? Number(url.split("=")[1]) : undefined),
     );
-    object.recorded({ id: "7" });
+    object.recorded({ id: "7", "//": { wasRead: true } });
     return object;
   }
 
@@ -199,7 +199,7 @@ describe("paging", () => {
     const object = await paged(next, (asked) => [200, items(asked).length > 0 ? { items: items(asked) } : {}]);
     expect(await object.look()).toEqual(expect.not.objectContaining({ gone: true, error: expect.anything() }));
     expect((await object.look()).gone).toBeUndefined();
-    object.recorded({ id: "9" });
+    object.recorded({ id: "9", "//": { wasRead: true } });
     expect(await object.look()).toMatchObject({ gone: true, warnings: "" });
   });
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { NullProvider } from "@cdktf/provider-null/lib/provider";
 import { Resource as NullResource } from "@cdktf/provider-null/lib/resource";
 import { Fn, TerraformIterator, TerraformSelf } from "cdktf";
-import { Compare, Output, Script, ScriptResource, Secret, TokenBroker, TokenSource, Type } from "cdktf-scripted";
+import { Compare, Output, Script, ScriptResource, Secret, TokenBroker, TokenSource } from "cdktf-scripted";
 import { writeFiles } from "../support/clean-up";
 import { runSample } from "../support/samples";
 import { ENGINES, failure, type Scope, world } from "../support/world";

@@ -167,16 +167,16 @@ test("a version may be a reference, and without update a new one replaces the ob
   noLeak();
 });
 
-test("a secret without a version is never rotated, yet update gets it, and fails before any call without it", async () => {
+test("a secret whose version stays is not rotated, yet update gets it, and fails before any call without it", async () => {
   const { apply, code, user, api, env, deployment, noLeak } = await withSecrets();
-  await apply(user({ password: { value } }));
+  await apply(user({ password: { value, version: "1" } }));
   env.PW = SECOND;
   expect((await deployment.plan()).changes).toEqual({});
-  await apply(user({ password: { value } }, { inputs: { size: 2 } }));
+  await apply(user({ password: { value, version: "1" } }, { inputs: { size: 2 } }));
   expect(api.only()).toMatchObject({ size: 2, password: SECOND, rotated: "" });
 
   const requests = api.seen.length;
-  code(user({ password: { value } }, { inputs: { size: 3 } }));
+  code(user({ password: { value, version: "1" } }, { inputs: { size: 3 } }));
   expect(await failure(deployment.deploy({ env: { PW: undefined } }))).toContain(
     'prod/a: update could not start. The secret "password" could not be read. PW is not set',
   );
@@ -206,7 +206,9 @@ test("an import that does not differ sends nothing", async () => {
 
 test("a reply that gives the secret in place of its hash is refused", async () => {
   const { code, user, noLeak } = await withSecrets();
-  const deployment = code(user({ password: { value } }, { read, compare: { password: Compare.opaqueHash() } }));
+  const deployment = code(
+    user({ password: { value, version: "1" } }, { read, compare: { password: Compare.opaqueHash() } }),
+  );
   expect(await failure(deployment.deploy())).toContain('read gave the secret "password" itself');
   noLeak();
 });

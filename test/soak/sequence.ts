@@ -1,7 +1,6 @@
 // Plays a story, ends it with a clean apply in each folder, and compares the server with the code.
 import { EDITS, locate } from "../matrix/code";
 import { type Play, Stage } from "../matrix/stage";
-import type { Stored } from "../support/collections";
 import { arm, restoreIfEmptied } from "./faults";
 import { storyOf, Team } from "./story";
 
@@ -17,8 +16,7 @@ export interface Report {
   goneUnseen: number;
   /** Objects that differed from the code when they were imported, without read or in a `replaceOn` field, and still do. */
   takenOnTrust: number;
-  /** Replaces without read that a plan showed again, since the engine was killed before it had saved the new object. */
-  replacedAgain: number;
+
   /** The times that the engine left a local state empty, and its backup was put back. */
   restored: number;
   /** Each broken promise, starting with its kind. */
@@ -55,14 +53,12 @@ export async function runSequence(seed: number): Promise<Report> {
   const { engine, remote, rounds } = storyOf(seed);
   const stage = await Stage.start(engine, remote);
   const team = new Team(stage);
-  const counts = { faults: 0, freed: 0, goneUnseen: 0, takenOnTrust: 0, replacedAgain: 0, restored: 0 };
+  const counts = { faults: 0, freed: 0, goneUnseen: 0, takenOnTrust: 0, restored: 0 };
   const deletedInFailure: string[] = [];
   const retained = new Set<string>();
   const importedUnlike = new Map<string, "tier" | "size">();
-  const madeBeforeKill = new Set<Stored>();
 
   async function run(play: Play) {
-    const recorded = stage.records();
     for (const { retain, items } of team.code.resources)
       for (const { name } of retain ? Object.values(items) : []) retained.add(name);
     const played = await stage.play(team.code, play);
@@ -72,13 +68,7 @@ export async function runSequence(seed: number): Promise<Report> {
         play.command !== "destroy" && locate(team.code, object.name).some(({ item }) => item.tier === object.tier);
       const isForgotten = team.forgotten.has(object.name);
       const isRolledBack = made.includes(url) && !played.ok;
-      const isReplacedAgain =
-        isWanted &&
-        madeBeforeKill.has(object) &&
-        locate(team.code, object.name).every(({ resource }) => !resource.read) &&
-        recorded.some((record) => record.url === url && record.tier !== object.tier);
-      counts.replacedAgain += Number(isReplacedAgain);
-      const isExpected = isRolledBack || isReplacedAgain || team.reverted.has(object.name);
+      const isExpected = isRolledBack || team.reverted.has(object.name);
       if (retained.has(object.name) || ((isWanted || isForgotten) && !isExpected))
         stage.broken.push(`surprise deletion: ${url} (${object.name}) in run ${stage.history.length}`);
       if (!played.ok) deletedInFailure.push(url);
@@ -105,7 +95,7 @@ export async function runSequence(seed: number): Promise<Report> {
     const target = way === "target" && locate(team.code, name)[0]?.resource.id;
     const args = target ? [`-target=terraform_data.${target}${round.delay % 2 ? "_create" : ""}`] : [];
     stage.log += `\n##### ${round.fault} at ${name}`;
-    const { writes } = await run({
+    await run({
       command: way === "destroy" ? "destroy" : "apply",
       folder: round.folder,
       args,
@@ -113,8 +103,7 @@ export async function runSequence(seed: number): Promise<Report> {
       onStart,
     });
     counts.faults += Number(await disarm());
-    if (round.fault === "kill engine")
-      for (const { kind, object } of writes) if (kind === "create") madeBeforeKill.add(object);
+
     if (round.fault === "SIGINT") counts.restored += Number(restoreIfEmptied(stage.stateFile));
   }
 

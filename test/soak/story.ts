@@ -71,7 +71,8 @@ export class Team {
     if (last && edits[0].what === "revert") {
       const addresses = (code: Code, name: string) =>
         locate(code, name)
-          .map(({ resource, key }) => `${resource.id} ${key}`)
+          // Without an update step, a password that goes back into the body is a change like any other, and replaces.
+          .map(({ resource, key }) => `${resource.id} ${key} ${resource.bare && resource.password}`)
           .join();
       const names = this.names().filter((name) => addresses(this.code, name) !== addresses(last.code, name));
       // Going back to the former address of an API is a move of its own.
@@ -109,9 +110,11 @@ export class Team {
     const name = names[edit.pick % names.length];
     const holders = locate(this.code, name);
     // Two resources that hold one object would undo each other's replace.
+    const { password, bare } = holders[0]?.resource ?? {};
+    const asked = edit.what !== "change" ? edit.what : password === "plain" ? "hide" : bare ? "replace" : "change";
     const isClear =
-      edit.what !== "revert" && (holders.length === 1 || ["change", "remove", "host"].includes(edit.what));
-    const what = name && isClear && this.last ? edit.what : "add";
+      asked !== "revert" && (holders.length === 1 || ["change", "hide", "remove", "host"].includes(asked));
+    const what = name && isClear && this.last ? asked : "add";
     const id = `o${this.count++}`;
     this.operations.push(what);
     if (what === "add" || what === "import") return this.add(edit, id, name, what === "import");
@@ -135,7 +138,11 @@ export class Team {
     const items = Object.fromEntries(
       (keys ? ["a", "b"] : [""]).map((key): [string, Item] => [key, { name: id + key, tier: 1, size: 1 }]),
     );
-    const parent = hasParent && other && !locate(this.code, other)[0].resource.parent && !imports ? other : undefined;
+    const reads = read || kind === "listed" || kind === "function";
+    const bare = !reads && pick % 3 === 0;
+    const password = pick % 4 === 1 && !imports ? ("plain" as const) : undefined;
+    const parent =
+      hasParent && !bare && other && !locate(this.code, other)[0].resource.parent && !imports ? other : undefined;
     const item = Object.values(items).at(-1);
     if (imports) {
       const fields = { ...item, collection, parent: "", api: `${this.stage.api.url}/${collection}` };
@@ -145,7 +152,9 @@ export class Team {
     const resource = {
       id,
       kind,
-      read: read || kind === "listed" || kind === "function",
+      read: reads,
+      bare,
+      password,
       collection,
       items,
       retain,

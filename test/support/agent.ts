@@ -8,11 +8,13 @@ import { Host } from "../../lib/agent/processes/host";
 import { dispatch } from "../../lib/agent/server/dispatch";
 import { Run } from "../../lib/agent/lifecycle/run";
 import { Engine } from "../../lib/agent/engine/engine";
+import { FORMAT } from "../../lib/protocol/stored/upgrade";
 import { StackSupport } from "../../lib/synth/stack/stack-support";
 import { gzipSync } from "node:zlib";
 import { scratchFolder, writeFiles } from "./clean-up";
 import { type Answer, type Seen, serve } from "./http";
 import { newStack } from "./synth";
+import { asksForRead } from "./world";
 
 export const TOKEN = "planted-access-token";
 
@@ -36,8 +38,13 @@ export async function restObject(first: Props, answer: (request: Seen) => Answer
     const { stack } = newStack();
     const auth = new TokenBroker(stack, "auth", { source: TokenSource.fromEnv("TOKEN") });
     const baseUrl = String(props.baseUrl ?? "@").replace("@", url);
-    const { spec, entry } = new RestResource(stack, "a", { auth, path: "/things", ...props, baseUrl } as never)
-      .registered;
+    const { spec, entry } = new RestResource(stack, "a", {
+      auth,
+      path: "/things",
+      read: asksForRead(props),
+      ...props,
+      baseUrl,
+    } as never).registered;
     const secrets = Object.fromEntries(Object.entries(spec.secrets).map(([name, { ref }]) => [name, ref]));
     const versions = Object.fromEntries(
       Object.entries(spec.secrets).map(([name, { version, keys }]) => [name, { version, keys }]),
@@ -83,7 +90,7 @@ export async function restObject(first: Props, answer: (request: Seen) => Answer
     const { job, entry } = code();
     const destroy = JSON.stringify(entry.destroy);
     record = {
-      scripted_format: 2,
+      scripted_format: FORMAT,
       inputs: job.inputs,
       secrets: job.versions,
       access: job.access,
@@ -137,8 +144,7 @@ export async function restObject(first: Props, answer: (request: Seen) => Answer
     /** Changes the code, and sends the update that an apply would. */
     async update(changed: Props = {}) {
       props = { ...props, ...changed };
-      const applied = { inputs: record.inputs, versions: record.secrets };
-      const found = code().entry.usesLookUp ? await look() : { recorded: "c1", outputs: record.outputs, applied };
+      const found = await look();
       const step = `u${steps + 1}`;
       await send("update", { ...code().job, step, created: { format: "1" }, found });
       steps++;

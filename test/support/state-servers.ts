@@ -61,3 +61,16 @@ export async function startMinio() {
     },
   };
 }
+
+export async function startConsul() {
+  const [http, server, serf_lan] = await Promise.all([0, 1, 2].map(async () => Number(new URL(await deadUrl()).port)));
+  const ports = { http, server, serf_lan, serf_wan: -1, dns: -1, grpc: -1 };
+  const config = { ports, disable_update_check: true, bind_addr: "127.0.0.1", connect: { enabled: false } };
+  const file = join(scratchFolder({ "consul.json": JSON.stringify(config) }), "consul.json");
+  await start(
+    ["consul", "agent", "-dev", `-config-file=${file}`],
+    { CHECKPOINT_DISABLE: "1" },
+    /Synced node info[^]*member joined|member joined[^]*Synced node info/,
+  );
+  return { consul: { address: `127.0.0.1:${http}`, path: "states/prod" } };
+}

@@ -41,8 +41,13 @@ export interface Scope {
   auth: TokenBroker;
   /** A resource whose `name` is its id, unless `inputs` say otherwise. */
   thing(id: string, props?: Partial<ScriptResourceProps>): ScriptResource<{ id: typeof Type.string }>;
-  /** The same by requests. */
+  /** The same by requests. It reads only if its props ask for that. */
   rest(id: string, props?: Partial<RestResourceProps<never>> | Record<string, unknown>): RestResource;
+}
+
+/** A test's resource reads only if it says how, so that the others see just the requests that they are about. */
+export function asksForRead({ compare, readAs, find, requests }: Partial<RestResourceProps<never>>) {
+  return (compare ?? readAs ?? find ?? requests?.read) !== undefined;
 }
 
 export function track(deployment: Deployment) {
@@ -89,6 +94,7 @@ export async function world(engine = "terraform", options: TokenServerOptions = 
             auth: "auth" in props ? undefined : scope.auth,
             baseUrl: api.url,
             path: "/things",
+            read: asksForRead(props),
             ...props,
             body: { name: id, ...(props.body as object) },
           } as never),
@@ -128,6 +134,8 @@ export async function world(engine = "terraform", options: TokenServerOptions = 
 export function driftIn({ diff }: Plan) {
   return diff.changes.flatMap(({ fields }) => fields.filter(({ drift }) => drift).map(({ path }) => path));
 }
+
+export const NO_DIFF = { changes: [], other: [], moves: [], drift: [], warnings: [] };
 
 /** What a plan does to objects, as "update prod/a". */
 export function actionsIn({ diff }: Plan) {

@@ -110,9 +110,9 @@ async function objectsBeside(caller: StepCaller, setting: Survey): Promise<Found
     inputs: record.inputs,
     outputs,
   };
-  const { timeout, retry, readAs, spliced, secrets: places } = entry;
+  const { timeout, retry, readAs, secrets: places } = entry;
   const action = entry.read ?? { kind: "http", method: "GET" };
-  const request: ReadRequest = { ...example, step: "read", action, timeout, retry, readAs, spliced, places };
+  const request: ReadRequest = { ...example, step: "read", action, timeout, retry, readAs, places };
   await learnEchoes(caller, example, undefined);
   const items = await listedItems(request, await prepare(caller, request), setting);
   const idPath = idPathIn(items, example.connection.endpoint as Endpoint, toText(outputs.values.id ?? ""));

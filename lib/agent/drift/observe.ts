@@ -80,7 +80,6 @@ export async function readObject(
     outputs,
     places: entry.secrets,
     readAs: entry.readAs,
-    spliced: entry.spliced,
     round,
     isFresh,
     timeout: entry.timeout,

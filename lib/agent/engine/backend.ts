@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
-import { resolve } from "node:path";
-import { valueAt } from "../../protocol/values/field-path";
+import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { valueAt, withValueAt } from "../../protocol/values/field-path";
 import { type Json, parseJson, toJson, toText } from "../../protocol/values/json";
 import type { Environment } from "../processes/processes";
 
@@ -13,13 +13,17 @@ export class Backend {
   /** Only a digest, because a backend's settings may hold its credentials. */
   private readonly digest: string;
   private readonly config?: Json;
+  private readonly dataFolder: string;
+  private readonly saved?: Json;
 
   constructor(
     private readonly stackFolder: string,
     env: Environment,
   ) {
-    const path = resolve(stackFolder, env.TF_DATA_DIR || ".terraform", STATE_NAME);
-    const backend = existsSync(path) ? valueAt(parseJson(readFileSync(path, "utf8")), ["backend"]) : undefined;
+    this.dataFolder = resolve(stackFolder, env.TF_DATA_DIR || ".terraform");
+    const path = join(this.dataFolder, STATE_NAME);
+    this.saved = existsSync(path) ? parseJson(readFileSync(path, "utf8")) : undefined;
+    const backend = valueAt(this.saved, ["backend"]);
     this.isLocal = (valueAt(backend, ["type"]) ?? "local") === "local";
     this.config = valueAt(backend, ["config"]);
     this.digest = createHash("sha256")
@@ -34,6 +38,18 @@ export class Backend {
     return workspace === "default"
       ? resolve(this.stackFolder, setting("path") || STATE_NAME)
       : resolve(this.stackFolder, setting("workspace_dir") || `${STATE_NAME}.d`, workspace, STATE_NAME);
+  }
+
+  /**
+   * The variables under which the engine reads state while a run holds the lock. In a named workspace, Consul's backend takes
+   * that even to read, so it gets a data folder of its own, in `folder`, whose saved settings have locking off.
+   */
+  withoutLock(folder: string): Environment {
+    if (valueAt(this.saved, ["backend", "type"]) !== "consul") return {};
+    for (const name of readdirSync(this.dataFolder).filter((one) => one !== STATE_NAME))
+      symlinkSync(join(this.dataFolder, name), join(folder, name));
+    writeFileSync(join(folder, STATE_NAME), toJson(withValueAt(this.saved, ["backend", "config", "lock"], false)));
+    return { TF_DATA_DIR: folder };
   }
 
   /** Names the state that a run in this workspace seems to write to. */

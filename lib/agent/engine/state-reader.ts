@@ -96,7 +96,9 @@ export class StateReader {
     // The engine takes as long to give that as to load the whole configuration. Only it can decrypt it.
     if (local !== undefined && !local.includes('"encrypted_data"')) return local;
     const env = { ...this.host.env, ...(workspace !== undefined && { TF_WORKSPACE: workspace }) };
-    return this.engine.ask(["state", "pull"], this.stackFolder, env).then(jsonIn, (error: UserError) => {
+    const pull = (folder: string): Promise<string> =>
+      this.engine.ask(["state", "pull"], this.stackFolder, { ...env, ...this.backend.withoutLock(folder) });
+    return this.host.scratch.withFolder(pull).then(jsonIn, (error: UserError) => {
       throw new UserError("state-unreadable", error.message);
     });
   }

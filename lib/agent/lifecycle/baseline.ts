@@ -31,7 +31,7 @@ export interface Baseline {
   readonly isImport?: boolean;
 }
 
-/** With the look-up, of an object that is not recorded yet: from its pending file, or else from `importFrom`. */
+/** Of an object that is not recorded yet: from its pending file, or else from `importFrom`. */
 async function beforeRecord(caller: Caller, job: UpdateJob, found: Found): Promise<Baseline | undefined> {
   const { run } = caller;
   const entry = entryOf(caller);
@@ -65,7 +65,7 @@ async function beforeRecord(caller: Caller, job: UpdateJob, found: Found): Promi
   return { ...known, previous: wasUpdatedUnrecorded(run.journal.files, job.id) ? undefined : created };
 }
 
-/** With the look-up, from state. */
+/** From state. */
 async function lookedUp(caller: Caller, job: UpdateJob, found: Found, recorded: string): Promise<Baseline> {
   const outputs = withSensitive(v.parse(SavedOutputsSchema, found.fresh ?? recorded), job.sensitive);
   const { applied, drift } = found;
@@ -84,13 +84,14 @@ async function lookedUp(caller: Caller, job: UpdateJob, found: Found, recorded: 
 /** The fields that an object may have, if what was last applied is unknown. */
 export function earlierFields(caller: Caller, job: UpdateJob): JsonObject {
   const tried = caller.run.journal.files.updates(job.id).flatMap(({ fields }) => (fields ? [fields] : []));
-  if (job.found && tried.length > 0) return tried.reduce(withFieldsOf);
+  if (tried.length > 0) return tried.reduce(withFieldsOf);
   const dropped = Object.fromEntries((entryOf(caller).droppedInputs ?? []).map((input) => [input, true]));
-  return [dropped, fromTracked(job.created).inputs, ...tried].reduce(withFieldsOf);
+  return withFieldsOf(dropped, fromTracked(job.created).inputs);
 }
 
-/** With the look-up. Undefined if the object's outputs were never saved. */
-export async function baselineOf(caller: Caller, job: UpdateJob, found: Found): Promise<Baseline | undefined> {
+/** Undefined if the object's outputs were never saved. */
+export async function baselineOf(caller: Caller, job: UpdateJob): Promise<Baseline | undefined> {
+  const { found } = job;
   return found.recorded === job.id && found.outputs !== null
     ? lookedUp(caller, job, found, found.outputs)
     : beforeRecord(caller, job, found);

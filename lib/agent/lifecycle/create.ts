@@ -7,7 +7,6 @@ import { forgetSetting } from "../../protocol/messages/forget";
 import type { Job } from "../../protocol/messages/jobs";
 import { hiddenOutputs, type ManifestEntry } from "../../protocol/messages/manifest";
 import { isAt, REPLACE_RISK, replaceFlag } from "../../protocol/stored/addresses";
-import { FORMAT } from "../../protocol/stored/format";
 import { LOCK_FILE } from "../../protocol/stored/lock-file";
 import type { PendingObject } from "../../protocol/stored/pending";
 import { recordSizeProblem } from "../../protocol/stored/record";
@@ -31,6 +30,7 @@ import { reviewAt } from "./review";
 import { abandon } from "./roll-back";
 import { asWritten, type Caller, entryOf, nameOf, outputsShown } from "./run";
 import { settle } from "./send-update";
+import { FORMAT } from "../../protocol/stored/upgrade";
 
 type CreateJob = Job<"create">;
 
@@ -71,7 +71,7 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
     if (!checked.failure) return checked;
     return { ...check({ ...(isObject(given) && given), ...claim }), failure: checked.failure };
   };
-  const { timeout, retry, spliced } = entry;
+  const { timeout, retry } = entry;
 
   const result = await perform(caller, {
     ...subject,
@@ -81,7 +81,6 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
     timeout,
     retry,
     hidden,
-    spliced,
     declared: Object.keys(entry.outputs),
     onClaim,
   });
@@ -230,5 +229,4 @@ export async function create(caller: Caller, job: CreateJob): Promise<void> {
     );
   if (imported) return;
   journal.markDone(id, "update", `${holder.name}: just created, so no update is sent`);
-  journal.markDone(id, "confirm");
 }

@@ -1,6 +1,7 @@
 import type { Holder } from "../../ownership/holders";
 import { destroyFor, hiddenOutputs } from "../../protocol/messages/manifest";
 import { requestOf } from "../../protocol/stored/endpoint";
+import { wasEverRead } from "../../protocol/stored/saved-outputs";
 import type { Json } from "../../protocol/values/json";
 import { agreeingReads } from "../drift/agreeing-reads";
 import { readObject } from "../drift/observe";
@@ -37,7 +38,6 @@ function destroyRequest({ run }: Caller, { id, name, record }: Holder): Extract<
     timeout,
     retry,
     hidden,
-    spliced: entry?.spliced,
   };
 }
 
@@ -57,7 +57,7 @@ function readerOf(
         { entry, name, connection, inputs, outputs: record.outputs ?? outputs },
         { isFresh: true },
       ).then((seen) => seen && seen.remote);
-  if (!connection.endpoint || outputs.notes.unreturned === undefined) return undefined;
+  if (!connection.endpoint || !wasEverRead(outputs.notes)) return undefined;
   const method = requestOf(connection.endpoint, "read").method ?? "GET";
   return () =>
     performOrFail(caller, { ...request, step: "read", action: { kind: "http", method }, isFresh: true }).then(

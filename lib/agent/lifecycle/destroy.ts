@@ -8,7 +8,6 @@ import { NOT_CHECKED, TAKE_OVER, whyLeft, whyStopped } from "../../ownership/wor
 import { forgetSetting } from "../../protocol/messages/forget";
 import type { Job } from "../../protocol/messages/jobs";
 import { isAt, REPLACE_RISK, replaceFlag } from "../../protocol/stored/addresses";
-import { FORMAT } from "../../protocol/stored/format";
 import { isRecordable } from "../../protocol/stored/pending";
 import { isRecordInput, type ObjectRecord, RecordSchema } from "../../protocol/stored/record";
 import { withSensitive } from "../../protocol/stored/saved-outputs";
@@ -30,16 +29,16 @@ import type { Entry } from "./journal";
 import { refuseToSupersede } from "./orphan-guard";
 import { warnOfPending } from "./review";
 import { type Caller, nameOf, outputsShown } from "./run";
-import { offerCreateAgain } from "./without-look-up";
+import { upgradedRecord, isLater } from "../../protocol/stored/upgrade";
+import { offerCreateAgain } from "./create-again";
 
 function parseRecord(caller: Caller, input: unknown): ObjectRecord | undefined {
   if (!isRecordInput(input)) return undefined;
-  const parsed = v.safeParse(RecordSchema, input);
+  const parsed = v.safeParse(RecordSchema, upgradedRecord(input));
   if (parsed.success) return parsed.output;
-  const cause =
-    Number(input.scripted_format) > FORMAT
-      ? "is from a later cdktf-scripted. Upgrade"
-      : "is damaged. Restore the state";
+  const cause = isLater(input.scripted_format)
+    ? "is from a later cdktf-scripted. Upgrade"
+    : "is damaged. Restore the state";
   throw new UserError(
     "record-unreadable",
     `${nameOf(caller)}: destroy cannot read its record in state, which ${cause}. Nothing was deleted.`,
@@ -121,7 +120,7 @@ function noteDeparture(caller: Caller, { id, key, createId, record }: Holder): v
       : outputs;
   journal.dropUpdates(createId);
   journal.write(createId, { ...record, key, outputs: kept, status, resource: id, state: facts.stateName }, sensitive);
-  if (status === "deleted") offerCreateAgain(journal, manifest, { id, key });
+  if (status === "deleted") offerCreateAgain(journal, manifest, id);
 }
 
 export async function destroy(caller: Caller, job: Job<"destroy">): Promise<void> {

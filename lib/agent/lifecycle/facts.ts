@@ -160,6 +160,7 @@ export class Facts {
       isLeaving: (holder) => removes(holder.createId, holder),
       isReplaced: replaces,
       isGone: (holder) => isFoundGone(found, holder),
+      wasDeleted: ({ createId }) => journal.files.isVoid(createId),
     });
   }
 
@@ -186,8 +187,7 @@ export class Facts {
         isWhole &&
         (engine.destroys || isInCode(address) === false || state?.objectOf(createId)?.state === "superseded"),
       replaces: (address) => !engine.destroys && isInCode(address) === true,
-      records: (address) =>
-        ownTargets(address.id).length === 0 || isTargeted(address, "record") || isTargeted(address, "update"),
+      records: (address) => ownTargets(address.id).length === 0 || isTargeted(address, "record"),
     };
   }
 

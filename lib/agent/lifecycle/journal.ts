@@ -9,7 +9,6 @@ import { type Address, isAt } from "../../protocol/stored/addresses";
 import { isRecordable, type PendingObject, UPDATE_EXTENSION } from "../../protocol/stored/pending";
 import { type PendingEntry, PendingFolder } from "../../protocol/stored/pending-folder";
 import { splitOutputs } from "../../protocol/stored/saved-outputs";
-import type { Values } from "../../protocol/stored/tracked-values";
 import { type Json, type JsonObject, parseJson, toJson } from "../../protocol/values/json";
 import { printable } from "../../protocol/values/printable";
 import type { Agent } from "../steps/agent";
@@ -26,8 +25,7 @@ export interface Entry {
   imported?: { readonly drift: Drift[]; readonly kept: JsonObject };
   /** Terraform has said that it is recorded. */
   isRecorded?: boolean;
-  /** What its last update had applied, if Terraform has told. */
-  previous?: Values;
+
   /** It has let go of it. `isDeleted` once that is seen. */
   left?: { readonly holder: Holder; readonly reason: DepartureVerdict["reason"]; isDeleted?: boolean };
   isWarnedOf?: boolean;
@@ -41,8 +39,7 @@ export interface Entry {
  */
 export class Journal {
   readonly files: PendingFolder;
-  /** Of the values that were last applied to an object, where Terraform tells only that. Each covers its object's id. */
-  readonly appliedDigests = new Set<string>();
+
   /** Settles once each object that the plan found gone has been read again. */
   goneConfirmed?: Promise<void>;
   /** Whether it has written a file that state may come to make needless. */

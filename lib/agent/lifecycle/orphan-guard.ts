@@ -1,4 +1,4 @@
-import { isForgottenInRun } from "../../ownership/holders";
+import { isNamedIn } from "../../protocol/messages/forget";
 import { instanceAddress } from "../../protocol/stored/addresses";
 import type { StoredObject } from "../../protocol/stored/state";
 import { toText } from "../../protocol/values/json";
@@ -18,12 +18,7 @@ export async function refuseToOrphan(caller: Caller, key: string | undefined): P
   const { run, resource } = caller;
   const entry = entryOf(caller);
   const name = nameOf(caller, key);
-  if (
-    !run.manifest.hasModules ||
-    entry.destroy.retain ||
-    isForgottenInRun({ ...run, forget: run.facts.forget }, { id: resource, key, name })
-  )
-    return;
+  if (!run.manifest.hasModules || entry.destroy.retain || isNamedIn(run.facts.forget, name)) return;
   const state = await run.facts.backendState();
   const old = state?.objects.find((object) => object.id === resource && object.key === key);
   const record = old?.block("record");

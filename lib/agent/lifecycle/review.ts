@@ -1,10 +1,10 @@
 // What becomes of pending files: at plan, at the end of an apply, and once the engine has ended.
 import { relative } from "node:path";
 import { onPendingFile, type PendingVerdict } from "../../ownership/decide";
-import { isForgottenInRun, pendingHolder, type Scene, twinsOf } from "../../ownership/holders";
+import { pendingHolder, type Scene, twinsOf } from "../../ownership/holders";
 import { identityInCode, outputsAgree, presumed, same } from "../../ownership/identity";
 import { TAKE_OVER } from "../../ownership/wording";
-import { forgetSetting } from "../../protocol/messages/forget";
+import { forgetSetting, isNamedIn } from "../../protocol/messages/forget";
 import type { Job } from "../../protocol/messages/jobs";
 import type { PlannedImport } from "../../protocol/messages/look-up";
 import { isUntracked, objectName } from "../../protocol/messages/manifest";
@@ -16,7 +16,7 @@ import type { ObjectState, StoredState } from "../../protocol/stored/state";
 import { shownOutputs } from "../steps/outputs";
 import { abandon } from "./roll-back";
 import type { Caller } from "./run";
-import { awaitsUpdateBlocks, withdrawOffers } from "./without-look-up";
+import { withdrawOffers } from "./create-again";
 
 type StateOf = (id: string) => ObjectState | "absent";
 
@@ -65,7 +65,7 @@ function verdictOn({ run }: Caller, scene: Scene, entry: PendingEntry, state: Ob
       holder.record.outputs !== null &&
       itsState === facts.stateName &&
       twinsOf(holder, scene.holders).some((twin) => !twin.isUnfinishedImport || !isRecordable(status)),
-    isDismissed: isForgottenInRun(scene, holder),
+    isDismissed: isNamedIn(scene.forget, holder.name),
     isImported:
       status === "deleted"
         ? holder.record.outputs !== null && manifest.resources[holder.id]?.importFrom !== undefined
@@ -78,13 +78,12 @@ async function sift(
   caller: Caller,
   entries: readonly PendingEntry[],
   stateOf: StateOf,
-  isNeeded: (id: string) => boolean,
 ): Promise<[PendingEntry, PendingVerdict][]> {
   if (entries.length === 0) return [];
   const scene = (await caller.run.facts.scene())();
   return entries.map((entry) => {
     const verdict = verdictOn(caller, scene, entry, stateOf(entry[0]));
-    if (verdict === "drop" && !isNeeded(entry[0])) caller.run.journal.drop(entry[0]);
+    if (verdict === "drop") caller.run.journal.drop(entry[0]);
     return [entry, verdict];
   });
 }
@@ -98,16 +97,7 @@ export async function reviewAt(caller: Caller, address: Address): Promise<void> 
   const { journal, manifest } = caller.run;
   const here = journal.fromEarlierRuns().filter((entry) => isAt(pendingHolder(manifest, entry), address));
   const left = here.filter(([, { status }]) => status !== "deleted" && status !== "released");
-  for (const entry of having(
-    "warn",
-    await sift(
-      caller,
-      left,
-      () => "absent",
-      () => false,
-    ),
-  ))
-    warnOfPending(caller, entry);
+  for (const entry of having("warn", await sift(caller, left, () => "absent"))) warnOfPending(caller, entry);
 }
 
 function unreadableWarnings({ run }: Caller): string[] {
@@ -139,11 +129,8 @@ export async function review(caller: Caller, job: Job<"review">): Promise<void> 
   const { journal } = caller.run;
   for (const id of job.recorded.split(" ")) journal.of(id).isRecorded = true;
 
-  const sifted = await sift(
-    caller,
-    journal.fromEarlierRuns(),
-    (id) => (journal.of(id).isRecorded ? "recorded" : "absent"),
-    () => false,
+  const sifted = await sift(caller, journal.fromEarlierRuns(), (id) =>
+    journal.of(id).isRecorded ? "recorded" : "absent",
   );
   for (const entry of having("warn", sifted)) warnOfPending(caller, entry);
 
@@ -164,7 +151,7 @@ async function siftBy(caller: Caller, state: StoredState): Promise<[PendingEntry
     const object = state.objectOf(id);
     return object?.state === "recorded" && !object.record?.outputs ? "unrecorded" : (object?.state ?? "absent");
   };
-  return sift(caller, journal.files.list(), stateOf, (id) => awaitsUpdateBlocks(state.objectOf(id)));
+  return sift(caller, journal.files.list(), stateOf);
 }
 
 /** At plan. It gives the warnings. */
@@ -185,7 +172,7 @@ export async function afterRun(caller: Caller): Promise<void> {
   const state = await facts.stateAfterRun();
   const byWord: StateOf = (id) =>
     journal.of(id).isRecorded ? "recorded" : journal.of(id).left ? "absent" : "unrecorded";
-  const sifted = await (state ? siftBy(caller, state) : sift(caller, journal.files.list(), byWord, () => false));
+  const sifted = await (state ? siftBy(caller, state) : sift(caller, journal.files.list(), byWord));
   const failed = having("roll-back", sifted);
   await Promise.all(failed.map(([id, pending]) => abandon(caller, id, pending, { claimed: true, mayExist: true })));
   // Each warning goes in its file, where a plan finds it that has no reason to start the agent.

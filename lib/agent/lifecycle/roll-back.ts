@@ -6,16 +6,16 @@ import type { SavedOutputs } from "../../protocol/stored/saved-outputs";
 import { sendsNothing } from "../../protocol/stored/step";
 import { toUserError } from "../errors";
 import { shownOutputs } from "../steps/outputs";
+import { offerCreateAgain } from "./create-again";
 import { deleteObject } from "./delete-object";
 import type { Caller } from "./run";
-import { offerCreateAgain } from "./without-look-up";
 
 /** Notes that a create block stands for no object. If Terraform hears of the failure, it taints the block, which says so. */
 function noteVoid(caller: Caller, id: string, pending: PendingObject): void {
   const { journal, manifest } = caller.run;
   if (!caller.isGone()) return journal.drop(id);
   journal.write(id, { ...pending, status: "deleted", outputs: null });
-  offerCreateAgain(journal, manifest, { id: pending.resource, key: pending.key });
+  offerCreateAgain(journal, manifest, pending.resource);
 }
 
 /**

@@ -1,7 +1,7 @@
 import type { Job } from "../../protocol/messages/jobs";
 import type { Drift } from "../../protocol/messages/look-up";
 import { hiddenOutputs, type ManifestEntry } from "../../protocol/messages/manifest";
-import type { SavedOutputs } from "../../protocol/stored/saved-outputs";
+import { wasEverRead, type SavedOutputs } from "../../protocol/stored/saved-outputs";
 import { valueAt } from "../../protocol/values/field-path";
 import { isObject, type Json, type JsonObject, mapValues, pick, sameJson } from "../../protocol/values/json";
 import { driftNames } from "../drift/drift-of";
@@ -56,7 +56,7 @@ export function updateRequest(
   before: SavedOutputs,
 ): Omit<UpdateRequest, "changed" | "rotated"> {
   const entry = entryOf(caller);
-  const { update: action, timeout, retry, readAs, spliced } = entry;
+  const { update: action, timeout, retry, readAs } = entry;
   const name = nameOf(caller, job.key);
   if (!action)
     throw new UserError(
@@ -78,11 +78,10 @@ export function updateRequest(
     hidden,
     readAs,
     strict,
-    spliced,
   };
 }
 
-/** Runs the step, and gives the outputs for the record. Without the look-up, that keeps those of create. */
+/** Runs the step, and gives the outputs for the record. */
 export async function sendUpdate(
   caller: Caller,
   request: UpdateRequest,
@@ -104,7 +103,7 @@ export async function sendUpdate(
       pick(given, (output) => !unchecked.includes(output)),
       { log, redactor },
     );
-    if (!entry.usesLookUp) return { values, notes: before.notes };
+
     const updated = { ...subject, outputs: { values, notes: before.notes } };
     const needsOutputs = result.partial === true && entry.changing.length > 0;
     const back = await readBack(caller, updated, {
@@ -123,6 +122,7 @@ export async function sendUpdate(
       unreturned: undefined,
       hashes: undefined,
       rewritten: undefined,
+      wasRead: (wasEverRead(before.notes) && !wasEverRead(back.notes)) || undefined,
       ...back.notes,
       updates: (before.notes.updates ?? 0) + 1,
     };

@@ -22,7 +22,7 @@ async function warnOfStranded(caller: Caller): Promise<void> {
 }
 
 /**
- * Runs a create or an update. With the look-up, a key's failure is left in a file, and its record raises it. The next plan
+ * Runs a create or an update. A key's failure is left in a file, and its record raises it. The next plan
  * then has the block replaced, as it would a tainted one.
  */
 export async function sparingSiblings(
@@ -31,14 +31,14 @@ export async function sparingSiblings(
   work: () => Promise<void>,
 ): Promise<void> {
   const { journal, facts, agent } = caller.run;
-  const { repeated, usesLookUp } = entryOf(caller);
+  const { repeated } = entryOf(caller);
   const address = { id: caller.resource, key: job.key };
   try {
     await work();
   } catch (error) {
     if (!repeated || caller.isGone()) throw error;
-    if (!usesLookUp || !(await facts.intent()).records(address)) {
-      if (!("record" in job && job.record)) journal.of(job.id).failedAt = address;
+    if (!(await facts.intent()).records(address)) {
+      journal.of(job.id).failedAt = address;
       await warnOfStranded(caller);
       throw error;
     }

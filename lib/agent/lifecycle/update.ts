@@ -15,7 +15,6 @@ import { baselineOf, earlierFields } from "./baseline";
 import { changesBetween, checkRequestChanges } from "./changes";
 import { type Caller, entryOf, nameOf } from "./run";
 import { sendUpdate, updateRequest } from "./send-update";
-import { toldBaseline } from "./without-look-up";
 
 type UpdateJob = Job<"update">;
 
@@ -32,19 +31,15 @@ export async function update(caller: Caller, job: UpdateJob): Promise<void> {
   const entry = entryOf(caller);
   const name = nameOf(caller, job.key);
   const log = logOf(caller, name);
-  const baseline = await (job.found
-    ? baselineOf(caller, job, job.found)
-    : job.record && toldBaseline(caller, job, job.record));
-  if (!baseline && namedImport(job.import) && job.found?.unrecorded === job.id)
+  const baseline = await baselineOf(caller, job);
+  if (!baseline && namedImport(job.import) && job.found.unrecorded === job.id)
     return log.say('recorded from "importFrom", so no update is sent');
-  if (!baseline && job.found && job.found.unrecorded !== job.id)
-    throw new UserError("state-stale", `${name}: ${NOT_IN_LOOK_UP}`);
+  if (!baseline && job.found.unrecorded !== job.id) throw new UserError("state-stale", `${name}: ${NOT_IN_LOOK_UP}`);
   if (!baseline) throw outputsLost(caller, job.key);
 
   const { drift } = baseline;
   // A fixed input or secret that has changed without a replace has the value that the API had already.
-  const accepted = (values: JsonObject): JsonObject =>
-    job.found ? pick(values, (name) => entry.replaceOn.includes(name)) : {};
+  const accepted = (values: JsonObject): JsonObject => pick(values, (name) => entry.replaceOn.includes(name));
   const previous = baseline.previous && {
     inputs: { ...baseline.previous.inputs, ...accepted(job.inputs) },
     versions: { ...baseline.previous.versions, ...accepted(job.versions) },
@@ -59,10 +54,10 @@ export async function update(caller: Caller, job: UpdateJob): Promise<void> {
           values: pick(outputs.values, (output) => !outputs.notes.sensitive?.includes(output)),
         })
       : splitOutputs(outputs, entry.sensitive).outputs;
-    if (!job.record?.witness) journal.writeUpdate(job.id, job.step, { outputs: text });
+    journal.writeUpdate(job.id, job.step, { outputs: text });
   };
   if (!changes) {
-    if (!job.record?.witness) log.say("nothing has changed, so no update is sent");
+    log.say("nothing has changed, so no update is sent");
     return succeed(baseline.recorded);
   }
 
@@ -85,12 +80,10 @@ export async function update(caller: Caller, job: UpdateJob): Promise<void> {
   }
   await redactSealed(baseline.outputs, job.sealKeys, host);
 
-  // This file stays for as long as nobody knows what the API holds.
-  const marker = job.record?.witness ?? job.step;
   const earlier = previous?.inputs ?? earlierFields(caller, job);
   journal.noteWrite();
-  journal.writeUpdate(job.id, marker, { fields: withFieldsOf(earlier, inputs) });
-  if (!job.found) journal.drop(job.id);
+  // This file stays for as long as nobody knows what the API holds.
+  journal.writeUpdate(job.id, job.step, { fields: withFieldsOf(earlier, inputs) });
   const outcome = await sendUpdate(
     caller,
     {
@@ -107,7 +100,7 @@ export async function update(caller: Caller, job: UpdateJob): Promise<void> {
     baseline.outputs,
   );
   if ("values" in outcome) return succeed(outcome);
-  if (job.found ? outcome.reach !== "unknown" && previous : !caller.isGone()) journal.dropUpdates(job.id, marker);
+  if (outcome.reach !== "unknown" && previous) journal.dropUpdates(job.id, job.step);
   // Without read, nothing else would say what to do about an object that was deleted by hand.
   const isBlind = !entry.read && !job.access.endpoint?.noId && outcome.reach === "ended";
   const advice = `${REPLACE_RISK} If the object is gone, apply with ${replaceFlag(caller.resource, job.key)}.`;

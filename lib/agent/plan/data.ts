@@ -12,12 +12,12 @@ import { sha256 } from "../drift/digests";
 /** The read of a `ScriptData` or of `api.data`. */
 export async function readData(caller: Caller, { inputs, access }: Job<"data">): Promise<QueryResult> {
   const { redactor } = caller.agent.host;
-  const { name, read, outputs: schemas, hashed, timeout, retry, spliced } = codeFor(caller, caller.run.manifest.data);
+  const { name, read, outputs: schemas, hashed, timeout, retry } = codeFor(caller, caller.run.manifest.data);
   // What the script prints may hold its secrets, so it is shown only once they are known and can be redacted.
   const output = new Collector(1024 * 1024);
   const result = await perform(
     { ...caller, output },
-    { name, step: "read", action: read, connection: access, inputs, timeout, retry, spliced, round: 1 },
+    { name, step: "read", action: read, connection: access, inputs, timeout, retry, round: 1 },
   );
   const secrets = hashed.map((field) => [field, valueAt(result.outputs, [field]) ?? null] as const);
   for (const [, value] of secrets) if (value !== null) redactor.add(toText(value));

@@ -27,6 +27,7 @@ import { holdsMovedSecret } from "../../ownership/moved-secrets";
 import { objectName } from "../../protocol/messages/manifest";
 import { holdsPlainCredential } from "./replacing";
 import { withLaterSeals } from "./sealing-later";
+import { wasEverRead } from "../../protocol/stored/saved-outputs";
 
 /** Whether `importFrom` has been given or changed since the object entered state, and is not that object. */
 function namesAnother({ entry: { importFrom }, outputs: { values, notes } }: Subject): boolean {
@@ -75,8 +76,16 @@ async function refuseIfElsewhere(caller: StepCaller, { subject, found: { seenAt 
   );
 }
 
-async function addGone(caller: StepCaller, known: Known): Promise<void> {
-  const { entry, name, outputs } = known.subject;
+const OR_READ_FALSE = "If the API cannot read it, set read: false.";
+
+/** Whether no request has ever found it, so that its address may be wrong. */
+function isUnread({ subject: { connection, outputs } }: Known): boolean {
+  return connection.endpoint !== undefined && (outputs.notes.neverFound === true || !wasEverRead(outputs.notes));
+}
+
+async function addGone(caller: Caller, known: Known): Promise<void> {
+  const isSeenDeleted = caller.run.journal.files.isVoid(known.recorded.createId);
+  const { entry, name } = known.subject;
   await refuseIfElsewhere(caller, known);
   if (known.isInDoubt && entry.changing.length > 0) {
     throw new UserError(
@@ -85,10 +94,10 @@ async function addGone(caller: StepCaller, known: Known): Promise<void> {
         `${flagOf(known)}. If it has another name, also put that in "importFrom" and set ${forgetSetting(name)}.`,
     );
   }
-  if (outputs.notes.neverFound)
+  if (isUnread(known) && !isSeenDeleted)
     throw new UserError(
       "url-in-doubt",
-      `${name}: read finds no object, and never has since create. Correct how it is read, and apply. ${ifReallyGone(known)}`,
+      `${name}: read finds no object, and never has since create. Correct how it is read, and apply. ${OR_READ_FALSE} ${ifReallyGone(known)}`,
     );
   if (entry.destroy.preventDestroy)
     throw new UserError(
@@ -102,7 +111,7 @@ async function addGone(caller: StepCaller, known: Known): Promise<void> {
   });
 }
 
-async function read(caller: StepCaller, known: Known): Promise<void> {
+async function read(caller: Caller, known: Known): Promise<void> {
   const { subject } = known;
   let doubt: string | undefined;
   const look = async (options: ReadOptions): Promise<Sight | null> => {
@@ -127,7 +136,11 @@ async function addFailure(caller: StepCaller, known: Known, error: UserError, sa
     caller.agent.host.redactor.redact(isChecked ? text : withoutUnknownSecrets(text));
   const isLostInMove = error.code === "url-in-doubt" && connection.endpoint?.formerBaseUrl !== undefined;
   const advice =
-    isLostInMove || ["login-in-doubt", "list-incomplete"].includes(error.code) ? ` ${ifReallyGone(known)}` : "";
+    isLostInMove || ["login-in-doubt", "list-incomplete"].includes(error.code)
+      ? ` ${ifReallyGone(known)}`
+      : isUnread(known) && ["request-refused", "reply-invalid"].includes(error.code)
+        ? ` ${OR_READ_FALSE}`
+        : "";
   const message =
     error.code === "request-refused" || error.code === "function-failed" ? safe(error.message) : error.message;
   const access = accessOf(known);

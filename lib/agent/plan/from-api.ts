@@ -3,8 +3,8 @@ import * as v from "valibot";
 import { acceptedDigest, type Drift, type Found } from "../../protocol/messages/look-up";
 import { fixedKeys, isKnown } from "../../protocol/messages/manifest";
 import { REPLACE_RISK, replaceFlag } from "../../protocol/stored/addresses";
-import { type Notes, SavedOutputsSchema, splitOutputs } from "../../protocol/stored/saved-outputs";
-import { INPUT_KEY, TrackedSchema } from "../../protocol/stored/tracked-values";
+import { type Notes, SavedOutputsSchema, splitOutputs, wasEverRead } from "../../protocol/stored/saved-outputs";
+import { INPUT_KEY } from "../../protocol/stored/tracked-values";
 import { joinPath } from "../../protocol/values/field-path";
 import { isEmpty, type Json, type JsonObject, pick, sameJson, toJson } from "../../protocol/values/json";
 import { printable } from "../../protocol/values/printable";
@@ -63,9 +63,8 @@ export function workAfter({ subject, found }: Known, { drift, followed, accepted
 }
 
 /** Notes the hashes and the missing fields, and gives the secrets whose hash has changed. */
-function learn({ subject: { entry, outputs }, found, recorded }: Known, now: Notes): string[] {
-  const former = recorded.object.block("hashes")?.input;
-  const known = { ...(v.is(TrackedSchema, former) && former), ...outputs.notes.hashes };
+function learn({ subject: { entry, outputs }, found }: Known, now: Notes): string[] {
+  const known = outputs.notes.hashes ?? {};
   const hashes = now.hashes && { ...now.hashes, ...pick(known, (secret) => known[secret] !== "") };
   const unreturned = now.unreturned && stillUnreturned(outputs.notes.unreturned, now.unreturned);
   const saved = v.parse(SavedOutputsSchema, found.outputs ?? "").notes;
@@ -101,7 +100,7 @@ export async function addSight(
   const {
     subject,
     found,
-    recorded: { object, createId },
+    recorded: { object, createId, record },
   } = known;
   const { entry, name, outputs, connection } = subject;
   const changedHashes = learn(known, notes);
@@ -117,11 +116,13 @@ export async function addSight(
     connection,
     drift.map((one) => ({ ...one, isRewritten: isRewritten(one.path[0]) || undefined })),
   );
+  // An upgrade alone changes no object, and the earlier release did not read this one.
+  const waiting = record.isUpgraded && connection.endpoint && !wasEverRead(outputs.notes) ? repairable.splice(0) : [];
   Object.assign(found, {
     fresh: fresh === found.outputs ? undefined : fresh,
     kept: await keptOf(caller, subject, remote),
     drift: repairable,
-    lasting: [...lasting, ...changedHashes.map((secret) => ({ path: [secret] }))],
+    lasting: [...lasting, ...waiting, ...changedHashes.map((secret) => ({ path: [secret] }))],
     accepted: [
       ...(found.accepted ?? []),
       ...accepted.map(([input, value]) => acceptedDigest(createId, INPUT_KEY + input, value)),
@@ -143,6 +144,8 @@ export async function addSight(
     unexplained.length > 0 &&
       `the API differs from the code in ${driftNames(unexplained)}, which no update can repair.${shown.length > 0 ? ` It has ${printable(shown.join(", "))}.` : ""} Fix it by hand, or give the code the API's value. ` +
         `${REPLACE_RISK} To make it anew, apply with ${replaceFlag(object.id, object.key)}. [lasting-drift]`,
+    waiting.length > 0 &&
+      `it is read for the first time, and differs from the code in ${driftNames(waiting)}. The apply after this one repairs that, unless you give the code the API's value, or set read: false. [first-read]`,
     changedHashes.length > 0 &&
       `the API's hash of ${changedHashes.join(", ")} changed outside Terraform. Change the secret's "version" to send your value again. [hash-changed]`,
     followed.unchecked.length > 0 && notFollowed(followed.unchecked),

@@ -59,14 +59,16 @@ export function nextRepair(object: StoredObject, reason: string): string {
 /** What the object was last given, if that is known, and the outputs of an update that its record does not show. */
 function historyOf(
   files: PendingFolder,
-  { object, record, createId, isLate }: Recorded,
+  { object, record, createId, isLate, entry }: Recorded,
 ): { applied?: Values; result?: SavedOutputs } {
   const { updated_by: recorded } = record;
   const unrecorded =
-    isLate || recorded !== undefined ? files.updates(createId).filter(({ step }) => isLate || step !== recorded) : [];
+    isLate || entry.update ? files.updates(createId).filter(({ step }) => isLate || step !== recorded) : [];
   // Its outputs count only with proof, which is its block in this state.
   const result = unrecorded.find(({ step }) => step === object.block("updateStep")?.id)?.outputs;
-  if (!isLate) return { result, applied: unrecorded.length > 0 ? undefined : lastApplied(object) };
+  // An update that failed may have taken effect, and without read nothing can tell.
+  const isUnknown = unrecorded.length > 0 || (!entry.read && object.block("updateStep")?.tainted);
+  if (!isLate) return { result, applied: isUnknown ? undefined : lastApplied(object) };
   const versions = record.secrets ?? fromTracked(object.created ?? {}).versions;
   return { result, applied: wasUpdatedUnrecorded(files, createId) ? undefined : { inputs: record.inputs, versions } };
 }

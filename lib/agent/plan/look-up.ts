@@ -11,18 +11,19 @@ import {
   NOT_FOUND,
   OUTPUTS_LOST,
 } from "../../protocol/messages/look-up";
-import { isUntracked, objectName } from "../../protocol/messages/manifest";
-import { replaceFlag } from "../../protocol/stored/addresses";
+import { isUntracked, objectName, OutputAddress } from "../../protocol/messages/manifest";
+import { isAt, replaceFlag } from "../../protocol/stored/addresses";
 import { LOCK_FILE } from "../../protocol/stored/lock-file";
-import { createIdOfRecord, type StoredObject } from "../../protocol/stored/state";
+import { createIdOfRecord, sensitiveOutputsOf, StoredState, type StoredObject } from "../../protocol/stored/state";
 import { fromTracked } from "../../protocol/stored/tracked-values";
-import { pick, toAsciiJson, toJson } from "../../protocol/values/json";
+import { Json, pick, toAsciiJson, toJson, toText } from "../../protocol/values/json";
 import { toUserError, UserError } from "../errors";
 import { reviewAtPlan } from "../lifecycle/review";
 import { type Caller, outputsShown } from "../lifecycle/run";
 import { findObject } from "./find-object";
 import { type Finding, nextRepair } from "./from-state";
 import { basisOf } from "./replacing";
+import { withSensitive } from "../../protocol/stored/saved-outputs";
 
 /** Runs `work` on each item, with at most `limit` under way. */
 async function inParallel<T>(items: readonly T[], limit: number, work: (item: T) => Promise<void>): Promise<void> {
@@ -52,6 +53,19 @@ function twinWarnings(caller: Caller, { holders, isLeaving }: Scene): string[] {
   );
 }
 
+/** Terraform cannot pass on an output of one of these resources before the look-up has ended, and state has it. */
+function transferFromState({ run: { manifest }, agent: { host } }: Caller, { objects }: StoredState): void {
+  const valueOf = (address: OutputAddress): Json | undefined => {
+    const object = objects.find((one) => isAt(one, address));
+    const outputs = object?.record?.outputs;
+    return outputs ? withSensitive(outputs, sensitiveOutputsOf(object)).values[address.output] : undefined;
+  };
+  for (const [name, parts] of Object.entries(manifest.storedTransfers)) {
+    const values = parts.map((part) => (typeof part === "string" ? part : (valueOf(part) ?? null)));
+    if (!values.includes(null)) host.transferred.set(name, host.redactor.add(values.map(toText).join("")));
+  }
+}
+
 /** What there is to say of one object in state, if the code has a look-up for it. */
 async function lookUpObject(
   caller: Caller,
@@ -71,7 +85,9 @@ async function lookUpObject(
     return only({
       error: `${objectName(manifest, id, key)}: its record in state is damaged, or from a later cdktf-scripted. [record-unreadable]`,
     });
-  if (marked === "create" || (!isRecorded && journal.files.isVoid(createId))) return only({ replace: true });
+  // Read knows better than this folder, since the replacement of a deleted object may have its name.
+  if (marked === "create" || (!(isRecorded && entry.read) && journal.files.isVoid(createId)))
+    return only({ replace: true });
   if (block("create")?.tainted) return undefined;
   const known = { object, createId, entry, before: before.get(createId) };
   if (isRecorded) return findObject(caller, { ...known, record, saved: isRecorded });
@@ -96,7 +112,7 @@ export async function lookUp(caller: Caller, job: Job<"look-up">): Promise<Query
     const advice = code === "state-stale" ? "" : ` ${STATE_FILE_ADVICE}`;
     throw new UserError(
       code,
-      `${manifest.stack}: "read" and Output.changing need the stack's state at plan. ${message}${advice}`,
+      `${manifest.stack}: a resource with update, read or "forEach" needs the stack's state at plan. ${message}${advice}`,
     );
   });
   const untracked = state.objects.find(
@@ -108,6 +124,7 @@ export async function lookUp(caller: Caller, job: Job<"look-up">): Promise<Query
       `${objectName(manifest, untracked.id, untracked.key)}: state has it, but neither the code nor ${LOCK_FILE} does, so its object would be left behind. Run "cdktf-scripted sync", and deploy again.`,
     );
   }
+  transferFromState(caller, state);
   facts.planned.keys = job.keys;
   manifest.relocations = job.relocations;
   const warnings = [...(await reviewAtPlan(caller, state)), ...twinWarnings(caller, (await facts.scene())())];

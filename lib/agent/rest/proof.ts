@@ -2,7 +2,6 @@
 import { type Endpoint, isText, objectPathOf, type RequestConfig } from "../../protocol/stored/endpoint";
 import { type Json, toJson, toText } from "../../protocol/values/json";
 import { UserError } from "../errors";
-import { reasonIn } from "../http/refusals";
 import type { Answer, Reply } from "../http/reply";
 import { succeeded } from "../http/retries";
 import { shownUrl } from "../http/send";
@@ -38,17 +37,13 @@ export function requireSuccess(
   answer: Answer,
   named: Named,
 ): void {
-  const { endpoint, runtime } = exchange;
+  const { endpoint } = exchange;
   const { status = [], when } = { ...endpoint.ok, ...config.ok };
   if (status.includes(answer.status)) return;
   if (!succeeded(answer)) throw exchange.refused(method, answer);
   if (when ? answer.status === 204 || replyMatches(endpoint, answer.json, when) : !isRefusal(endpoint, answer, named))
     return;
-  if (endpoint.noId && (endpoint.ok ?? config.ok) === undefined) {
-    exchange.endLine();
-    const reason = reasonIn(answer.text, runtime.agent.host.redactor);
-    return runtime.log.warn(`the reply looks like a refusal${reason}. To have such a reply fail the call, set "ok".`);
-  }
+
   // A reply that only lacks what "ok" wants may still come from a write that took effect.
   exchange.inDoubt ||= answer.status !== 200 || !looksRefused(answer.json);
   throw exchange.refused(

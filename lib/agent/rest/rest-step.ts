@@ -1,8 +1,9 @@
 import { type Endpoint, requestOf } from "../../protocol/stored/endpoint";
-import { withParams } from "../../protocol/stored/paths";
+import { pathsOf, withParams } from "../../protocol/stored/paths";
 import { withoutPath } from "../../protocol/values/field-path";
 import { isObject, type JsonObject, pick } from "../../protocol/values/json";
 import { UnfitPlaceholder } from "../../protocol/values/placeholders";
+import { printable } from "../../protocol/values/printable";
 import { UserError } from "../errors";
 import type { Answer } from "../http/reply";
 import { succeeded } from "../http/retries";
@@ -17,7 +18,6 @@ import { NothingThere, sendBefore, withCurrent } from "./preparing";
 import { hasGoneStatus, requireSuccess, requireWorkingLogin } from "./proof";
 import { readByRequest } from "./read-request";
 import { requestFailure, sendToObject, sendWrite, warnOfUnfinished } from "./sending";
-import { refuseCutPaths } from "./spliced";
 import { awaitWork, taskUrl, waitAfter } from "./wait";
 
 /** The id after an update, as far as the request or its answer tells. */
@@ -157,12 +157,14 @@ async function exchangeFor(
 }
 
 /** The endpoint with the paths that are sent. */
-export function endpointOf({
-  connection: { endpoint },
-  spliced,
-}: Pick<StepRequest, "connection" | "spliced">): Endpoint {
+export function endpointOf({ connection: { endpoint } }: Pick<StepRequest, "connection">): Endpoint {
   if (!endpoint) throw new UserError("plan-outdated", "State knows it as another kind of resource than the code does.");
-  refuseCutPaths(endpoint, spliced);
+  const cut = pathsOf(endpoint).find((path) => /^[^?]*\?[^=&]*\//.test(path));
+  if (cut !== undefined)
+    throw new UserError(
+      "placeholder",
+      `A "?" cuts the path ${printable(cut.replace(/\?.*/s, "?…"))} short, so the request could reach another object. Give that value in "params".`,
+    );
   try {
     return withParams(endpoint);
   } catch (error) {

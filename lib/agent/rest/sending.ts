@@ -1,5 +1,5 @@
 import { pathOf, requestOf } from "../../protocol/stored/endpoint";
-import type { SavedOutputs } from "../../protocol/stored/saved-outputs";
+import { wasEverRead, type SavedOutputs } from "../../protocol/stored/saved-outputs";
 import { toText } from "../../protocol/values/json";
 import { fitsPath, namesId } from "../../protocol/values/placeholders";
 import { toUserError, UserError } from "../errors";
@@ -13,9 +13,6 @@ import { namedBy, type PlannedRequest, readRequest } from "./build-request";
 import type { Exchange } from "./exchange";
 import { hasGoneStatus, saysGone } from "./proof";
 import { isAbsoluteUrl, isDoubtful, otherUrls, placeOfUrl } from "./urls";
-
-/** What an API answers to a request that lacks a body. */
-const NEEDS_BODY = [400, 411, 415, 422];
 
 export function requestFailure(error: unknown, { inDoubt, request }: Exchange): StepFailure {
   const { code, message } = toUserError(error);
@@ -34,23 +31,14 @@ export function warnOfUnfinished(log: StepLog, mayBeJobId = false): void {
   );
 }
 
-/**
- * Sends a create or an update. A resource with no `body` sends none; programs for format 1 could count on `{}`, so an API
- * that refuses the request for that gets it.
- */
+/** Sends a create or an update. */
 export async function sendWrite(exchange: Exchange, planned: PlannedRequest, repeatable: boolean): Promise<Answer> {
-  const { endpoint, request } = exchange;
   const answer = await sendToObject(exchange, planned, repeatable);
-  const mayNeedBody = planned.body === undefined && !endpoint.noId && requestOf(endpoint, request.step).body !== null;
-  if (answer.status === 415 && planned.method === "PATCH" && planned.headers["content-type"] === "application/json") {
-    exchange.endLine("; trying again as a merge patch");
-    const headers = { ...planned.headers, "content-type": "application/merge-patch+json" };
-    return exchange.send({ ...planned, url: answer.url, headers }, repeatable);
-  }
-  if (!mayNeedBody || !NEEDS_BODY.includes(answer.status)) return answer;
-  exchange.endLine("; trying again with {} as its body");
-  const headers = { "content-type": "application/json", ...planned.headers };
-  return exchange.send({ ...planned, url: answer.url, headers, body: "{}" }, repeatable);
+  if (answer.status !== 415 || planned.method !== "PATCH" || planned.headers["content-type"] !== "application/json")
+    return answer;
+  exchange.endLine("; trying again as a merge patch");
+  const headers = { ...planned.headers, "content-type": "application/merge-patch+json" };
+  return exchange.send({ ...planned, url: answer.url, headers }, repeatable);
 }
 
 /** A misspelt path, or an id that the API wants unencoded, answers a destroy just as a deleted object does. */
@@ -71,7 +59,7 @@ async function confirmNothingThere(
     typeof id === "string" && !isAbsoluteUrl(id) && fitsPath(id, true)
       ? encodeURI(id).replace(/[?#]/g, encodeURIComponent)
       : undefined;
-  const wasRead = notes.unreturned !== undefined;
+  const wasRead = wasEverRead(notes);
   const unencoded =
     target && bare && !wasRead
       ? { ...target, url: target.url.replace(encodeURIComponent(toText(id ?? "")), () => bare) }

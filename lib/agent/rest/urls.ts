@@ -91,7 +91,7 @@ export function otherUrls(
       ? notes.url
       : undefined;
   const own = given && ownUrl(endpoint, given, guess);
-  // Format 1 recorded an id that is a URL whole.
+  // An id may be a whole URL, as "importFrom" can give it.
   const bySegment = isAbsoluteUrl(id)
     ? [guess.replace(encodeURIComponent(id), () => encodeURIComponent(lastSegment(id)))]
     : [];

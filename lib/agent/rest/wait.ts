@@ -1,4 +1,5 @@
 import { type Endpoint, type RequestConfig, requestOf, type Wait } from "../../protocol/stored/endpoint";
+import { wasEverRead } from "../../protocol/stored/saved-outputs";
 import { fieldAt, splitPath, valueAt } from "../../protocol/values/field-path";
 import { type JsonObject, pick, toJson } from "../../protocol/values/json";
 import { fillJson, fillText, lonePlaceholder, placeholdersIn } from "../../protocol/values/placeholders";
@@ -71,7 +72,7 @@ const UNDER_WAY = /"(done|completed?)":false|:"[^"]*(pend|runn|progress|queue|pr
 /** A task may end in words that a shared `until` does not have. Then it counts that the object is gone. */
 async function isGoneAnyway(exchange: Exchange, task: Answer, named: Named): Promise<boolean> {
   // An object that has never been read may have no URL at which it could be.
-  const wasRead = outputsOf(exchange.request)?.notes.unreturned !== undefined;
+  const wasRead = wasEverRead(outputsOf(exchange.request)?.notes ?? {});
   if (exchange.endpoint.noId || (!wasRead && succeeded(task) && UNDER_WAY.test(toJson(task.json)))) return false;
   return currentObject(exchange, named).then(
     ({ object }) => object === null,

@@ -1,7 +1,7 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { ScriptStep } from "../../protocol/stored/step";
-import { decodeText, type Json, type JsonObject, parseJson, pick, toJson } from "../../protocol/values/json";
+import { decodeText, type Json, type JsonObject, parseJson, toJson } from "../../protocol/values/json";
 import { failureOf } from "../steps/failure";
 import { elapsed, idSuffix } from "../steps/log";
 import { outputsOf, rotatedIn, type StepRequest, type StepResult, type StepRuntime } from "../steps/request";
@@ -54,8 +54,6 @@ export async function runScriptStep(
       CHANGED_INPUTS: update?.changed.join(" "),
       ROTATED_SECRETS: rotatedIn(request)?.join(" "),
       SCRIPT_DIR: scriptFolder,
-      // Of the contract's names, `env` may set only these two.
-      ...pick(request.connection.env ?? {}, (name) => name === "CHANGED_INPUTS" || name === "PREVIOUS_INPUTS_FILE"),
     };
     const start = performance.now();
     const onOpenLine = (): void => runtime.log.endLine();

@@ -18,7 +18,6 @@ import { review } from "../lifecycle/review";
 import { type Caller, nameOf } from "../lifecycle/run";
 import { sparingSiblings } from "../lifecycle/sibling-keys";
 import { update } from "../lifecycle/update";
-import { isConfirmed, rememberPrevious } from "../lifecycle/without-look-up";
 import { readData } from "../plan/data";
 import { fingerprint } from "../plan/fingerprint";
 import { lookUp } from "../plan/look-up";
@@ -32,11 +31,8 @@ type Handler<Verb extends JobVerb> = (caller: Caller, job: Job<Verb>) => Promise
 
 const HANDLERS: { readonly [Verb in JobVerb]: Handler<Verb> } = {
   create: (caller, job) => (job.isRewrite ? undefined : sparingSiblings(caller, job, () => create(caller, job))),
-  "create-again": (caller, job) =>
-    caller.run.journal.files.isVoid(job.id) ? sparingSiblings(caller, job, () => create(caller, job)) : undefined,
+  "create-again": (caller, job) => (caller.run.journal.files.isVoid(job.id) ? create(caller, job) : undefined),
   update: (caller, job) => sparingSiblings(caller, job, () => update(caller, job)),
-  confirm: (caller, job) => (isConfirmed(caller, job) ? undefined : update(caller, job)),
-  previous: rememberPrevious,
   destroy,
   review,
   provision: async (caller, { when, step: action, access: connection, ...request }) => {
@@ -90,7 +86,7 @@ export async function dispatch(
   { object, payload }: ClientRequest,
 ): Promise<QueryResult | void> {
   const { host } = caller.agent;
-  const outdated = ["create", "create-again", "update", "confirm", "destroy", "unrecorded"].includes(verb)
+  const outdated = ["create", "create-again", "update", "destroy", "unrecorded"].includes(verb)
     ? await caller.run.facts.outdated()
     : undefined;
   if (outdated !== undefined) {

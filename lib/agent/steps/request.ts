@@ -23,8 +23,6 @@ export type StepRequest = {
   readonly retry?: Retry;
   /** The outputs whose values no log may show. */
   readonly hidden?: readonly string[];
-  /** As the manifest has them. */
-  readonly spliced?: readonly (readonly string[])[];
 } & (
   | {
       readonly step: "create";

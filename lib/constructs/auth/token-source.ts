@@ -1,5 +1,4 @@
 import type { Source } from "../../protocol/stored/broker";
-import { pick } from "../../protocol/values/json";
 import { hasReference } from "../../synth/terraform/capture";
 import { Script } from "../scripts/script";
 import { commandWords, Secret } from "../secrets/secret";
@@ -37,11 +36,6 @@ import {
 
 const MARK = Symbol.for("cdktf-scripted/TokenSource");
 
-/** Two factories of one kind may be given the same options, and each passes over those of the other. */
-function without<Options extends object>(options: Options, ...names: string[]): Options {
-  return pick({ ...options } as Record<string, unknown>, (name) => !names.includes(name)) as Options;
-}
-
 /**
  * How a `TokenBroker` gets a token. Its settings may be Terraform references, and are saved in state.
  * @example
@@ -50,7 +44,7 @@ function without<Options extends object>(options: Options, ...names: string[]): 
 export class TokenSource {
   /** OAuth 2 client credentials. */
   static oauth2(options: OAuth2Options): TokenSource {
-    return TokenSource.of(without(options, "subjectToken", "subjectTokenType"), OAUTH2_PROPS, (props, where) => {
+    return TokenSource.of(options, OAUTH2_PROPS, (props, where) => {
       if (props.clientId === "") throw new Error(`${where} needs "clientId".`);
       if (!hasClientProof(props)) {
         throw new Error(
@@ -75,7 +69,7 @@ export class TokenSource {
 
   /** Vault's AppRole login. Exports `VAULT_TOKEN`. */
   static vaultAppRole(options: VaultAppRoleOptions): TokenSource {
-    return TokenSource.of(without(options, "role", "jwt"), APP_ROLE_PROPS, (props, where) => {
+    return TokenSource.of(options, APP_ROLE_PROPS, (props, where) => {
       const login = {
         role_id: Secret.refOf(props.roleId, `${where}.roleId`),
         secret_id: Secret.refOf(props.secretId, `${where}.secretId`),
@@ -86,7 +80,7 @@ export class TokenSource {
 
   /** Vault's JWT login. Exports `VAULT_TOKEN`. */
   static vaultJwt(options: VaultJwtOptions): TokenSource {
-    return TokenSource.of(without(options, "roleId", "secretId"), VAULT_JWT_PROPS, (props, where) => {
+    return TokenSource.of(options, VAULT_JWT_PROPS, (props, where) => {
       const login = { role: props.role, jwt: Secret.refOf(props.jwt, `${where}.jwt`) };
       return vaultSettings(props, "jwt", login, where);
     });

@@ -13,6 +13,7 @@ import type { References, Types } from "../variables/type";
 import { hashReferences } from "./hashes";
 import type { OutputTypes } from "./output";
 import type { ResourceOptions } from "./resource-options";
+import { blockAddress } from "../../protocol/stored/addresses";
 
 /** What can be referred to of one object. */
 export interface ResourceAttributes<Outputs extends OutputTypes> {
@@ -67,7 +68,7 @@ export abstract class ManagedResource<Outputs extends OutputTypes = Types>
     const spec = resourceSpec(define(context), context);
     this.outputSpecs = spec.outputs;
     this.registered = new RegisteredResource(this, spec);
-    this.fqn = dependableAddress(this, this.registered.last);
+    this.fqn = dependableAddress(this, blockAddress(this.registered.id));
   }
 
   get outputs(): References<Outputs> {

@@ -175,7 +175,7 @@ function resourceProps(
 
   const secrets = pick(all.secrets ?? {}, (secret) => given.secrets?.[secret] !== undefined);
   const reads = api.resourceProps({ path: "", read: all.read }).read;
-  const compare = reads ? all.compare : given.compare;
+  const compare = reads === false ? given.compare : all.compare;
   // A rule may name a field that this body lacks. The compiler has checked its spelling.
   const ruled = Object.keys({ ...compare, ...all.readAs }).map((path) => splitPath(path)[0] ?? "*");
   const named = [...ruled, ...(all.replaceOn ?? []), ...(all.ignoreChanges ?? [])];

@@ -135,6 +135,10 @@ function checkHeaders(headers: RestHeaders | undefined, where: string): RequestC
 function checkWait(wait: RestWait | false | undefined, where: string): RequestConfig["wait"] {
   if (!wait) return wait;
   const { url, until, failOn } = parseProps(wait, { url: plainText, until: checkedLater, failOn: checkedLater }, where);
+  if (failOn && !until)
+    throw new Error(
+      `${where} has "failOn" and no "until", so its first reply would end it. Say when the work is done.`,
+    );
   return { url, until: checkMatch(until, `${where}.until`), failOn: checkMatch(failOn, `${where}.failOn`) };
 }
 
@@ -224,7 +228,7 @@ export function checkApi(
   };
 }
 
-/** Leaves out the requests that say nothing, so that an endpoint without any is stored as it was in format 1. */
+/** Leaves out the requests that say nothing, which keeps a record small. */
 export function withRequests(
   endpoint: Endpoint,
   requests: Partial<Record<StepName, RequestConfig>>,

@@ -45,7 +45,7 @@ const DEFAULTS: PropSchemas<RestResourceDefaults> = {
 
 /**
  * What the resources, data sources and calls of one API share. Their own props win; `query`, `headers` and `methods` are
- * joined. Its resources read by default.
+ * joined.
  *
  * @example
  * const api = new RestApi({ auth, baseUrl: "https://api.example.com" });
@@ -64,7 +64,7 @@ export class RestApi {
     this.shared = pick(all, (name) => name in API_PROPS) as object as RestApiProps;
     this.options = pick(all, (name) => name in OPTIONS);
     for (const url of this.options.formerBaseUrls ?? []) checkUrl(url, true, 'RestApi: each of "formerBaseUrls"');
-    this.defaults = { read: true, ...pick(all, (name) => name in DEFAULTS) };
+    this.defaults = pick(all, (name) => name in DEFAULTS);
   }
 
   /** An object in this API. */

@@ -4,7 +4,7 @@ import type { Step, StepName } from "../../protocol/stored/step";
 import { splitPath } from "../../protocol/values/field-path";
 import { isPlainObject, mapValues, pick } from "../../protocol/values/json";
 import { namesId, placeholdersIn } from "../../protocol/values/placeholders";
-import type { KindSpec, OutputSpec } from "../../synth/lifecycle/resource-spec";
+import type { OutputSpec } from "../../synth/lifecycle/resource-spec";
 import type { KindContext, KindDefinition } from "../resources/managed-resource";
 import { Output, type OutputTypes } from "../resources/output";
 import { RESOURCE_PROPS } from "../resources/resource-options";
@@ -151,25 +151,7 @@ function checkIdentity(props: Props, endpoint: Endpoint, destroys: boolean, name
   throw new Error(`${name}: "objectPath" lacks {id}, so destroy would not name the object. Add it, or set "id".`);
 }
 
-/** Without the look-up, a failed update leaves the new value in state, and destroy would go to a URL that names nothing. */
-function warnOfMovingPaths(
-  { endpoint, update, read }: KindSpec,
-  { replaceOn = [], ignoreChanges = [] }: Props,
-  warn: KindContext["warn"],
-): void {
-  if (!endpoint || !update || read) return;
-  const fields = placeholdersIn([pathOf(endpoint, "update").pattern, pathOf(endpoint, "destroy").pattern]).map(
-    splitPath,
-  );
-  const [, moving] =
-    fields.find(([root, field = ""]) => root === "body" && ![...replaceOn, ...ignoreChanges].includes(field)) ?? [];
-  if (moving)
-    warn(
-      `The object's path holds {body.${moving}}, which update may change. Put "${moving}" in "replaceOn", or set "read".`,
-    );
-}
-
-export function defineRestResource(given: Props, { name, warn }: KindContext): KindDefinition {
+export function defineRestResource(given: Props, { name }: KindContext): KindDefinition {
   const props = parseProps(given, PROPS, name);
   const { id, idPath, idHeader, replaceOnMove } = props;
   const path = refuseCredentials(props.path, `${name}: path`, "request");
@@ -212,20 +194,15 @@ export function defineRestResource(given: Props, { name, warn }: KindContext): K
   checkPlaceholders(path, { ...existing, outputs: [] }, `${name}: path`);
   checkPlaceholders(objectPath, existing, `${name}: objectPath`);
   const unknown = strayPlaceholder(`${path} ${objectPath ?? ""}`, params);
-  if (unknown && params.length > 0)
-    throw new Error(`${name}: ${unknown} in its path is not in "params". They have: ${params.join(", ")}.`);
-  if (unknown) warn(`${unknown} in its path is no placeholder, and is sent as it is.`);
+  if (unknown)
+    throw new Error(`${name}: ${unknown} in its path is no placeholder, and is not in "params". Give it there.`);
   if ([path, objectPath ?? ""].some((one) => /^https?:\/\//i.test(one)))
-    warn('Its path is a whole URL, and is added to "baseUrl" as it is. Give only the part after "baseUrl".');
-  const waits = Object.values(steps).map(({ config }) => config.wait || undefined);
-  if (waits.some((wait) => wait?.failOn && !wait.until))
-    warn('"wait" has "failOn" and no "until", so the first reply that is not a 202 ends it.');
-  const reads = props.read ?? (props.compare ?? props.readAs ?? props.find ?? props.requests?.read) !== undefined;
+    throw new Error(`${name}: its path is a whole URL. Give only the part after "baseUrl".`);
   const spec = {
     inputs,
     create: steps.create?.step as Step,
     update: steps.update?.step,
-    read: reads ? steps.read?.step : undefined,
+    read: props.read === false ? undefined : steps.read?.step,
     destroy: steps.destroy?.step ?? { kind: "http" as const },
     timeout,
     retry,
@@ -238,10 +215,10 @@ export function defineRestResource(given: Props, { name, warn }: KindContext): K
     formerBaseUrls: optionsOfApi(given).formerBaseUrls,
   };
   if (spec.ifExists === "fail" && !spec.read)
-    throw new Error(`${name}: ifExists: "fail" looks for the object first. Set "read".`);
+    throw new Error(`${name}: ifExists: "fail" looks for the object first. Take out read: false.`);
   if (spec.ifExists === "fail" && id === undefined)
     throw new Error(`${name}: ifExists: "fail" is for an object that you name. Set "id".`);
-  warnOfMovingPaths(spec, props, warn);
+
   const absent = isList ? [] : Object.keys(body ?? {}).filter((field) => !Object.hasOwn(inputs, field));
   return { options: props, spec, absent };
 }

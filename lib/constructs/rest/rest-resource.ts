@@ -83,7 +83,7 @@ export interface RestResourceProps<Outputs extends OutputTypes = Types>
   readonly secrets?: Readonly<Record<string, RestSecret>>;
   /**
    * Reads the object at plan, repairs drift, and creates it again if it is gone. Needs the hashicorp/external provider.
-   * @default true in a `RestApi`; otherwise only if there is a `compare`, a `find` or a `requests.read`
+   * @default true
    */
   readonly read?: boolean;
 }

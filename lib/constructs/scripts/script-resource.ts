@@ -49,7 +49,7 @@ const PROPS: PropSchemas<ScriptResourceProps<OutputTypes>> = {
   retry: checkedLater,
 };
 
-function define(given: ScriptResourceProps<OutputTypes>, { name, project, warn }: KindContext): KindDefinition {
+function define(given: ScriptResourceProps<OutputTypes>, { name, project }: KindContext): KindDefinition {
   const props = parseProps(given, PROPS, name);
   const outputs = Output.specsOf(props.outputs, `${name}: outputs`);
   const secrets = checkSecrets(props.secrets, `${name}: secrets`);
@@ -60,8 +60,8 @@ function define(given: ScriptResourceProps<OutputTypes>, { name, project, warn }
     throw new Error(`${name}: ROTATED_SECRETS cannot hold "${spaced}". Name it without spaces.`);
   const pack = (step: StepName, script: Script): ScriptStep => {
     const packed = Script.pack(script, project, `${name}: ${step}`);
-    const result = step === "destroy" ? "the object will be left behind" : "it will succeed without doing anything";
-    if (doesNothing(packed)) warn(`The ${step} script is empty, so ${result}. Write it, or "true" if that is meant.`);
+    if (doesNothing(packed))
+      throw new Error(`${name}: the ${step} script is empty. Write it, or "true" if it has nothing to do.`);
     return packed;
   };
   const spec = {

@@ -98,6 +98,7 @@ export class TypedVariable<T extends Type = Type> extends Construct {
     support.graph.add([`var.${id}`, `local.${id}_value`], {
       name,
       element,
+      isVariable: true,
       secret: isSecret ? `the sensitive or ephemeral variable ${name}` : undefined,
     });
     this.reference = ref(`local.${id}_value`, support.stack);

@@ -51,6 +51,7 @@ export const ERROR_CODES = [
   "api-rewrites",
   "never-returned",
   "lasting-drift",
+  "first-read",
   "hash-changed",
   "not-followed",
   "import-may-erase",

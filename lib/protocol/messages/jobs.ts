@@ -1,10 +1,9 @@
 import * as v from "valibot";
 import { ConnectionSchema } from "../stored/connection";
-import { SavedOutputsSchema } from "../stored/saved-outputs";
 import { SecretRefSchema, WriteOnlySchema } from "../stored/secret-ref";
 import { DestroyConfigSchema, ScriptStepSchema } from "../stored/step";
 import { TrackedSchema } from "../stored/tracked-values";
-import { encoded, JsonObjectSchema, JsonSchema } from "../values/json";
+import { encoded, JsonObjectSchema } from "../values/json";
 import { FoundSchema } from "./look-up";
 import { RelocationSchema } from "./manifest";
 
@@ -44,12 +43,7 @@ const update = v.object({
   sensitive: v.optional(encoded(JsonObjectSchema)),
   /** What `importFrom` says, which stands in for outputs that never reached state. */
   import: v.nullish(JsonObjectSchema),
-  /** With the look-up. */
-  found: v.optional(FoundSchema),
-  /** Without it. `first` says that the resource got its update step in this very run. */
-  record: v.optional(
-    v.object({ outputs: v.nullable(SavedOutputsSchema), first: v.boolean(), digest: v.string(), witness: key }),
-  ),
+  found: FoundSchema,
 });
 
 /** What each provisioner and data source sends, by verb. `id` is the id of the object's create block. */
@@ -58,10 +52,7 @@ export const jobSchemas = {
   /** Runs create once more under the same id, if this folder knows that the first left no object. */
   "create-again": create,
   update,
-  /** Runs the update again if the block that should have has no proof of it. */
-  confirm: update,
-  /** From a block that is being destroyed: what it says was applied last. */
-  previous: v.object({ step: v.string(), triggers: JsonSchema }),
+
   // The block may be one that the user wrote, so neither value can be taken for ours.
   destroy: v.object({
     id: v.unknown(),

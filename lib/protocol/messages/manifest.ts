@@ -2,7 +2,6 @@ import * as v from "valibot";
 import { blockName } from "../stored/addresses";
 import { BrokerSchema, TransportSchema } from "../stored/broker";
 import { type Endpoint, pathOf } from "../stored/endpoint";
-import { FORMAT } from "../stored/format";
 import { mapPaths, replaceParams } from "../stored/paths";
 import type { ObjectRecord } from "../stored/record";
 import type { Notes } from "../stored/saved-outputs";
@@ -21,6 +20,7 @@ import { splitPath } from "../values/field-path";
 import { isObject, type Json, JsonObjectSchema, JsonSchema, toJson, toText } from "../values/json";
 import { asSegments, fitsPath } from "../values/placeholders";
 import { TypeSchemaSchema } from "../values/schema";
+import { FORMAT } from "../stored/upgrade";
 
 const RuleSchema = v.variant("kind", [
   v.object({ kind: v.picklist(["exact", "strict", "ignore", "unordered", "sha256", "opaqueHash"]) }),
@@ -35,8 +35,6 @@ const common = {
   outputs: v.record(v.string(), TypeSchemaSchema),
   timeout: v.optional(v.number()),
   retry: v.optional(RetrySchema),
-  /** Each path that has outputs written into it, as the texts around those. */
-  spliced: v.optional(v.array(names)),
 };
 
 const ManifestEntrySchema = v.object({
@@ -99,6 +97,9 @@ export function isKnown(value: unknown): boolean {
 }
 
 const AddressSchema = v.object({ id: v.string(), key: v.optional(v.string()) });
+const OutputAddressSchema = v.object({ ...AddressSchema.entries, output: v.string() });
+export type OutputAddress = v.InferOutput<typeof OutputAddressSchema>;
+
 /** With no key on either side, it moves a whole resource. */
 const MoveSchema = v.object({ from: AddressSchema, to: AddressSchema });
 /** The same API at a new address. `to` takes the place of those fields of a recorded endpoint. */
@@ -135,6 +136,8 @@ export const ManifestSchema = v.object({
   forgotten: v.array(AddressSchema),
   /** With UNKNOWN for what only Terraform knows, until a look-up has told. */
   relocations: v.array(RelocationSchema),
+  /** By name, the transfers that the look-up cannot wait for, as their texts and the outputs in state between those. */
+  storedTransfers: v.record(v.string(), v.array(v.union([v.string(), OutputAddressSchema]))),
   /** The imports of the app's other stacks. */
   foreignImports: v.array(v.pick(ManifestEntrySchema, ["name", "importFrom", "endpoint", "inputs", "destroy", "env"])),
 });
@@ -156,6 +159,7 @@ export function emptyManifest(stack: string): Manifest {
     moves: [],
     forgotten: [],
     relocations: [],
+    storedTransfers: {},
     foreignImports: [],
   };
 }

@@ -5,13 +5,9 @@ const SUFFIXES = {
   record: "",
   /** Runs create. Its id stands for the object. */
   create: "_create",
-  /** With the look-up: runs update, before the record changes. */
+  /** Runs update, before the record changes. */
   updateStep: "_update_step",
-  /** Without the look-up: runs update, after the record has changed. */
-  updateAttempt: "_update_attempt",
-  /** Without the look-up: holds the values of the last update, and is written only once that has succeeded. */
-  update: "_update",
-  /** With the look-up and `forEach`: says which step of a key has failed, so that the other keys can be recorded. */
+  /** With `forEach`: says which step of a key has failed, so that the other keys can be recorded. */
   outcome: "_key_outcome",
   /** Without the look-up: runs create for a create block whose object this folder has seen deleted. */
   createAgain: "_create_again",
@@ -23,8 +19,6 @@ const SUFFIXES = {
   guard: "_read",
   /** Of a sensitive variable: raises its error. */
   check: "_check",
-  /** Format 1 only: the API's hashes after the last write. */
-  hashes: "_hashes",
 } as const;
 export type BlockRole = keyof typeof SUFFIXES;
 
@@ -32,15 +26,12 @@ export const ROLES_OF_RESOURCE = [
   "record",
   "create",
   "updateStep",
-  "updateAttempt",
-  "update",
   "outcome",
   "createAgain",
   "lastOutputs",
   "sensitive",
   "salt",
   "guard",
-  "hashes",
 ] as const;
 
 const QUERY_SUFFIXES = { data: "", fingerprint: "_fingerprint", importCheck: "_import_check" } as const;
@@ -80,9 +71,6 @@ export function queryName(id: string, role: QueryRole): string {
 export function queryAddress(id: string, role: QueryRole = "data"): string {
   return `data.${QUERY_TYPE}.${queryName(id, role)}`;
 }
-
-/** Format 1's marker of drift. */
-export const MARKER_TYPE = "local_file";
 
 /**
  * Each record has its own alias of the built-in provider. If a record leaves the code without a tombstone, so does the

@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { type Json, JsonObjectSchema, parseJson } from "../values/json";
 import { SecretRefSchema, TextOrSecretSchema } from "./secret-ref";
 import { ScriptStepSchema } from "./step";
+import { upgradedBroker } from "./upgrade";
 
 const text = v.optional(v.string());
 const strings = v.record(v.string(), v.string());
@@ -108,8 +109,8 @@ export function thumbprintBytes(hex: string): Buffer | undefined {
   return /^([\da-f]{40}|[\da-f]{64})$/i.test(digits) ? Buffer.from(digits, "hex") : undefined;
 }
 
-/** The config in a broker block's input. Format 1 has it as an object, and format 2 as JSON text. */
+/** The config in a broker block's input. */
 export function brokerIn(input: Json | undefined): Broker | undefined {
-  const config = typeof input === "string" ? parseJson(input) : input;
+  const config = parseJson(upgradedBroker(input));
   return v.is(BrokerSchema, config) ? config : undefined;
 }

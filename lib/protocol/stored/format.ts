@@ -1,6 +1,4 @@
-/** The version of records, pending files and the lock file. Raising it needs a migration and a fixture. */
-export const FORMAT = 4;
-export const KNOWN_FORMATS = [1, 2, 3, 4] as const;
+// Texts that stand in state and in a stack's folder, and so may not change.
 
 /** In a stack's folder: what steps have done that state may not hold yet. */
 export const PENDING_FOLDER = "scripted-handoff";

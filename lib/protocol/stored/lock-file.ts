@@ -1,18 +1,15 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import * as v from "valibot";
-import { decodeText, isObject, parseJson } from "../values/json";
-import { FORMAT, KNOWN_FORMATS } from "./format";
+import { decodeText, isObject, parseJson, toJson } from "../values/json";
+import { isLater, FORMAT, isEarlier, upgradedLockKeys } from "./upgrade";
 
 export const LOCK_FILE = "scripted.lock.json";
 
-/** Besides the keys of tracked values, an entry has these. The resource has had an update step that the look-up fed: */
-export const HAD_UPDATE_STEP = "update-step";
-/** Before the name of each output that has been sensitive. */
+/** Besides the keys of tracked values, an entry has these. Before the name of each output that has been sensitive: */
 export const SENSITIVE_KEY = "sensitive.";
 /** Before the name of each output that has been sealed. */
 export const SEALED_KEY = "sealed.";
-/** It is from a release that took a credential as plain text, and a secret with no version. */
-export const UNCHECKED = "unchecked";
+
 /** A credential may have moved out of its plain values. Only the look-up can tell that from a change that replaces it. */
 export const MOVES_SECRETS = "moves-secrets";
 /** An output became sensitive or sealed, or ceased to be, after the resource was added. Only the look-up can move its value. */
@@ -32,8 +29,8 @@ export type LockedStack = ReadonlyMap<string, readonly string[]>;
 
 const EntriesSchema = v.record(v.pipe(v.string(), v.includes("/")), v.array(v.string()));
 
-function readFile(path: string): { format: number; entries: Entry[] } {
-  if (!existsSync(path)) return { format: FORMAT, entries: [] };
+function readFile(path: string): { isCurrent: boolean; entries: Entry[] } {
+  if (!existsSync(path)) return { isCurrent: true, entries: [] };
   const text = decodeText(readFileSync(path));
   if (/^<{7} /m.test(text)) {
     throw new Error(`${LOCK_FILE} has merge conflict markers. Keep the lines of both sides and delete the markers.`);
@@ -43,16 +40,18 @@ function readFile(path: string): { format: number; entries: Entry[] } {
     Array.isArray(first) && Array.isArray(second) ? [...new Set<unknown>([first, second].flat())] : second,
   );
   const { format, ...entries } = isObject(parsed) ? parsed : { format: undefined };
-  if (typeof format === "number" && format > FORMAT) {
-    throw new Error(`${LOCK_FILE} has format ${format}, from a later cdktf-scripted. Upgrade the library.`);
+  if (isLater(format)) {
+    throw new Error(`${LOCK_FILE} has format ${toJson(format)}, from a later cdktf-scripted. Upgrade the library.`);
   }
-  if (!v.is(v.picklist(KNOWN_FORMATS), format) || !v.is(EntriesSchema, entries)) {
+  if ((format !== FORMAT && !isEarlier(format)) || !v.is(EntriesSchema, entries)) {
     throw new Error(
       `${LOCK_FILE} is damaged. Restore it from version control, or delete it, synthesize and run "cdktf-scripted sync".`,
     );
   }
-  const marks = format < 4 ? [UNCHECKED] : [];
-  return { format, entries: Object.entries(entries).map(([id, keys]) => [id, [...keys, ...marks].sort()]) };
+  return {
+    isCurrent: format === FORMAT,
+    entries: Object.entries(entries).map(([id, keys]) => [id, upgradedLockKeys(format, keys)]),
+  };
 }
 
 export function readLock(path: string, stack: string): LockedStack {
@@ -81,12 +80,12 @@ export function mergeLocked(...stacks: LockedStack[]): LockedStack {
 
 /** Replaces one stack's entries, and says whether that changed anything. */
 export function writeLock(path: string, stack: string, locked: LockedStack): boolean {
-  const { format, entries: before } = readFile(path);
+  const { isCurrent, entries: before } = readFile(path);
   const text = render([
     ...before.filter(([key]) => !key.startsWith(`${stack}/`)),
     ...[...locked].map(([id, keys]): Entry => [`${stack}/${id}`, keys]),
   ]);
-  if (format === FORMAT && text === render(before)) return false;
+  if (isCurrent && text === render(before)) return false;
   const draft = `${path}.${process.pid}.tmp`;
   writeFileSync(draft, text);
   renameSync(draft, path);

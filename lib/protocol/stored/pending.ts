@@ -1,9 +1,8 @@
-import { createHash } from "node:crypto";
 import * as v from "valibot";
 import { encoded, JsonObjectSchema } from "../values/json";
-import type { Address } from "./addresses";
 import { RecordSchema } from "./record";
 import { SavedOutputsSchema, withSensitive } from "./saved-outputs";
+import { upgradedRecord } from "./upgrade";
 
 /** What became of a create, as far as its folder knows. */
 export const PENDING_STATUSES = [
@@ -24,12 +23,14 @@ export type PendingStatus = (typeof PENDING_STATUSES)[number];
 
 /** The file by which an object gets from its create block to its record. It is named by that block's id. */
 export const PendingSchema = v.pipe(
+  v.unknown(),
+  v.transform((stored) => upgradedRecord(stored)),
   v.object({
     ...RecordSchema.entries,
     resource: v.string(),
     /** Which state it was made for. It is only a guess, and never a reason to delete. */
     state: v.string(),
-    status: v.optional(v.picklist(PENDING_STATUSES)),
+    status: v.picklist(PENDING_STATUSES),
     /** The outputs under any status that the record must not read. */
     known: v.optional(SavedOutputsSchema),
     sensitive: v.optional(encoded(JsonObjectSchema)),
@@ -37,13 +38,11 @@ export const PendingSchema = v.pipe(
     mayBeTheirs: v.optional(v.boolean()),
     /** What a plan should say of it that starts no agent. */
     warning: v.optional(v.string()),
-    /** Format 1 has this in place of a status. */
-    imported: v.optional(v.boolean()),
   }),
-  v.transform(({ imported, known, sensitive, status, ...pending }) => {
+  v.transform(({ known, sensitive, ...pending }) => {
     const outputs = pending.outputs ?? known;
-    const formerStatus: PendingStatus = imported ? "imported" : outputs ? "created" : "deleted";
-    return { ...pending, outputs: outputs ? withSensitive(outputs, sensitive) : null, status: status ?? formerStatus };
+
+    return { ...pending, outputs: outputs ? withSensitive(outputs, sensitive) : null };
   }),
 );
 export type PendingObject = v.InferOutput<typeof PendingSchema>;
@@ -71,6 +70,6 @@ export function isRecordable(status: PendingStatus | undefined): boolean {
 }
 
 /** The file that brings on the block which runs create again. */
-export function againFile({ id, key = "" }: Address): string {
-  return `${id}.${createHash("sha1").update(key).digest("hex")}${AGAIN_EXTENSION}`;
+export function againFile(id: string): string {
+  return id + AGAIN_EXTENSION;
 }

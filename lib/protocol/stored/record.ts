@@ -1,16 +1,17 @@
 import * as v from "valibot";
 import { encoded, isObject, type JsonObject, JsonObjectSchema, toJson } from "../values/json";
 import { ConnectionSchema } from "./connection";
-import { KNOWN_FORMATS, ONE_LINE } from "./format";
+import { ONE_LINE } from "./format";
 import { SavedOutputsSchema } from "./saved-outputs";
 import { DestroyConfigSchema } from "./step";
+import { FORMAT } from "./upgrade";
 
 /** The destroy config of most requests. A record leaves it out. */
 export const PLAIN_DELETE = `${ONE_LINE}{"step":{"kind":"http","method":"DELETE"}}`;
 
-/** What state holds of one object: the `input` of its record block. Each format only adds to the last. */
+/** What state holds of one object: the `input` of its record block. */
 export const RecordSchema = v.object({
-  scripted_format: v.picklist(KNOWN_FORMATS),
+  scripted_format: v.literal(FORMAT),
   key: v.optional(v.string()),
   inputs: JsonObjectSchema,
   /** By secret, what says when it is sent again. */
@@ -19,10 +20,12 @@ export const RecordSchema = v.object({
   outputs: v.nullable(SavedOutputsSchema),
   access: encoded(ConnectionSchema),
   destroy: v.optional(encoded(DestroyConfigSchema), PLAIN_DELETE),
-  /** With the look-up: the id of the update step that the record was written after. */
+  /** The id of the update step that the record was written after. */
   updated_by: v.optional(v.string()),
-  /** Without it: the run in which the resource got its update step. */
-  updatable_since: v.optional(v.string()),
+  /** Never in state: an earlier release wrote it. */
+  isUpgraded: v.optional(v.boolean()),
+  /** Never in state: that release wrote it before an update, which is not known to have succeeded. */
+  isUnproven: v.optional(v.boolean()),
 });
 export type ObjectRecord = v.InferOutput<typeof RecordSchema>;
 

@@ -13,6 +13,8 @@ export const NotesSchema = v.object({
   /** Read did not find it straight after create, so a later 404 proves nothing. */
   neverFound: v.optional(v.boolean()),
 
+  /** Read has found it. `unreturned` says so too. */
+  wasRead: v.optional(v.boolean()),
   /** The fields in which it differed right after the last write. */
   rewritten: names,
   /** The paths of our fields that the API did not return after the last write. */
@@ -23,10 +25,15 @@ export const NotesSchema = v.object({
   sensitive: names,
   /** The outputs that are ciphertext. */
   sealed: names,
-  /** How often it has been updated under the look-up. After that its create block no longer tells what it holds. */
+  /** How often it has been updated. After that its create block no longer tells what it holds. */
   updates: v.optional(v.number()),
 });
 export type Notes = v.InferOutput<typeof NotesSchema>;
+
+/** Whether a request has ever found the object. Only then does a 404 say anything of it. */
+export function wasEverRead({ wasRead, unreturned }: Notes): boolean {
+  return wasRead === true || unreturned !== undefined;
+}
 
 /** The notes stand among the outputs, which are the one part of a record that a step can write. */
 export const NOTES_KEY = "//";

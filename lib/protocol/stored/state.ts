@@ -5,6 +5,7 @@ import { type Address, BLOCK_TYPE, type BlockRole, idOfBlock, instanceAddress, L
 import { IMPORT_REASON, REWRITTEN_FROM } from "./format";
 import { isRecordInput, type ObjectRecord, RecordSchema } from "./record";
 import { type Tracked, TrackedSchema } from "./tracked-values";
+import { isFormerMarker, upgradedBlocks } from "./upgrade";
 
 const wrapped = v.nullish(v.object({ value: v.unknown() }));
 const InstanceSchema = v.object({
@@ -95,14 +96,16 @@ export class StoredState {
     if (text.trim() === "") return new StoredState([]);
     const parsed = v.safeParse(StateSchema, text);
     if (!parsed.success) return undefined;
-    const instances = (type: string): (v.InferOutput<typeof InstanceSchema> & { name: string })[] =>
+    const instances = (
+      isWanted: (type: string, name: string) => boolean,
+    ): (v.InferOutput<typeof InstanceSchema> & { name: string })[] =>
       parsed.output.resources
-        .filter((resource) => resource.module === undefined && resource.type === type)
+        .filter(({ module, type, name }) => module === undefined && isWanted(type, name))
         .flatMap(({ name, instances: all }) =>
           all.filter((one) => v.is(InstanceSchema, one)).map((one) => ({ ...one, name })),
         )
         .filter(({ deposed }) => deposed === undefined);
-    const blocks = instances(BLOCK_TYPE).map(
+    const blocks = [...instances(isFormerMarker), ...instances((type) => type === BLOCK_TYPE)].map(
       ({ name, index_key, status, create_before_destroy, sensitive_attributes, attributes }) => ({
         name,
         key: typeof index_key === "string" ? index_key : undefined,
@@ -114,7 +117,10 @@ export class StoredState {
         triggers: (attributes.triggers_replace?.value ?? null) as Json,
       }),
     );
-    return new StoredState(blocks, instances(QUERY_TYPE).find(({ name }) => name === LOOK_UP)?.attributes.result);
+    return new StoredState(
+      blocks,
+      instances((type, name) => type === QUERY_TYPE && name === LOOK_UP)[0]?.attributes.result,
+    );
   }
 
   readonly blocks: readonly StoredBlock[];
@@ -128,7 +134,7 @@ export class StoredState {
     /** What the look-up gave in the last apply. */
     readonly lookUpResult?: unknown,
   ) {
-    const blocks = (this.blocks = withObjectIds(stored));
+    const blocks = (this.blocks = withObjectIds(upgradedBlocks(stored)));
     this.byAddress = new Map(blocks.map((block) => [instanceAddress(block.name, "record", block.key), block]));
     const found = blocks.flatMap(({ name, key, input, triggers }) => {
       const id = isRecordInput(input) ? name : v.is(CreateTriggersSchema, triggers) && idOfBlock(name, "create");

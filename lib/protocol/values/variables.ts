@@ -8,7 +8,7 @@ export function variableName(prefix: Prefix, name: string): string {
 
 /** Whether the script contract gives this name a meaning. */
 export function isReserved(name: string): boolean {
-  return /^((INPUT|OUTPUT|SECRET|SCRIPTED)_.*|(INPUTS|OUTPUTS|REMOTE|TOKEN_ENV|TOKEN_RENEW)_FILE|SCRIPT_DIR|ROTATED_SECRETS)$/.test(
+  return /^((INPUT|OUTPUT|SECRET|SCRIPTED)_.*|(INPUTS|PREVIOUS_INPUTS|OUTPUTS|REMOTE|TOKEN_ENV|TOKEN_RENEW)_FILE|SCRIPT_DIR|CHANGED_INPUTS|ROTATED_SECRETS)$/.test(
     name,
   );
 }

@@ -6,7 +6,6 @@ import type { Endpoint } from "../../protocol/stored/endpoint";
 import type { BrokerBlock } from "../auth/broker-block";
 import { queryBlock, querySucceeded, resultField } from "../lifecycle/agent-calls";
 import { brokerConfigIn, localAddress, localName } from "../lifecycle/locals";
-import { splicedPaths } from "../lifecycle/spliced-paths";
 import { checkDependencies, dependencyAddresses, storedFields } from "../secrets/stored-values";
 import { afterTransfers, extractTransfers, type Transfer, transferBlock } from "../secrets/transfers";
 import { dependableAddress } from "../stack/dependable";
@@ -16,6 +15,7 @@ import { after, dataBlock, lifecycle, locals } from "../terraform/common-blocks"
 import { expr, raw } from "../terraform/expression";
 import { logicalId } from "../terraform/logical-id";
 import { decodedOutputs } from "../variables/typed-references";
+import { refuseOutputsInPaths } from "../lifecycle/path-references";
 
 /** All that there is to say of a `ScriptData` or an `api.data`. */
 export interface DataSpec extends Omit<DataEntry, "name"> {
@@ -48,7 +48,7 @@ export function registerData(owner: Construct, spec: DataSpec): RegisteredData {
   const guard = blockAddress(id, "guard");
   const result = raw(`${queryAddress(id)}.result`);
   const element = support.emit(owner, "Default", name, (context) => {
-    entry.spliced = splicedPaths(support.stack, endpoint);
+    if (endpoint) refuseOutputsInPaths(endpoint, undefined, context, name);
     const access = {
       brokers: raw(localAddress(id, "connection")),
       env: spec.env && storedFields(spec.env, context, `${name}: env`),

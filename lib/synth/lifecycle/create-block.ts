@@ -4,7 +4,7 @@ import { blockAddress, blockName, GATE } from "../../protocol/stored/addresses";
 import { IMPORT_REASON, PENDING_FOLDER, REWRITTEN_FROM } from "../../protocol/stored/format";
 import { PENDING_EXTENSION } from "../../protocol/stored/pending";
 import { RECORD_LIMIT, SIZE_ADVICE } from "../../protocol/stored/record";
-import { INPUT_KEY, SECRET_KEY } from "../../protocol/stored/tracked-values";
+import { INPUT_KEY } from "../../protocol/stored/tracked-values";
 import { pick } from "../../protocol/values/json";
 import { importFound, importsNothing } from "../drift/import-check";
 import { fingerprintSucceeded } from "../secrets/fingerprint-blocks";
@@ -34,24 +34,12 @@ function placeOf({ endpoint: { baseUrl = "", id = null } = {}, placePath: path =
   return [typeof baseUrl === "string" ? baseUrl.replace(/\/$/, "") : expr`trimsuffix(${baseUrl}, "/")`, path, id];
 }
 
-/**
- * The create block stores every value and ignores the mutable ones, so making an input mutable, or immutable again,
- * replaces nothing. A dropped input is still in state, and is known from the lock file.
- */
-function ignoredTriggers(resource: ResolvedResource): string[] {
-  const { spec, registered } = resource;
-  // The look-up knows better than the values at create.
+/** The create block stores every value. Without the look-up, which knows better, a change of any that is not ignored replaces it. */
+function ignoredTriggers({ spec, registered }: ResolvedResource): string[] {
   if (registered.usesLookUp) return ["triggers_replace.place", "triggers_replace.values"];
-  const place = spec.replaceOnMove === false ? ["triggers_replace.place"] : [];
-  if (spec.update && spec.replaceOn.length === 0) return [...place, "triggers_replace.values"];
-  const fixed = spec.replaceOn.map((name) => (Object.hasOwn(spec.secrets, name) ? SECRET_KEY : INPUT_KEY) + name);
-  const mutable = spec.update
-    ? registered.lockKeys.filter(
-        (key) => [INPUT_KEY, SECRET_KEY].some((prefix) => key.startsWith(prefix)) && !fixed.includes(key),
-      )
-    : spec.ignoreChanges.map((name) => INPUT_KEY + name);
   // Only because `values` is a map: after an object, an index makes Terraform ignore all of it.
-  return [...place, ...mutable.map((key) => `triggers_replace.values[${toHcl(key)}]`)];
+  const ignored = spec.ignoreChanges.map((name) => `triggers_replace.values[${toHcl(INPUT_KEY + name)}]`);
+  return [...(spec.replaceOnMove === false ? ["triggers_replace.place"] : []), ...ignored];
 }
 
 /** Whether the object is gone, unless this plan changes where it is looked for, or by whom: APIs hide with a 404. */

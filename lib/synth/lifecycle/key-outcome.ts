@@ -1,5 +1,5 @@
 // A record waits for every key of the blocks before it, so a step that failed its block would keep the other keys out of
-// state. With the look-up it succeeds and leaves a file. This block puts that in state, and the key's own record fails.
+// state. Instead it succeeds and leaves a file. This block puts that in state, and the key's own record fails.
 import { blockName } from "../../protocol/stored/addresses";
 import { PENDING_FOLDER } from "../../protocol/stored/format";
 import { FAILURE_EXTENSION } from "../../protocol/stored/pending";
@@ -9,8 +9,8 @@ import { expr, type Expression, raw, template, toHcl, type Value } from "../terr
 import type { ResolvedResource } from "./resolved-resource";
 
 function stepIds(resource: ResolvedResource): Partial<Record<"create" | "updateStep", Expression>> | undefined {
-  const { key, spec, registered } = resource;
-  if (!key || !registered.usesLookUp) return undefined;
+  const { key, spec } = resource;
+  if (!key) return undefined;
   return { create: resource.createId, ...(spec.update && { updateStep: expr`${resource.block("updateStep")}.id` }) };
 }
 

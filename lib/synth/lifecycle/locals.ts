@@ -13,9 +13,6 @@ export function localAddress(id: string, role: LocalRole): string {
   return `local.${localName(id, role)}`;
 }
 
-/** A value that differs in every apply. */
-export const RUN = "scripted_run";
-
 export function brokerConfigIn({ address }: BrokerBlock): Expression {
   return expr`jsondecode(${raw(address)}.input)`;
 }

@@ -1,7 +1,8 @@
 import { LOST_ENDING, OUTPUTS_LOST } from "../../protocol/messages/look-up";
 import { aliasOf, blockAddress, REPLACE_RISK } from "../../protocol/stored/addresses";
-import { FORMAT, ONE_LINE } from "../../protocol/stored/format";
+import { ONE_LINE } from "../../protocol/stored/format";
 import { PLAIN_DELETE } from "../../protocol/stored/record";
+import { FORMAT } from "../../protocol/stored/upgrade";
 import { toAsciiJson } from "../../protocol/values/json";
 import { importsNothing } from "../drift/import-check";
 import { addresses, Bare, type Block } from "../terraform/block";
@@ -9,7 +10,6 @@ import { condition, dataBlock, lifecycle } from "../terraform/common-blocks";
 import { expr, type Expression, raw, template, type Value } from "../terraform/expression";
 import { destroyProvisioner } from "./agent-calls";
 import { keySucceeded } from "./key-outcome";
-import { RUN } from "./locals";
 import type { ResolvedResource } from "./resolved-resource";
 
 /** What stands in for outputs that never reached state. */
@@ -23,12 +23,7 @@ function importedOutputs({ importFrom, entry }: ResolvedResource): Value {
 function recordedOutputs(resource: ResolvedResource): Expression {
   const { found, spec } = resource;
   const [created, imported] = [resource.pendingField("outputs"), importedOutputs(resource)];
-  if (!resource.registered.usesLookUp) {
-    // In Terraform 1.5, try() is unknown while any key of a block that it names is. A plan would then let a record without outputs pass.
-    return resource.key
-      ? expr`[for made in [${resource.createId}]: try(${resource.pendingField("outputs", raw("made"))}, ${imported})][0]`
-      : expr`try(${created}, ${imported})`;
-  }
+  if (!resource.registered.usesLookUp) return expr`try(${created}, ${imported})`;
   const recovered =
     imported === null ? raw("null") : expr`${found}.unrecorded == ${resource.createId} ? ${imported} : null`;
   if (!spec.update) return expr`${resource.isRecorded} ? ${found}.outputs : try(${created}, ${recovered})`;
@@ -73,13 +68,11 @@ export function recordBlock(resource: ResolvedResource): Block {
     outputs: recordedOutputs(resource),
     access: template(ONE_LINE, expr`jsonencode(${resource.connection})`),
     destroy: destroy === PLAIN_DELETE ? undefined : destroy,
-    updated_by: spec.update && usesLookUp ? expr`${resource.block("updateStep")}.id` : undefined,
-    // ignore_changes passes over an attribute that state lacks, so this keeps the run in which it first appeared.
-    updatable_since: spec.update && !usesLookUp ? raw(`local.${RUN}`) : undefined,
+    updated_by: spec.update && expr`${resource.block("updateStep")}.id`,
   };
   const ignored = [
     ...(usesLookUp ? [] : ["input.outputs"]),
-    ...(input.updatable_since ? ["input.updatable_since"] : []),
+
     ...spec.ignoreChanges.map((name) => `input.inputs.${name}`),
   ];
   return dataBlock(

@@ -15,7 +15,7 @@ import { extractTransfers, isTransferOf, type Transfer, transferBlock } from "..
 import type { LiveResource } from "../stack/stack-blocks";
 import { StackSupport } from "../stack/stack-support";
 import type { Block } from "../terraform/block";
-import { knownKeys } from "../terraform/capture";
+import { hasReference, knownKeys } from "../terraform/capture";
 import { forEachExpression } from "../terraform/cdktf-internals";
 import { refersOnlyToVariables } from "../terraform/element-index";
 import { expr, raw } from "../terraform/expression";
@@ -28,10 +28,9 @@ import { outputLocal } from "./output-locals";
 import { recordBlock } from "./record-block";
 import { ResolvedResource } from "./resolved-resource";
 import type { ResourceSpec } from "./resource-spec";
-import { splicedPaths } from "./spliced-paths";
-import { updateStep } from "./update-blocks";
-import { blocksWithoutLookUp } from "./without-look-up";
 import { MOVES_OUTPUTS } from "../../protocol/stored/lock-file";
+import { updateBlock } from "./update-block";
+import { createAgainBlock } from "./without-look-up";
 
 /** A resource in its stack. Making one derives all that the stack needs from its spec. */
 export class RegisteredResource implements LiveResource {
@@ -41,7 +40,7 @@ export class RegisteredResource implements LiveResource {
   readonly keys?: string[];
   readonly repeated: boolean;
   readonly usesLookUp: boolean;
-  readonly last: string;
+
   readonly lockKeys: readonly string[];
   readonly entry: ManifestEntry;
   /** Its Terraform values have been taken out, and are in `transfers`. */
@@ -76,7 +75,7 @@ export class RegisteredResource implements LiveResource {
     this.repeated = spec.forEach !== undefined;
     this.usesLookUp = usesLookUp;
     this.lockKeys = lockKeys;
-    this.last = blockAddress(id, spec.update && !usesLookUp ? "update" : "record");
+
     this.entry = manifestEntry(spec, { name, usesLookUp, keys }, `${manifest.stack}/${id}`, lockKeys);
     const tooLarge = recordSizeProblem(spec.inputs, spec.storedDestroy ?? spec.destroy);
     if (tooLarge) throw new Error(`${name}: ${tooLarge}`);
@@ -114,7 +113,7 @@ export class RegisteredResource implements LiveResource {
       hasDestroyStep: true,
     };
     support.graph.add(
-      [this.last, blockAddress(id), ...(["outputs", "hashes"] as const).map((local) => localAddress(id, local))],
+      [blockAddress(id), ...(["outputs", "hashes"] as const).map((local) => localAddress(id, local))],
       node,
     );
     support.graph.add([localAddress(id, "sensitive")], { ...node, secret: `a sensitive output of ${name}` });
@@ -128,7 +127,10 @@ export class RegisteredResource implements LiveResource {
   /** One output or hash of the only object, or of the one with that key. */
   reference(local: OutputLocal, key: readonly string[], name: string): IResolvable {
     this.usedLocals.add(local);
-    return propertyAccess(ref(localAddress(this.id, local), this.support.stack), [...key, name]);
+    const reference = propertyAccess(ref(localAddress(this.id, local), this.support.stack), [...key, name]);
+    if (local !== "hashes" && !hasReference(key))
+      this.support.outputs.set(reference, { id: this.id, key: key[0], output: name });
+    return reference;
   }
 
   /** A map from each key to one output of its object. */
@@ -152,12 +154,12 @@ export class RegisteredResource implements LiveResource {
   }
 
   private blocks(context: IResolveContext): Block[] {
-    this.entry.spliced = splicedPaths(this.support.stack, this.spec.endpoint);
     const resource = new ResolvedResource(this, context);
     const blocks = [
       ...resource.locals(),
       createBlock(resource),
-      ...(this.usesLookUp ? (this.spec.update ? [updateStep(resource)] : []) : blocksWithoutLookUp(resource)),
+      ...(this.usesLookUp ? [] : [createAgainBlock(resource)]),
+      ...(this.spec.update ? [updateBlock(resource)] : []),
       ...outcomeBlocks(resource),
       ...sensitiveBlocks(resource),
       recordBlock(resource),

@@ -27,6 +27,7 @@ import { objectIdOf, resultField } from "./agent-calls";
 import { brokerConfigIn, localAddress, localName } from "./locals";
 import type { RegisteredResource } from "./registry";
 import type { ResourceSpec } from "./resource-spec";
+import { refuseOutputsInPaths } from "./path-references";
 
 /** A registered resource with its references resolved, and the expressions that its blocks share. */
 export class ResolvedResource {
@@ -63,6 +64,7 @@ export class ResolvedResource {
       values && Object.keys(values).length > 0 ? storedFields(values, context, `${name}: ${prop}`) : undefined;
     this.key = spec.forEach && raw("each.key");
     this.forEach = spec.forEach && resolve(forEachExpression(spec.forEach), "forEach");
+    if (spec.endpoint) refuseOutputsInPaths(spec.endpoint, spec.forEach, context, name);
     this.endpoint = spec.endpoint && storedFields(spec.endpoint, context, name);
     this.placePath = spec.endpoint && resolve(placePath(spec.endpoint), "path");
     this.inputs = fields(spec.inputs, spec.endpoint ? "body" : "inputs") ?? {};
@@ -173,14 +175,14 @@ export class ResolvedResource {
   }
 
   /** The text of a file that a step has left for the record, and a field of it. */
-  pendingField(field: "outputs" | "sensitive", createId = this.createId): Expression {
-    const id = this.registered.usesLookUp ? createId : this.unlessCreatedAgain(createId);
+  pendingField(field: "outputs" | "sensitive"): Expression {
+    const id = this.registered.usesLookUp ? this.createId : this.unlessCreatedAgain;
     return expr`jsondecode(file(${template(`${PENDING_FOLDER}/`, id, PENDING_EXTENSION)})).${raw(field)}`;
   }
 
   /** The create block's id, but unknown for as long as its step is to run again. */
-  private unlessCreatedAgain(createId: Expression): Expression {
-    return expr`try(${raw(blockAddress(this.id, "createAgain"))}[${this.key ?? ""}].output, ${createId})`;
+  private get unlessCreatedAgain(): Expression {
+    return expr`try(${raw(blockAddress(this.id, "createAgain"))}[""].output, ${this.createId})`;
   }
 
   updateFile(stepId: Expression): Expression {

@@ -1,13 +1,6 @@
-import {
-  HAD_UPDATE_STEP,
-  MOVES_OUTPUTS,
-  MOVES_SECRETS,
-  RELOCATED,
-  SEALED_KEY,
-  SENSITIVE_KEY,
-  UNCHECKED,
-} from "../../protocol/stored/lock-file";
+import { MOVES_OUTPUTS, MOVES_SECRETS, RELOCATED, SEALED_KEY, SENSITIVE_KEY } from "../../protocol/stored/lock-file";
 import { INPUT_KEY, SECRET_KEY } from "../../protocol/stored/tracked-values";
+import { UNCHECKED } from "../../protocol/stored/upgrade";
 import { isSecretName } from "../../protocol/values/names";
 import { outputsIn, SecretSpec, type ResourceSpec } from "../lifecycle/resource-spec";
 import { isForgetMark } from "./departures";
@@ -52,13 +45,13 @@ export function lockKeysOf(
     ...(remembered && movesOutputs(spec, remembered) ? [MOVES_OUTPUTS] : []),
     ...(remembered && movesSecrets(spec, remembered) ? [MOVES_SECRETS] : []),
   ];
-  return [...new Set([...keys, ...(spec.update && needsLookUp(spec, keys) ? [HAD_UPDATE_STEP] : [])])].sort();
+  return [...new Set(keys)].sort();
 }
 
-/** Whether a resource reads state at plan. */
+/** Whether a resource reads state at plan. One with only create and destroy does not, and so needs no provider. */
 export function needsLookUp(spec: ResourceSpec, lockKeys: readonly string[]): boolean {
   const hasMoved = [RELOCATED, MOVES_OUTPUTS, MOVES_SECRETS].some((key) => lockKeys.includes(key));
-  return hasMoved || spec.read !== undefined || outputsIn(spec, "changing").length > 0;
+  return hasMoved || (spec.update ?? spec.read ?? spec.forEach) !== undefined || outputsIn(spec, "changing").length > 0;
 }
 
 /** Whether its create block may hold a credential that the code no longer has, and so may have to be written anew. */

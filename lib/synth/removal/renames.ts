@@ -13,6 +13,7 @@ import {
 import { FORMER_KEY, LOCK_FILE, type LockedStack } from "../../protocol/stored/lock-file";
 import { Bare, type Block } from "../terraform/block";
 import { toHcl } from "../terraform/expression";
+import { UNCHECKED } from "../../protocol/stored/upgrade";
 
 /** One entry of `renamedFrom`, with its id as Terraform has it. */
 export interface Rename extends Address {
@@ -135,8 +136,8 @@ export function refuseUnknownIds(resources: readonly Renameable[], locked: Locke
   for (const resource of gone.length > 0 ? resources : []) {
     const { id: own, renames } = resource;
     const remembered = [own, ...renames.map(({ id }) => id)].flatMap((id) => renamesIn(locked.get(id)));
-    // A lock file of format 2 does not remember former ids.
-    const isOld = locked.has(own) && renames.length === 1 && renames.every(isPlain);
+    // The lock file of an earlier release may not remember former ids.
+    const isOld = locked.get(own)?.includes(UNCHECKED) && renames.length === 1 && renames.every(isPlain);
     const unknown = renames.find(({ id }) => id !== own && !locked.has(id) && !remembered.some((one) => one.id === id));
     if (!unknown || isOld) continue;
     throw refusal(

@@ -1,11 +1,12 @@
-import type { IResolveContext } from "cdktf";
+import { IResolvable, Tokenization, type IResolveContext } from "cdktf";
 import { mapSecrets, type SecretRef } from "../../protocol/stored/secret-ref";
 import { CLIENT_COMMAND } from "../lifecycle/agent-calls";
 import type { Block } from "../terraform/block";
-import { capture } from "../terraform/capture";
-import { CROSS_STACK_OUTPUT } from "../terraform/cdktf-internals";
+import { capture, hasReference } from "../terraform/capture";
+import { CROSS_STACK_OUTPUT, ENCODED_TOKEN } from "../terraform/cdktf-internals";
 import { after } from "../terraform/common-blocks";
 import type { Value } from "../terraform/expression";
+import { OutputAddress } from "../../protocol/messages/manifest";
 
 /** A value that Terraform makes and passes to the agent through an ephemeral block, so that it is never stored. */
 export interface Transfer {
@@ -52,4 +53,15 @@ export function transferBlock({ name, value }: Transfer, owner: string, context:
 /** For a local that a data source refers to. With `depends_on`, OpenTofu would put the data source off until apply. */
 export function afterTransfers(transfers: readonly Transfer[], value: Value): Value {
   return transfers.length === 0 ? value : after(`[${[...new Set(transfers.map(transferAddress))].join(", ")}]`, value);
+}
+
+/** A transfer as its texts and the outputs between those, if it has nothing else. The look-up then finds it in state. */
+export function storedForm(
+  { value }: Transfer,
+  outputs: ReadonlyMap<IResolvable, OutputAddress>,
+): (string | OutputAddress)[] | undefined {
+  const parts = value
+    .split(ENCODED_TOKEN)
+    .map((part) => (hasReference(part) ? outputs.get(Tokenization.reverse(part)[0] as IResolvable) : part));
+  return parts.every((part) => part !== undefined) ? parts : undefined;
 }

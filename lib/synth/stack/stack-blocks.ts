@@ -1,11 +1,11 @@
-import { aliasOf, blockAddress, GATE } from "../../protocol/stored/addresses";
+import { aliasOf, GATE } from "../../protocol/stored/addresses";
 import { lookUpBlocks, type LookUpNeeds } from "../drift/look-up-blocks";
 import { provisioner } from "../lifecycle/agent-calls";
-import { localAddress, RUN } from "../lifecycle/locals";
+import { localAddress } from "../lifecycle/locals";
 import { commitBlocks, pendingCheck } from "../lifecycle/without-look-up";
 import { tombstones } from "../removal/tombstones";
 import type { Block } from "../terraform/block";
-import { dataBlock, locals, shortDigest } from "../terraform/common-blocks";
+import { dataBlock, shortDigest } from "../terraform/common-blocks";
 import { expr, raw, template, type Value } from "../terraform/expression";
 
 /** A resource, as the blocks that a stack has once need to know it. */
@@ -17,8 +17,6 @@ export interface LiveResource {
   /** The keys, if synth knows them. */
   readonly keys?: readonly string[];
   readonly usesLookUp: boolean;
-  /** The address of the block that ends an apply of it. */
-  readonly last: string;
 }
 
 /** The live ids, each with a digest of its keys where it can have one. So a key that moves to another resource goes first. */
@@ -37,7 +35,7 @@ export function stackBlocks(live: readonly LiveResource[], removed: readonly str
   if (live.length + removed.length === 0) return [];
   const ids = live.map(({ id }) => id).sort();
   const lookedUp = live.filter(({ usesLookUp }) => usesLookUp);
-  const needsRun = live.some(({ id, last }) => last === blockAddress(id, "update"));
+
   return [
     // Every create waits for the gate, and Terraform changes it only after removed resources are destroyed.
     // It is also the last block to be destroyed, when any pending object is one that state never knew.
@@ -45,7 +43,7 @@ export function stackBlocks(live: readonly LiveResource[], removed: readonly str
       provisioner({ id: GATE, verb: "review", when: "destroy", job: { recorded: "" } }),
     ]),
     ...(lookedUp.length > 0 ? lookUpBlocks(lookedUp, needs) : [...commitBlocks(live), pendingCheck()]),
-    ...(needsRun ? [locals({ [RUN]: raw("uuid()") })] : []),
+
     ...removed.flatMap(tombstones),
     ...[...ids, ...removed].map((id) => ({
       type: "provider",

@@ -15,6 +15,7 @@ export interface GraphNode {
   /** What it depends on is found in here. */
   readonly element: TerraformElement;
   readonly hasDestroyStep?: boolean;
+  readonly isVariable?: boolean;
   /** How a message names it, if its value must not be stored. */
   readonly secret?: string;
 }
@@ -76,6 +77,16 @@ export class StackGraph {
       if (found) return found;
     }
     return undefined;
+  }
+
+  /** Whether the source draws on a resource, a data source or a module, through locals too. */
+  isComputed(source: string, context: IResolveContext): boolean {
+    return addressesIn(source).some((address) => {
+      const [node, element] = [this.nodes.get(address), this.theirs(context).get(address)];
+      if (node) return !node.isVariable;
+      if (!element || address.startsWith("var.")) return false;
+      return !address.startsWith("local.") || this.isComputed(sourceOf(element), context);
+    });
   }
 
   /** Our constructs that a value depends on, however indirectly. */

@@ -1,8 +1,14 @@
 import { join, resolve } from "node:path";
-import { Annotations, App, type IResolveContext, type ISynthesisSession, TerraformStack } from "cdktf";
+import { Annotations, App, IResolvable, type IResolveContext, type ISynthesisSession, TerraformStack } from "cdktf";
 import { Construct } from "constructs";
 import { DIGESTS_FILE, digestsFile } from "../../protocol/messages/digests";
-import { emptyManifest, type Manifest, type Relocation, UNKNOWN } from "../../protocol/messages/manifest";
+import {
+  emptyManifest,
+  type Manifest,
+  OutputAddress,
+  type Relocation,
+  UNKNOWN,
+} from "../../protocol/messages/manifest";
 import { nodeProblem } from "../../protocol/messages/oldest-node";
 import { type Address, BLOCK_TYPE } from "../../protocol/stored/addresses";
 import { LOCK_FILE, type LockedStack, missingStacks, readLock, writeLock } from "../../protocol/stored/lock-file";
@@ -23,6 +29,7 @@ import { ProviderRequirements } from "./provider-requirements";
 import { ship } from "./shipping";
 import { stackBlocks } from "./stack-blocks";
 import { StackGraph } from "./stack-graph";
+import { storedForm } from "../secrets/transfers";
 
 const ID = "cdktf-scripted";
 
@@ -52,6 +59,8 @@ export class StackSupport extends Construct {
   readonly files = new Map<string, string>();
   /** By its text, the resource whose local has a connection that others use too. */
   readonly connections = new Map<string, string>();
+  /** Which output each of our references stands for. */
+  readonly outputs = new Map<IResolvable, OutputAddress>();
   /** What `forget` names. */
   readonly forgotten: Address[] = [];
   private readonly emitters: Emitter[] = [];
@@ -108,9 +117,15 @@ export class StackSupport extends Construct {
     this.graph.refuseCreateBeforeDestroy(context);
     // A value that comes from a resource which waits for the look-up cannot be transferred before it.
     const waiting = this.resources.filter(({ usesLookUp }) => usesLookUp).map(({ name }) => name);
-    const transfers = this.resources
-      .flatMap(({ readTransfers }) => readTransfers)
-      .filter(({ value }) => !this.graph.reachedFrom(value, context).some(({ name }) => waiting.includes(name)));
+    const all = this.resources.flatMap(({ readTransfers }) => readTransfers);
+    const late = all.filter(({ value }) =>
+      this.graph.reachedFrom(value, context).some(({ name }) => waiting.includes(name)),
+    );
+    for (const transfer of late) {
+      const parts = storedForm(transfer, this.outputs);
+      if (parts) this.manifest.storedTransfers[transfer.name] = parts;
+    }
+    const transfers = all.filter((transfer) => !late.includes(transfer));
     const { removed } = this.settled();
     const relocations = relocationsOf(this.resources);
     const [source] = this.graph.reachedFrom(relocations, context).filter(({ name }) => waiting.includes(name));

@@ -49,7 +49,7 @@ export function withoutNonsensitive(value: unknown): unknown {
     const given = isToken(part) ? nonsensitiveArgument(part) : undefined;
     return given === undefined || hasReference(given) ? part : given;
   });
-  return meant.length === 1 ? meant[0] : meant.join("");
+  return meant.length === 1 ? meant[0] : meant.map(String).join("");
 }
 
 /** Terraform 1.5 refuses nonsensitive() for a text that is not sensitive. */

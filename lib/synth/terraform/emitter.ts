@@ -1,4 +1,4 @@
-import { Annotations, type IResolveContext, TerraformElement } from "cdktf";
+import { type IResolveContext, TerraformElement } from "cdktf";
 import type { Construct } from "constructs";
 import { type Block, blocksToHcl, blocksToJson } from "./block";
 import { deferred, resolveIn } from "./capture";
@@ -16,11 +16,11 @@ export class Emitter extends TerraformElement {
   }
 
   override addOverride(): void {
-    this.warnOf("addOverride");
+    throw this.refusal("addOverride");
   }
 
   override overrideLogicalId(): void {
-    this.warnOf("overrideLogicalId");
+    throw this.refusal("overrideLogicalId");
   }
 
   override toTerraform(): unknown {
@@ -35,9 +35,9 @@ export class Emitter extends TerraformElement {
     ) as string;
   }
 
-  private warnOf(method: string): void {
-    Annotations.of(this).addWarning(
-      `${method} has no effect here: this element stands for several blocks, which find each other by name.`,
+  private refusal(method: string): Error {
+    return new Error(
+      `${this.node.path}: ${method} cannot work here, as this element stands for several blocks, which find each other by name. Leave it out.`,
     );
   }
 }
