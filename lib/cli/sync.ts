@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { afterMoves } from "../ownership/moves";
 import {
   FORGOTTEN,
+  HAD_UPDATE_STEP,
   LOCK_FILE,
   type LockedStack,
   mergeLocked,
@@ -40,6 +41,7 @@ function resourceIn({ id, record, created = {}, block }: StoredObject): LockedSt
       ? [MOVES_SECRETS]
       : []),
     ...(isRelocated ? [RELOCATED] : []),
+    ...(block("updateStep") ? [HAD_UPDATE_STEP] : []),
   ];
   return new Map([[id, keys]]);
 }

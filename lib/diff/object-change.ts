@@ -106,7 +106,7 @@ function replaced(object: PlannedObject): DescribedChange {
   const tainted = object.before?.block("create")?.tainted;
   const asked =
     object.plan.changeOf(object.id, "create", object.key)?.action_reason === "replace_by_request" || found?.replace;
-  const unexplained = object.stack.files.isVoid(object.createId)
+  const unexplained = object.stack.files.isUnsavedDeletion(object.createId)
     ? "an earlier run has deleted it"
     : tainted
       ? "it is tainted"

@@ -29,7 +29,7 @@ export class PlannedStack {
     const isLeaving = ({ createId }: Holder): boolean => plan.removes(state.objectOf(createId));
     const isGone = (holder: Holder): boolean => isFoundGone(plan.lookedUp, holder);
     const isReplaced = (holder: Holder): boolean => plan.creates(holder);
-    const wasDeleted = ({ createId }: Holder): boolean => files.isVoid(createId);
+    const wasDeleted = ({ createId }: Holder): boolean => files.isUnsavedDeletion(createId);
     let holders = (this.holders = holdersIn(manifest, state, files));
     const told = imports.map((one) => {
       const entry = manifest.resources[one.id];

@@ -5,15 +5,22 @@ import { secretPaths } from "../protocol/stored/secret-ref";
 import type { Values } from "../protocol/stored/tracked-values";
 import { credentialsIn } from "../protocol/values/credentials";
 import { joinPath, valueAt } from "../protocol/values/field-path";
-import { isEmpty, isObject, type Json, type JsonObject, sameJson } from "../protocol/values/json";
+import { isEmpty, isObject, type Json, type JsonObject, pick, sameJson } from "../protocol/values/json";
+
+/** Where among the inputs a secret would stand as a plain value. */
+function placesOf({ endpoint, secrets }: ManifestEntry, name: string): string[][] {
+  const prefix = endpoint?.body === "whole" ? [WHOLE_BODY] : [];
+  return secretPaths(pick(secrets, (one) => one === name)).map((path) => [...prefix, ...path]);
+}
 
 /**
  * Stored inputs, less each credential that the code no longer has and each value whose place a secret has taken. With
  * `dropped`, that stands for a credential which no secret follows, so that an update still sees it go.
  */
 export function withoutMovedSecrets(entry: ManifestEntry, inputs: JsonObject, dropped?: null): JsonObject {
-  const prefix = entry.endpoint?.body === "whole" ? [WHOLE_BODY] : [];
-  const taken = secretPaths(entry.secrets).map((path) => joinPath([...prefix, ...path]));
+  const taken = Object.keys(entry.secrets)
+    .flatMap((name) => placesOf(entry, name))
+    .map(joinPath);
   const credentials = credentialsIn(inputs).map(({ path }) => joinPath(path));
 
   const less = (stored: Json, code: Json | undefined, path: readonly string[]): Json | undefined => {
@@ -34,14 +41,25 @@ export function holdsMovedSecret(entry: ManifestEntry, inputs: JsonObject): bool
   return !sameJson(withoutMovedSecrets(entry, inputs), inputs);
 }
 
-/** The secrets that the object is taken to have already, although the code's versions are not the stored ones. */
+/**
+ * The secrets that the object is taken to have already, although the code's versions are not the stored ones. A script's or a
+ * function's may have another name than its input had, as long as no more of those come than credentials go.
+ */
 export function secretsTakenOver(entry: ManifestEntry, { inputs, versions }: Values): string[] {
-  const hasMoved = holdsMovedSecret(entry, inputs);
-  return Object.entries(entry.secrets)
-    .filter(([name, { isVersioned, keys }]) => {
-      const stored = versions[name];
-      const isSame = stored !== undefined && sameJson(valueAt(stored, ["keys"]), keys);
-      return isSame ? isVersioned && (valueAt(stored, ["version"]) ?? null) === null : hasMoved;
-    })
-    .map(([name]) => name);
+  const names = Object.keys(entry.secrets);
+  const isKnownOne = (name: string): boolean =>
+    Object.hasOwn(versions, name) && sameJson(valueAt(versions, [name, "keys"]), entry.secrets[name]?.keys);
+  const hasFirstVersion = (name: string): boolean =>
+    entry.secrets[name]?.isVersioned === true && (valueAt(versions, [name, "version"]) ?? null) === null;
+  const wasPlain = (name: string): boolean => placesOf(entry, name).some((path) => valueAt(inputs, path) !== undefined);
+
+  const elsewhere = names.filter((name) => !isKnownOne(name) && !wasPlain(name));
+  const taken = names.flatMap((name) => placesOf(entry, name)).map(joinPath);
+  const dropped = credentialsIn(inputs).filter(
+    ({ path }) => !taken.includes(joinPath(path)) && valueAt(entry.inputs, path) === undefined,
+  );
+  const gone = entry.endpoint ? 0 : dropped.length;
+  return names.filter((name) =>
+    isKnownOne(name) ? hasFirstVersion(name) : wasPlain(name) || elsewhere.length <= gone,
+  );
 }

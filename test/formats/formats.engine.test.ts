@@ -1,11 +1,12 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { TerraformIterator } from "cdktf";
+import { TerraformIterator, TerraformOutput } from "cdktf";
 import { Compare, forget, Output, RestApi, Secret, trackRemovals, Type } from "cdktf-scripted";
 import { program as formatOneProgram } from "../fixtures/format-1/program";
 import { program as formatTwoProgram } from "../fixtures/format-2/program";
 import { program as withoutReadProgram } from "../fixtures/format-3-without-read/program";
 import { program as formatThreeProgram } from "../fixtures/format-3/program";
+import { program as formatFourProgram } from "../fixtures/format-4/program";
 import { writeFiles } from "../support/clean-up";
 import { NO_DIFF, actionsIn, ENGINES, failure, type Scope, unwrapped, update, world } from "../support/world";
 
@@ -183,7 +184,7 @@ describe.each(ENGINES)("format 3 on %s", (engine) => {
     const { deployment, api, tokens, lock, lockFile } = await formatThree();
     await deployment.synth((app) => formatThreeProgram(app, api.url, tokens.tokenUrl)).deploy();
     expect([api.writes, (await deployment.plan()).changes]).toEqual([["POST refused"], {}]);
-    const kept = (text: string) => text.replace(/, "(unchecked|update-step)"|"format": \d/g, "");
+    const kept = (text: string) => text.replace(/, "unchecked"|"format": \d/g, "");
     expect(kept(readFileSync(lockFile, "utf8"))).toBe(kept(lock));
   });
 
@@ -196,6 +197,28 @@ describe.each(ENGINES)("format 3 on %s", (engine) => {
     ]);
     const { headers } = api.seen.find(({ method, url }) => method === "DELETE" && url === "/parents/id-1/things/id-2");
     expect(headers["x-name"]).toBe("child");
+  });
+});
+
+describe.each(ENGINES)("format 4 on %s", (engine) => {
+  async function formatFour() {
+    const all = await laidOut(4, engine);
+    all.api.add({ name: "moved", phrase: all.env.PW });
+    all.api.add({ name: "unread", size: 2, parent: "id-1" });
+    return all;
+  }
+
+  test("its program changes no object, and its rewritten create block still stands for its object", async () => {
+    const { deployment, api, tokens } = await formatFour();
+    await deployment.synth((app) => formatFourProgram(app, api.url, tokens.tokenUrl)).deploy();
+    expect([api.writes, (await deployment.plan()).changes]).toEqual([[], {}]);
+    await deployment.deploy({ args: ["-replace=terraform_data.moved_create"] });
+    expect(api.writes).toEqual(["DELETE moved", "POST moved", "PUT unread"]);
+  });
+
+  test("its objects are destroyed from state and lock file alone", async () => {
+    const { apply } = await formatFour();
+    expect(await apply(({ stack }) => trackRemovals(stack))).toEqual(["DELETE unread", "DELETE moved"]);
   });
 });
 
@@ -238,6 +261,37 @@ describe.each(ENGINES)("format 3 without read on %s", (engine) => {
       ...[...names.toReversed(), "created"].map((name) => `DELETE ${name}`),
     ]);
   });
+});
+
+test.each(ENGINES)("%s: an upgrade puts off no data source, which waits only for a write", async (engine) => {
+  const { deployment, api, tokens } = await withoutRead(engine);
+  const withData = (stage: number) =>
+    deployment.synth((app) => {
+      withoutReadProgram(app, api.url, tokens.tokenUrl, stage);
+      const stack = app.node.findChild("prod");
+      const [auth, updated, each] = ["auth", "updated", "each"].map((id) => stack.node.findChild(id) as never);
+      const outputs = { size: Type.number };
+      const found = new RestApi({ auth, baseUrl: api.url }).data(stack, "found", {
+        path: "/things/id-2",
+        outputs,
+        dependsOn: [updated, each],
+      });
+      new TerraformOutput(stack, "size", { value: found.outputs.size });
+    });
+  expect((await withData(3).plan()).output).toMatch(/\+ size += 2/);
+  await withData(1).deploy();
+  expect(await deployment.outputs()).toEqual({ size: 1 });
+});
+
+test("an upgrade that fails at one resource sends no update to those after it", async () => {
+  const { upgraded, deployment, api } = await withoutRead("terraform");
+  api.intercept = ({ method }) => (method === "PUT" ? [409] : undefined);
+  api.things.get("id-2").size = 1;
+  await failure(upgraded(1).deploy());
+  api.intercept = undefined;
+  api.things.get("id-2").size = 2;
+  await upgraded(3).deploy();
+  expect([api.writes, (await deployment.plan()).changes]).toEqual([["PUT updated", "PUT failed"], {}]);
 });
 
 test("what the first read after an upgrade finds is repaired only by the apply after it", async () => {

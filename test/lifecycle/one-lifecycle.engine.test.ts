@@ -69,6 +69,36 @@ describe.each(ENGINES)("%s, without read", (engine) => {
   });
 });
 
+test("a new object that its first read does not find stops the next plan, which offers read: false", async () => {
+  const { apply, api, deployment } = await world();
+  api.intercept = ({ method }) => (method === "GET" ? [404, {}] : undefined);
+  await apply(({ rest }) => rest("a", { read: true }));
+  expect(await failure(deployment.deploy())).toContain("set read: false");
+  expect([await apply(({ rest }) => rest("a", { read: false })), api.names()]).toEqual([[], ["a"]]);
+});
+
+test("an object that is restored with its state after a destroy is not made again", async () => {
+  const { apply, api, deployment, state } = await world();
+  const importFrom = { id: api.add({ name: "a" }) };
+  const imported = (scope: Scope) => scope.rest("a", { importFrom });
+  await apply(imported);
+  const [backup, things] = [state(), new Map(api.things)];
+  await deployment.destroy();
+  api.things = things;
+  writeFiles(deployment.folder, { "states/prod.tfstate": backup });
+  expect([await apply(imported), api.names()]).toEqual([[], ["a"]]);
+});
+
+test("a resource that loses its update step is compared with what was last applied, and not with its create", async () => {
+  const { apply, api } = await world();
+  for (const size of [1, 2]) await apply(({ thing }) => thing("a", { update, inputs: { size } }));
+  expect(await apply(({ thing }) => thing("a", { inputs: { size: 2 } }))).toEqual([]);
+  expect([await apply(({ thing }) => thing("a", { inputs: { size: 1 } })), api.only().size]).toEqual([
+    ["DELETE a", "POST a"],
+    1,
+  ]);
+});
+
 test("new RestResource reads unless told not to, and an object that no read has found is not made twice", async () => {
   const { apply, code, api } = await world();
   const plain =

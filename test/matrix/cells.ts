@@ -169,6 +169,9 @@ export async function playCell(cell: Cell) {
   const ours = existing();
   const played = await stage.play(edited, { command, args, saved, diff: true });
   stage.checkRecords(played);
+  // A script's id may be that of the child, whose replace then stops. The message says to deploy the removal first.
+  if (!played.ok && bare && kind === "script" && stage.log.includes("[imported-elsewhere]"))
+    await stage.play(EDITS.remove(code, "child"));
   const last =
     played.ok && cell.way !== "target"
       ? played

@@ -67,3 +67,11 @@ test("whatever a reply calls it, and wherever it has it, a value that is not our
     SEED,
   );
 });
+
+test("the reason for a refusal is shown without what it names as a credential", async () => {
+  const object = await restObject(
+    { body: { name: "a" } },
+    inTurn([422, { detail: { input: { password: "planted-echo" } } }]),
+  );
+  await expect(object.create()).rejects.toThrow('({"input":{"password":"[redacted]"}})');
+});

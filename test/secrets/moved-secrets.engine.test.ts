@@ -241,6 +241,47 @@ test("a key in the query of an address, and a header of an object that fails to 
   expect(state()).not.toContainSecret("planted-query-key", "planted-first-key");
 });
 
+test("only what has moved is taken over: another new secret, or a password that a body drops, still replaces", async () => {
+  const { apply } = await withPassword();
+  const { password } = moved().secrets;
+  const code =
+    (isAfter: boolean) =>
+    ({ thing, rest }: Scope) => {
+      const body = isAfter ? {} : plain.inputs;
+      const renamed = thing("renamed", { inputs: body, secrets: isAfter ? { pw: password } : {} });
+      const added = thing("added", {
+        inputs: body,
+        secrets: isAfter ? { password, key: password } : {},
+        dependsOn: [renamed],
+      });
+      rest("dropped", { body, methods: { update: false }, dependsOn: [added] });
+    };
+  await apply(code(false));
+  expect(await apply(code(true))).toEqual(["DELETE dropped", "DELETE added", "POST added", "POST dropped"]);
+});
+
+test.each(ENGINES)("%s: a password leaves an input that is ignored, which stays ignored", async (engine) => {
+  const { apply, api, state, deployment } = await withPassword(engine);
+  const ignored =
+    (config: object, secrets = {}) =>
+    (scope: Scope) =>
+      scope.rest("a", { read: true, body: { config }, ignoreChanges: ["config"], secrets });
+  const secrets = { password: { ...moved().secrets.password, at: "config.password" } };
+  await apply(ignored({ size: 1, ...plain.inputs }));
+  await apply(ignored({ size: 1 }, secrets));
+  expect([state().includes(PASSWORD), api.only().config]).toEqual([false, { size: 1, password: PASSWORD }]);
+  await apply(ignored({ size: 2 }, secrets));
+  expect([api.writes, (await deployment.plan()).changes]).toEqual([[], {}]);
+});
+
+test("a key leaves the path of a resource that has only create and destroy, and is from an earlier release", async () => {
+  const { apply, state, lockFile } = await world();
+  const at = (path: string) => (scope: Scope) => scope.rest("a", { path, methods: { update: false } });
+  await apply(at(`/things?api_key=${Fn.nonsensitive(PASSWORD)}`));
+  writeFileSync(lockFile, readFileSync(lockFile, "utf8").replace(/"format": \d/, '"format": 3'));
+  expect([await apply(at("/things")), state().includes(PASSWORD)]).toEqual([[], false]);
+});
+
 test("an output is not sealed without its key, and the plan says so", async () => {
   const { apply, code, api } = await world();
   const named =

@@ -17,11 +17,16 @@ test.each(ENGINES)("%s: Fn.nonsensitive says that a text is meant, and saying so
     (mark: (text: string) => string) =>
     ({ thing }: Scope) => {
       const forEach = TerraformIterator.fromMap({ a: { token: Fn.nonsensitive("in-a-key") } });
-      const inputs = { password: Fn.nonsensitive(MEANT), word: mark(MEANT), token: forEach.getString("token") };
+      const inputs = {
+        password: Fn.nonsensitive(MEANT),
+        word: mark(MEANT),
+        token: forEach.getString("token"),
+        psk: Fn.nonsensitive(Fn.upper("a")),
+      };
       thing("a", { forEach, inputs, env: { API_TOKEN: Fn.nonsensitive("none") } });
     };
   await apply(code((text) => text));
-  expect(api.only()).toMatchObject({ password: MEANT, word: MEANT, token: "in-a-key" });
+  expect(api.only()).toMatchObject({ password: MEANT, word: MEANT, token: "in-a-key", psk: "A" });
   expect(await apply(code(Fn.nonsensitive))).toEqual([]);
 });
 

@@ -59,6 +59,13 @@ const PLACES: [string, (stack: TerraformStack, text: string) => unknown, string]
   ["body.secrets.db", (s, t) => rest(s, { body: { secrets: { db: t } } }), '"secrets"'],
   ["body.url", (s, t) => rest(s, { body: { url: `postgres://bi:${t}@db/sales` } }), '"secrets"'],
   ["body.config", (s, t) => rest(s, { body: { config: JSON.stringify({ password: t }) } }), '"secrets"'],
+  ["body.config.0.password", (s, t) => rest(s, { body: { config: Fn.jsonencode({ password: t }) } }), '"secrets"'],
+  ["body.lines.0", (s, t) => rest(s, { body: { lines: [`X-Forwarded: Bearer ${t}`] } }), '"secrets"'],
+  [
+    "headers.authorization",
+    (s, t) => rest(s, { headers: { authorization: `Basic ${Fn.base64encode(`ci:${t}`)}` } }),
+    '"auth"',
+  ],
   ["update.add.psk", (s, t) => rest(s, { requests: { update: { add: { psk: t } } } }), '"secrets"'],
   [
     "before[0].body.pwd",
@@ -106,7 +113,7 @@ test("a name counts by its last words, in any style", () => {
     "db_password dbPassword X-Api-Key APIKEY API_TOKEN password2 passphrase pwd Set-Cookie connection_string bearer";
   const plain =
     "token_ttl public_key Idempotency-Key key token_url secret_name password_policy page_token max_tokens separatorTokens " +
-    "routing_key access_key_id bypass tokenizer auth";
+    "routing_key imagePullSecret access_key_id bypass tokenizer auth";
   expect(secret.split(" ").filter((name) => !isSecretName(name))).toEqual([]);
   expect(plain.split(" ").filter(isSecretName)).toEqual([]);
 });

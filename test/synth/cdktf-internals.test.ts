@@ -4,6 +4,7 @@ import { join } from "node:path";
 import {
   App,
   DataResource,
+  Fn,
   TerraformHclModule,
   TerraformIterator,
   TerraformLocal,
@@ -96,4 +97,11 @@ test("an app of Testing's is known, and so is the path of cdktf.json", () => {
     false,
   ]);
   expect(internals.configPathOf(plain)).toBe("a/cdktf.json");
+});
+
+test("the token of an Fn has its name and arguments", () => {
+  expect([internals.functionCallIn(Fn.nonsensitive('a "b"')), internals.functionCallIn("text")]).toEqual([
+    { name: "nonsensitive", args: ['a "b"'] },
+    undefined,
+  ]);
 });

@@ -1,4 +1,5 @@
 import type { ErrorCode } from "../../protocol/messages/error-codes";
+import { credentialsIn } from "../../protocol/values/credentials";
 import { valueAt } from "../../protocol/values/field-path";
 import { nestsDeeperThan, parseJson, toText } from "../../protocol/values/json";
 import { printable } from "../../protocol/values/printable";
@@ -33,6 +34,8 @@ export function reasonIn(text: string, redactor: Redactor): string {
   const fields = REASONS.flatMap((field) => valueAt(body, [field]) ?? "").filter(
     (value) => !nestsDeeperThan(value, 20),
   );
+  for (const { text: credential } of credentialsIn(fields.filter((value) => typeof value === "object")))
+    redactor.hide(credential);
   const reasons = [plain.length <= SHORT ? plain : "", ...fields.map(toText)].filter(
     (reason) => !["", "[]", "{}", "false"].includes(reason),
   );

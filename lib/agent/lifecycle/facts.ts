@@ -160,7 +160,7 @@ export class Facts {
       isLeaving: (holder) => removes(holder.createId, holder),
       isReplaced: replaces,
       isGone: (holder) => isFoundGone(found, holder),
-      wasDeleted: ({ createId }) => journal.files.isVoid(createId),
+      wasDeleted: ({ createId }) => journal.files.isUnsavedDeletion(createId),
     });
   }
 

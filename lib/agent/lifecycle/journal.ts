@@ -97,6 +97,7 @@ export class Journal {
     this.save(this.files.pathOf(id), {
       ...pending,
       warning: undefined,
+      isUpgraded: undefined,
       outputs: isRecordable(status) ? split?.outputs : null,
       known: isRecordable(status) ? undefined : split?.outputs,
       sensitive: split?.sensitive,
@@ -105,9 +106,9 @@ export class Journal {
     });
   }
 
-  addWarning(id: string, warning: string): void {
+  amend(id: string, fields: Pick<PendingObject, "warning" | "isSaved">): void {
     const path = this.files.pathOf(id);
-    this.save(path, { ...(parseJson(readFileSync(path, "utf8")) as JsonObject), warning });
+    this.save(path, { ...(parseJson(readFileSync(path, "utf8")) as JsonObject), ...fields });
   }
 
   drop(id: string): void {

@@ -143,6 +143,8 @@ async function siftBy(caller: Caller, state: StoredState): Promise<[PendingEntry
   const { journal } = caller.run;
   for (const { id, step } of journal.files.updates())
     if (state.objectOf(id)?.record?.updated_by === step) journal.dropUpdates(id, step);
+  for (const [id, { status, isSaved }] of journal.files.list())
+    if (status === "deleted" && !isSaved && !state.objectOf(id)) journal.amend(id, { isSaved: true });
   const unmarked = state.objects
     .flatMap(({ block }) => [block("create"), block("updateStep")])
     .filter((block) => block && !block.tainted);
@@ -177,6 +179,6 @@ export async function afterRun(caller: Caller): Promise<void> {
   await Promise.all(failed.map(([id, pending]) => abandon(caller, id, pending, { claimed: true, mayExist: true })));
   // Each warning goes in its file, where a plan finds it that has no reason to start the agent.
   for (const entry of having("warn", state && failed.length > 0 ? await siftBy(caller, state) : sifted))
-    journal.addWarning(entry[0], pendingWarning(caller, entry, false).replace(" warning:", ""));
+    journal.amend(entry[0], { warning: pendingWarning(caller, entry, false).replace(" warning:", "") });
   withdrawOffers(journal, state);
 }

@@ -84,7 +84,7 @@ function isUnread({ subject: { connection, outputs } }: Known): boolean {
 }
 
 async function addGone(caller: Caller, known: Known): Promise<void> {
-  const isSeenDeleted = caller.run.journal.files.isVoid(known.recorded.createId);
+  const isSeenDeleted = caller.run.journal.files.isUnsavedDeletion(known.recorded.createId);
   const { entry, name } = known.subject;
   await refuseIfElsewhere(caller, known);
   if (known.isInDoubt && entry.changing.length > 0) {
@@ -97,7 +97,7 @@ async function addGone(caller: Caller, known: Known): Promise<void> {
   if (isUnread(known) && !isSeenDeleted)
     throw new UserError(
       "url-in-doubt",
-      `${name}: read finds no object, and never has since create. Correct how it is read, and apply. ${OR_READ_FALSE} ${ifReallyGone(known)}`,
+      `${name}: read finds no object, and never has since create. Correct how it is read, and apply. ${ifReallyGone(known)}`,
     );
   if (entry.destroy.preventDestroy)
     throw new UserError(
@@ -138,7 +138,7 @@ async function addFailure(caller: StepCaller, known: Known, error: UserError, sa
   const advice =
     isLostInMove || ["login-in-doubt", "list-incomplete"].includes(error.code)
       ? ` ${ifReallyGone(known)}`
-      : isUnread(known) && ["request-refused", "reply-invalid"].includes(error.code)
+      : isUnread(known) && ["request-refused", "reply-invalid", "url-in-doubt"].includes(error.code)
         ? ` ${OR_READ_FALSE}`
         : "";
   const message =
@@ -187,10 +187,10 @@ export async function findObject(caller: Caller, recorded: Recorded): Promise<Fi
   if (found.error || isAsked || facts.isToReplace(object, "create")) return known;
   if (!recorded.isLate && entry.mayRewrite && !journal.files.read(recorded.createId))
     found.rewrite = !object.block("create") || holdsPlainCredential(entry, object);
-  if (found.accepted?.length && holdsMovedSecret(entry, recorded.record.inputs))
+  if (found.accepted?.length || (!entry.update && !entry.endpoint && holdsMovedSecret(entry, recorded.record.inputs)))
     warnings.push(
-      `${name}: its object is taken to have the moved secret already, so nothing is sent. State has held that value, so after this ` +
-        'apply rotate it, with a new "version". That replaces the object. [secret-moved]',
+      `${name}: no update can send its secret, so the object is taken to have it already. If its value has changed, or has been in ` +
+        'state, give it a new "version" after this apply, which replaces the object. [secret-moved]',
     );
   if (namesAnother(subject)) {
     warnings.push(

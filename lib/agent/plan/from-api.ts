@@ -17,6 +17,7 @@ import type { StepCaller } from "../steps/request";
 import { addressOf, type Known, needUpdate } from "./from-state";
 import { acceptedValues } from "./replacing";
 import { credentialsIn } from "../../protocol/values/credentials";
+import { withoutMovedSecrets } from "../../ownership/moved-secrets";
 
 /** What one read has shown. */
 export interface Sight {
@@ -80,12 +81,11 @@ function learn({ subject: { entry, outputs }, found }: Known, now: Notes): strin
 
 /** An ignored input is kept in state, so one that the API has changed is searched for credentials and secrets first. */
 async function keptOf(caller: StepCaller, subject: Subject, remote: JsonObject): Promise<Found["kept"]> {
+  const ours = withoutMovedSecrets(subject.entry, subject.inputs);
   const news = pick(
     remote,
     (name) =>
-      subject.entry.ignoreChanges.includes(name) &&
-      hasText(remote[name]) &&
-      !sameJson(remote[name], subject.inputs[name]),
+      subject.entry.ignoreChanges.includes(name) && hasText(remote[name]) && !sameJson(remote[name], ours[name]),
   );
   return !isEmpty(news) && (credentialsIn(news).length > 0 || !(await learnEchoes(caller, subject, remote)))
     ? null

@@ -59,7 +59,7 @@ export function nextRepair(object: StoredObject, reason: string): string {
 /** What the object was last given, if that is known, and the outputs of an update that its record does not show. */
 function historyOf(
   files: PendingFolder,
-  { object, record, createId, isLate, entry }: Recorded,
+  { object, record, createId, isLate, entry, before }: Recorded,
 ): { applied?: Values; result?: SavedOutputs } {
   const { updated_by: recorded } = record;
   const unrecorded =
@@ -68,7 +68,9 @@ function historyOf(
   const result = unrecorded.find(({ step }) => step === object.block("updateStep")?.id)?.outputs;
   // An update that failed may have taken effect, and without read nothing can tell.
   const isUnknown = unrecorded.length > 0 || (!entry.read && object.block("updateStep")?.tainted);
-  if (!isLate) return { result, applied: isUnknown ? undefined : lastApplied(object) };
+  // An upgrade that failed elsewhere has dropped the block with the proof, which its look-up had seen.
+  const seen = record.isUnproven && !object.block("updateStep") ? (before?.applied ?? undefined) : undefined;
+  if (!isLate) return { result, applied: isUnknown ? undefined : (lastApplied(object) ?? seen) };
   const versions = record.secrets ?? fromTracked(object.created ?? {}).versions;
   return { result, applied: wasUpdatedUnrecorded(files, createId) ? undefined : { inputs: record.inputs, versions } };
 }

@@ -86,8 +86,10 @@ async function lookUpObject(
       error: `${objectName(manifest, id, key)}: its record in state is damaged, or from a later cdktf-scripted. [record-unreadable]`,
     });
   // Read knows better than this folder, since the replacement of a deleted object may have its name.
-  if (marked === "create" || (!(isRecorded && entry.read) && journal.files.isVoid(createId)))
-    return only({ replace: true });
+  const isDeleted = isRecorded
+    ? !entry.read && journal.files.isUnsavedDeletion(createId)
+    : journal.files.isVoid(createId);
+  if (marked === "create" || isDeleted) return only({ replace: true });
   if (block("create")?.tainted) return undefined;
   const known = { object, createId, entry, before: before.get(createId) };
   if (isRecorded) return findObject(caller, { ...known, record, saved: isRecorded });

@@ -57,7 +57,9 @@ export function basisOf(
   endpoints: readonly (Endpoint | undefined)[],
   applied: Values,
 ): Basis {
-  const [inputs, { versions }] = [withoutMovedSecrets(entry, applied.inputs), applied];
+  // A script may now get its credential from a broker. A body that drops one is another body.
+  const inputs = withoutMovedSecrets(entry, applied.inputs, entry.endpoint && null);
+  const { versions } = applied;
   // A revert of a move goes back to where it was made.
   const atCreate = parseJson(toText(valueAt(object.block("create")?.triggers, ["place"]) ?? null));
   const recorded = endpoints.flatMap((endpoint) =>

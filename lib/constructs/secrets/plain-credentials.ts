@@ -6,15 +6,15 @@ import { isSecretName } from "../../protocol/values/names";
 import { placeholdersIn } from "../../protocol/values/placeholders";
 import { printable } from "../../protocol/values/printable";
 import type { TypeSchema } from "../../protocol/values/schema";
-import { withoutNonsensitive, withReferencesAs } from "../../synth/terraform/capture";
+import { withoutNonsensitive, writtenParts } from "../../synth/terraform/capture";
 
 const IN_SECRETS = 'Give it as a Secret in "secrets", as in { value: Secret.fromEnv("NAME"), version: "1" }';
 const BY_BROKER =
-  'a broker\'s "variable" in "auth", as in { source: TokenSource.fromSecret(Secret.fromEnv("NAME")), variable: "NAME" }';
+  'a broker\'s "variable" in "auth", as in { source: TokenSource.fromEnv("NAME"), variable: "NAME" } or with any other Secret';
 const IN_HEADER = 'If the API takes it in a header, give it as a Secret in "headers".';
 
 const ADVICE = {
-  body: `${IN_SECRETS}, with "at" if it is not at the top of the body.`,
+  body: `${IN_SECRETS}, with its path in "at", such as "config.password", if it is nested.`,
   inputs: `${IN_SECRETS}. Only create and update get those, so if another step needs it, also add ${BY_BROKER}.`,
   variable: `Pass it by ${BY_BROKER}.`,
   header:
@@ -32,7 +32,7 @@ export type Place = keyof typeof ADVICE;
 /** Gives the value with each text that `Fn.nonsensitive` vouches for as plain text. No message quotes a value. */
 export function refuseCredentials<T>(value: T, where: string, place: Place): T {
   const [found] = credentialsIn(
-    withReferencesAs(value, UNKNOWN),
+    writtenParts(value, UNKNOWN),
     (text) => isKnown(text) && placeholdersIn(text).length === 0,
   );
   if (!found) return withoutNonsensitive(value) as T;

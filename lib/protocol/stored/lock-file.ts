@@ -5,7 +5,9 @@ import { isLater, FORMAT, isEarlier, upgradedLockKeys } from "./upgrade";
 
 export const LOCK_FILE = "scripted.lock.json";
 
-/** Besides the keys of tracked values, an entry has these. Before the name of each output that has been sensitive: */
+/** Besides the keys of tracked values, an entry has these. It has had an update step, so its values at create may be outdated: */
+export const HAD_UPDATE_STEP = "update-step";
+/** Before the name of each output that has been sensitive. */
 export const SENSITIVE_KEY = "sensitive.";
 /** Before the name of each output that has been sealed. */
 export const SEALED_KEY = "sealed.";

@@ -70,6 +70,12 @@ export class PendingFolder {
     return this.read(id)?.status === "deleted" || existsSync(this.pathOf(id, FAILURE_EXTENSION));
   }
 
+  /** Whether this folder has deleted the object, and has never seen state without it. A state that was restored has its record again. */
+  isUnsavedDeletion(id: string): boolean {
+    const { status, isSaved, isUpgraded } = this.read(id) ?? {};
+    return status === "deleted" && !isSaved && !isUpgraded;
+  }
+
   /** The names of the files with an extension, without it. */
   names(extension: string): string[] {
     const all = existsSync(this.path) ? readdirSync(this.path) : [];

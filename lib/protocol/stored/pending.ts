@@ -36,6 +36,8 @@ export const PendingSchema = v.pipe(
     sensitive: v.optional(encoded(JsonObjectSchema)),
     /** Nothing has said that create made the object. */
     mayBeTheirs: v.optional(v.boolean()),
+    /** Of a deleted object: state has been seen without it. */
+    isSaved: v.optional(v.boolean()),
     /** What a plan should say of it that starts no agent. */
     warning: v.optional(v.string()),
   }),

@@ -26,7 +26,7 @@ export function isLater(format: unknown): boolean {
 }
 
 export function upgradedLockKeys(format: unknown, keys: readonly string[]): readonly string[] {
-  return isEarlier(format) ? [...keys.filter((key) => key !== "update-step"), UNCHECKED].sort() : keys;
+  return isEarlier(format) ? [...keys, UNCHECKED].sort() : keys;
 }
 
 /** A record or a pending file, by itself. Anything else is given back as it is. */

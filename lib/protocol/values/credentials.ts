@@ -14,8 +14,17 @@ const PASSWORD_IN_URL = /^[a-z][\w+.:-]{0,40}:\/\/[^\s/:@]*:[^\s/@({$][^\s/@]*@/
 /** A `name=value` whose value is written out, and is no slot of a template. */
 const PAIR = /(?<=^|[?&;])([a-z][\w.-]{0,100})=[\w.~%+/-][^\s&;]*/gi;
 
+/** These say what they are, under any name. */
+const SELF_NAMED = /(^|: ?)Bearer [A-Za-z]*[\d._~+/=-][\w.~+/=-]*$|-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----/;
+/** The value of a setting that is about a credential. */
+const SWITCH = /^(true|false|yes|no|on|off|none|)$/i;
+
 function hasOneWithin(text: string): boolean {
-  return PASSWORD_IN_URL.test(text) || [...text.matchAll(PAIR)].some(([, name = ""]) => isSecretName(name));
+  return (
+    PASSWORD_IN_URL.test(text) ||
+    SELF_NAMED.test(text) ||
+    [...text.matchAll(PAIR)].some(([, name = ""]) => isSecretName(name))
+  );
 }
 
 /** The names that a field goes by: its own, that of a `name` beside a `value`, and that of a map of secrets. */
@@ -32,7 +41,7 @@ function namesOf(fields: Readonly<Record<string, unknown>>, key: string, owners:
 export function credentialsIn(tree: unknown, isWritten: (text: string) => boolean = () => true): Credential[] {
   const walk = (value: unknown, path: readonly string[], names: readonly string[]): Credential[] => {
     if (typeof value === "string") {
-      const isNamed = names.some(isSecretName) && !/^(true|false|)$/i.test(value) && isWritten(value);
+      const isNamed = names.some(isSecretName) && !SWITCH.test(value) && isWritten(value);
       const isWithin = /^\s*[{[]/.test(value)
         ? credentialsIn(parseJson(value), isWritten).length > 0
         : hasOneWithin(value);

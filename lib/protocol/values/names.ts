@@ -2,7 +2,7 @@
 
 /** The one list of credentials' names, by their last words. Synth, the agent and the generator all go by it. */
 const SECRET =
-  /(^| )(\w*pass(word|wd|phrase)s?|pass|pwd?|\w*secrets?|(?<!\b(page|next|continuation|sync|idempotency|max|separator) )\w*tokens?|credentials?|authorization|auth header|basic auth|bearer|cookie|jwt|client assertion|psk|dsn|connection ?(string|uri|url)|(api|app|application|private|secret|access|auth|signing|license|encryption|shared|master|client|integration|service|subscription|account|hmac) ?keys?|secret id)\d*( (hash|value|header|data|string|pem|json|base ?64|confirmation|\d+))?$/;
+  /(^| )(\w*pass(word|wd|phrase)s?|(ssh)?pass|pwd?|\w+ pat|(?<!\b(pull|existing) )\w*secrets?|(?<!\b(page|next|continuation|sync|idempotency|max|separator) )\w*tokens?|credentials?|authorization|auth header|(basic|x) auth|bearer|cookie|jwt|client assertion|psk|dsn|connection ?(string|uri|url)|(api|app|application|private|secret|access|auth|signing|license|encryption|shared|master|client|integration|service|subscription|account|functions|hmac) ?keys?|secret id)\d*( (hash|value|header|data|string|pem|json|base ?64|confirmation|\d+))?$/;
 
 const WORD = /[A-Z]{2,}s?\d*(?![a-z])|[A-Z]?[a-z]+\d*|[A-Z]\d*|\d+/g;
 /** A large document has each name thousands of times. */

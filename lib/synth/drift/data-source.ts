@@ -1,5 +1,5 @@
 import { type IResolvable, type ITerraformDependable, propertyAccess, ref } from "cdktf";
-import type { Construct } from "constructs";
+import { Construct } from "constructs";
 import type { DataEntry } from "../../protocol/messages/manifest";
 import { blockAddress, blockName, queryAddress, queryName } from "../../protocol/stored/addresses";
 import type { Endpoint } from "../../protocol/stored/endpoint";
@@ -16,6 +16,7 @@ import { expr, raw } from "../terraform/expression";
 import { logicalId } from "../terraform/logical-id";
 import { decodedOutputs } from "../variables/typed-references";
 import { refuseOutputsInPaths } from "../lifecycle/path-references";
+import { RegisteredResource } from "../lifecycle/registry";
 
 /** All that there is to say of a `ScriptData` or an `api.data`. */
 export interface DataSpec extends Omit<DataEntry, "name"> {
@@ -45,6 +46,9 @@ export function registerData(owner: Construct, spec: DataSpec): RegisteredData {
   support.providers.needed.add("external");
   if (transfers.length > 0) support.providers.needed.add("local");
 
+  const oursOf = (dependency: ITerraformDependable): RegisteredResource | undefined =>
+    support.resources.find((resource) => Construct.isConstruct(dependency) && resource.name === dependency.node.path);
+  const waits = spec.dependsOn.flatMap((dependency) => oursOf(dependency)?.written ?? []).map(raw);
   const guard = blockAddress(id, "guard");
   const result = raw(`${queryAddress(id)}.result`);
   const element = support.emit(owner, "Default", name, (context) => {
@@ -58,9 +62,13 @@ export function registerData(owner: Construct, spec: DataSpec): RegisteredData {
     const hashes = Object.fromEntries(
       hashed.map((key) => [key, expr`lookup(${resultField(result, "hashes")}, ${key}, "")`]),
     );
-    const dependsOn = dependencyAddresses(spec.dependsOn, context);
+    const dependsOn = dependencyAddresses(
+      spec.dependsOn.filter((dependency) => !oursOf(dependency)),
+      context,
+    );
+    const more = waits.length > 0 ? { after: expr`sha256(jsonencode(${waits}))` } : undefined;
     return [
-      queryBlock(queryName(id, "data"), id, "data", job, { depends_on: addresses(dependsOn) }),
+      queryBlock(queryName(id, "data"), id, "data", job, { depends_on: addresses(dependsOn) }, more),
       dataBlock(blockName(id, "guard"), {}, lifecycle([], [querySucceeded(result)])),
       locals({
         // Through a local, or a change to a broker would put the read off and so replace its dependants.

@@ -1,7 +1,7 @@
 import type { BrokerBlock } from "../auth/broker-block";
 import { expr, type Expression, raw } from "../terraform/expression";
 
-export type OutputLocal = "outputs" | "sensitive" | "hashes";
+export type OutputLocal = "outputs" | "sensitive" | "hashes" | "written";
 
 type LocalRole = OutputLocal | "instances" | "connection" | "salt" | "import";
 

@@ -18,19 +18,31 @@ function fixedOutputs(resource: ResolvedResource): Expression {
   return expr`${resource.isRecorded} ? ${resource.found}.outputs : ${recorded}`;
 }
 
-/** What read found, unless an update is really going to be sent. */
-function latestOutputs(resource: ResolvedResource): Expression {
+/** Whether the plan sends the object nothing, whatever it does to its record. */
+function isUntouched(resource: ResolvedResource): Expression {
   const { found, spec } = resource;
   const record = expr`${resource.block("record")}.input`;
   const planned = { inputs: expr`${record}.inputs`, versions: resource.secrets ? expr`${record}.secrets` : {} };
   const unchanged = expr`!${found}.due && jsonencode(${found}.applied) == jsonencode(${planned})`;
-  const stands = spec.update ? expr`${resource.isRecorded} && ${unchanged}` : resource.isRecorded;
-  return expr`${stands} ? coalesce(${found}.fresh, ${found}.outputs) : ${record}.outputs`;
+  return spec.update ? expr`${resource.isRecorded} && ${unchanged}` : resource.isRecorded;
+}
+
+/** What read found, unless an update is really going to be sent. */
+function latestOutputs(resource: ResolvedResource): Expression {
+  const { found } = resource;
+  return expr`${isUntouched(resource)} ? coalesce(${found}.fresh, ${found}.outputs) : ${resource.block("record")}.input.outputs`;
 }
 
 function localValue(resource: ResolvedResource, local: OutputLocal): Fields {
   const { entry } = resource;
   const schemas = (keep: (name: string) => boolean): ManifestEntry["outputs"] => pick(entry.outputs, keep);
+  // Unknown in a plan that creates or updates the object, and only then.
+  if (local === "written")
+    return {
+      by: resource.spec.update
+        ? expr`${isUntouched(resource)} ? "" : ${resource.block("updateStep")}.id`
+        : resource.createId,
+    };
   if (local === "hashes") {
     const notes = expr`lookup(jsondecode(coalesce(${latestOutputs(resource)}, "{}")), ${NOTES_KEY}, {})`;
     return Object.fromEntries(

@@ -3,11 +3,11 @@ import { aliasOf, blockAddress, REPLACE_RISK } from "../../protocol/stored/addre
 import { ONE_LINE } from "../../protocol/stored/format";
 import { PLAIN_DELETE } from "../../protocol/stored/record";
 import { FORMAT } from "../../protocol/stored/upgrade";
-import { toAsciiJson } from "../../protocol/values/json";
+import { mapValues, toAsciiJson } from "../../protocol/values/json";
 import { importsNothing } from "../drift/import-check";
 import { addresses, Bare, type Block } from "../terraform/block";
 import { condition, dataBlock, lifecycle } from "../terraform/common-blocks";
-import { expr, type Expression, raw, template, type Value } from "../terraform/expression";
+import { expr, type Expression, Fields, raw, template, type Value } from "../terraform/expression";
 import { destroyProvisioner } from "./agent-calls";
 import { keySucceeded } from "./key-outcome";
 import type { ResolvedResource } from "./resolved-resource";
@@ -30,6 +30,18 @@ function recordedOutputs(resource: ResolvedResource): Expression {
   const step = expr`${resource.block("updateStep")}.id`;
   const updated = expr`jsondecode(file(${resource.updateFile(step)})).outputs`;
   return expr`${found}.step == ${step} ? ${found}.outputs : try(${updated}, ${created}, ${recovered})`;
+}
+
+/** `ignore_changes` would keep a credential that has moved out of an ignored input. The look-up gives that input without it. */
+function recordedInputs(resource: ResolvedResource): Fields {
+  const { inputs, spec, entry, createId } = resource;
+  return mapValues(inputs, (value = null, name) => {
+    if (!entry.mayRewrite || !spec.ignoreChanges.includes(name)) return value;
+    const applied = expr`lookup(f.applied == null ? {} : {for k, v in f.applied.inputs: k => jsonencode(v)}, ${name}, "")`;
+    return resource.withFound(
+      expr`[for last in [${applied}]: jsondecode(last == "" ? jsonencode(${value}) : f.recorded == ${createId} ? last : jsonencode(${value}))][0]`,
+    );
+  });
 }
 
 function outputChecks(resource: ResolvedResource): Block[] {
@@ -57,13 +69,13 @@ function outputChecks(resource: ResolvedResource): Block[] {
 
 /** It has no create provisioner, because Ctrl-C during one taints the block, and a tainted block is never destroyed. */
 export function recordBlock(resource: ResolvedResource): Block {
-  const { id, key, inputs, versions, spec, entry } = resource;
+  const { id, key, versions, spec, entry } = resource;
   const { usesLookUp } = resource.registered;
   const destroy = ONE_LINE + toAsciiJson({ ...entry.destroy, step: spec.storedDestroy ?? spec.destroy });
   const input = {
     scripted_format: FORMAT,
     key,
-    inputs,
+    inputs: recordedInputs(resource),
     secrets: resource.secrets && versions,
     outputs: recordedOutputs(resource),
     access: template(ONE_LINE, expr`jsonencode(${resource.connection})`),
@@ -73,7 +85,7 @@ export function recordBlock(resource: ResolvedResource): Block {
   const ignored = [
     ...(usesLookUp ? [] : ["input.outputs"]),
 
-    ...spec.ignoreChanges.map((name) => `input.inputs.${name}`),
+    ...(entry.mayRewrite ? [] : spec.ignoreChanges).map((name) => `input.inputs.${name}`),
   ];
   return dataBlock(
     id,

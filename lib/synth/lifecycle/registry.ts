@@ -113,7 +113,7 @@ export class RegisteredResource implements LiveResource {
       hasDestroyStep: true,
     };
     support.graph.add(
-      [blockAddress(id), ...(["outputs", "hashes"] as const).map((local) => localAddress(id, local))],
+      [blockAddress(id), ...(["outputs", "hashes", "written"] as const).map((local) => localAddress(id, local))],
       node,
     );
     support.graph.add([localAddress(id, "sensitive")], { ...node, secret: `a sensitive output of ${name}` });
@@ -131,6 +131,12 @@ export class RegisteredResource implements LiveResource {
     if (local !== "hashes" && !hasReference(key))
       this.support.outputs.set(reference, { id: this.id, key: key[0], output: name });
     return reference;
+  }
+
+  /** What a data source waits for. With `depends_on` it would wait for any change of the record, such as an upgrade's. */
+  get written(): string {
+    this.usedLocals.add("written");
+    return localAddress(this.id, "written");
   }
 
   /** A map from each key to one output of its object. */

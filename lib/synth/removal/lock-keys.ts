@@ -1,4 +1,11 @@
-import { MOVES_OUTPUTS, MOVES_SECRETS, RELOCATED, SEALED_KEY, SENSITIVE_KEY } from "../../protocol/stored/lock-file";
+import {
+  HAD_UPDATE_STEP,
+  MOVES_OUTPUTS,
+  MOVES_SECRETS,
+  RELOCATED,
+  SEALED_KEY,
+  SENSITIVE_KEY,
+} from "../../protocol/stored/lock-file";
 import { INPUT_KEY, SECRET_KEY } from "../../protocol/stored/tracked-values";
 import { UNCHECKED } from "../../protocol/stored/upgrade";
 import { isSecretName } from "../../protocol/values/names";
@@ -41,6 +48,7 @@ export function lockKeysOf(
     ...Object.keys(spec.inputs).map((name) => INPUT_KEY + name),
     ...Object.keys(spec.secrets).map((name) => SECRET_KEY + name),
     ...hiddenKeys(spec),
+    ...(spec.update ? [HAD_UPDATE_STEP] : []),
     ...(spec.formerBaseUrls?.length ? [RELOCATED] : []),
     ...(remembered && movesOutputs(spec, remembered) ? [MOVES_OUTPUTS] : []),
     ...(remembered && movesSecrets(spec, remembered) ? [MOVES_SECRETS] : []),
@@ -48,10 +56,17 @@ export function lockKeysOf(
   return [...new Set(keys)].sort();
 }
 
-/** Whether a resource reads state at plan. One with only create and destroy does not, and so needs no provider. */
+/** Whether a resource reads state at plan. One that has only ever had create and destroy does not, and so needs no provider. */
 export function needsLookUp(spec: ResourceSpec, lockKeys: readonly string[]): boolean {
-  const hasMoved = [RELOCATED, MOVES_OUTPUTS, MOVES_SECRETS].some((key) => lockKeys.includes(key));
-  return hasMoved || (spec.update ?? spec.read ?? spec.forEach) !== undefined || outputsIn(spec, "changing").length > 0;
+  // An earlier release took a credential in an address too.
+  const marks = [HAD_UPDATE_STEP, RELOCATED, MOVES_OUTPUTS, MOVES_SECRETS, ...(spec.endpoint ? [UNCHECKED] : [])];
+  return (
+    marks.some((key) => lockKeys.includes(key)) ||
+    (spec.read ?? spec.forEach) !== undefined ||
+    // The key's create may have been refused, which only the look-up makes good.
+    spec.renamedFrom.some(({ key }) => key !== undefined) ||
+    outputsIn(spec, "changing").length > 0
+  );
 }
 
 /** Whether its create block may hold a credential that the code no longer has, and so may have to be written anew. */

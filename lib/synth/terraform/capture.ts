@@ -9,7 +9,7 @@ import {
   Tokenization,
 } from "cdktf";
 import { isPlainObject, mapValues } from "../../protocol/values/json";
-import { ENCODED_TOKEN, nonsensitiveArgument, writtenItems } from "./cdktf-internals";
+import { ENCODED_TOKEN, functionCallIn, writtenItems } from "./cdktf-internals";
 import { Expression, raw, template, toHcl, type Value } from "./expression";
 import { parseTemplate } from "./templates";
 
@@ -46,17 +46,44 @@ export function withoutNonsensitive(value: unknown): unknown {
   }
   const parts = value.split(ENCODED_TOKEN).filter((part) => part !== "");
   const meant = parts.map((part) => {
-    const given = isToken(part) ? nonsensitiveArgument(part) : undefined;
+    const call = isToken(part) ? functionCallIn(part) : undefined;
+    const given = call?.name === "nonsensitive" ? call.args[0] : undefined;
     return given === undefined || hasReference(given) ? part : given;
   });
   return meant.length === 1 ? meant[0] : meant.map(String).join("");
 }
 
-/** Terraform 1.5 refuses nonsensitive() for a text that is not sensitive. */
+/**
+ * What of a value is written out, with `stand` for the rest. A function of written texts counts as those, and one of objects as
+ * those. What `Fn.nonsensitive` vouches for does not count, and `Fn.sensitive` has an error of its own.
+ */
+export function writtenParts(value: unknown, stand: string): unknown {
+  if (typeof value !== "string") {
+    if (Token.isUnresolved(value)) return stand;
+    if (Array.isArray(value)) return value.map((item) => writtenParts(item, stand));
+    return isPlainObject(value) ? mapValues(value, (item) => writtenParts(item, stand)) : value;
+  }
+  const parts = value
+    .split(ENCODED_TOKEN)
+    .filter((part) => part !== "")
+    .map((part): unknown => {
+      if (!isToken(part)) return part;
+      const call = functionCallIn(part);
+      if (!call || ["sensitive", "nonsensitive"].includes(call.name)) return stand;
+      const args = (writtenParts(call.args, stand) as unknown[]).flat();
+      const objects = args.filter(isPlainObject);
+      return objects.length > 0 ? objects : args.map(String).join(" ");
+    });
+  return parts.every((part) => typeof part === "string") ? parts.join("") : parts.filter(Array.isArray).flat();
+}
+
+/** Terraform 1.5 refuses nonsensitive() for a value that is not sensitive. */
 function forEveryEngine(value: Value): Value {
   if (Array.isArray(value)) return value.map(forEveryEngine);
   if (isPlainObject(value)) return mapValues(value as Record<string, Value>, forEveryEngine);
   if (!(value instanceof Expression)) return value;
+  const [, whole] = /^\(nonsensitive\((.*)\)\)$/s.exec(value.source) ?? [];
+  if (whole !== undefined) return raw(`nonsensitive(sensitive(${whole}))`);
   return raw(value.source.replace(/(?<![\w"])nonsensitive\(("(?:[^"\\]|\\.)*")\)/g, "nonsensitive(sensitive($1))"));
 }
 

@@ -99,9 +99,9 @@ export function writtenItems(iterator: TerraformIterator): [unknown, unknown][] 
   return Array.isArray(list) ? list.map((item) => [item, item]) : isPlainObject(map) ? Object.entries(map) : undefined;
 }
 
-/** What `Fn.nonsensitive` was given, if this text is its token. */
-export function nonsensitiveArgument(text: string): unknown {
+/** The call of an `Fn`, if this text is its token. */
+export function functionCallIn(text: string): { name: string; args: unknown[] } | undefined {
   const { firstToken, length } = Tokenization.reverseString(text);
-  const { name, args } = (firstToken ?? {}) as { name?: unknown; args?: unknown[] };
-  return length === 1 && name === "nonsensitive" ? args?.[0] : undefined;
+  const { name, args } = (firstToken ?? {}) as { name?: unknown; args?: unknown };
+  return length === 1 && typeof name === "string" && Array.isArray(args) ? { name, args } : undefined;
 }
