@@ -34,9 +34,10 @@ const COMBINATIONS = Object.entries(AXES).reduce(
   [{}],
 ) as Cell[];
 
-/** With no update step, none can fail, and a change is a replace. */
+/** With no update step, none can fail, and a change is a replace. With keys too it has the look-up, so one way is enough. */
 export const CELLS = COMBINATIONS.filter(
-  ({ shape, start, edit }) => shape !== "bare" || (start !== "update-failed" && edit !== "change"),
+  ({ shape, start, edit, way, form }) =>
+    shape !== "bare" || (start !== "update-failed" && edit !== "change" && (form === "single" || way === "plain")),
 );
 
 export const titleOf = (cell: Cell) => Object.values(cell).join(" ");
