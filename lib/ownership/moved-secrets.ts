@@ -13,14 +13,18 @@ function placesOf({ endpoint, secrets }: ManifestEntry, name: string): string[][
   return secretPaths(pick(secrets, (one) => one === name)).map((path) => [...prefix, ...path]);
 }
 
+function takenPlaces(entry: ManifestEntry): string[] {
+  return Object.keys(entry.secrets)
+    .flatMap((name) => placesOf(entry, name))
+    .map(joinPath);
+}
+
 /**
  * Stored inputs, less each credential that the code no longer has and each value whose place a secret has taken. With
  * `dropped`, that stands for a credential which no secret follows, so that an update still sees it go.
  */
 export function withoutMovedSecrets(entry: ManifestEntry, inputs: JsonObject, dropped?: null): JsonObject {
-  const taken = Object.keys(entry.secrets)
-    .flatMap((name) => placesOf(entry, name))
-    .map(joinPath);
+  const taken = takenPlaces(entry);
   const credentials = credentialsIn(inputs).map(({ path }) => joinPath(path));
 
   const less = (stored: Json, code: Json | undefined, path: readonly string[]): Json | undefined => {
@@ -54,7 +58,7 @@ export function secretsTakenOver(entry: ManifestEntry, { inputs, versions }: Val
   const wasPlain = (name: string): boolean => placesOf(entry, name).some((path) => valueAt(inputs, path) !== undefined);
 
   const elsewhere = names.filter((name) => !isKnownOne(name) && !wasPlain(name));
-  const taken = names.flatMap((name) => placesOf(entry, name)).map(joinPath);
+  const taken = takenPlaces(entry);
   const dropped = credentialsIn(inputs).filter(
     ({ path }) => !taken.includes(joinPath(path)) && valueAt(entry.inputs, path) === undefined,
   );

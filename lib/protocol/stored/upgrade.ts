@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import { valueAt } from "../values/field-path";
 import { isObject, type Json, type JsonObject, toJson, toText } from "../values/json";
+import { BLOCK_TYPE } from "./addresses";
 import { encodeOutputs, type Notes, SavedOutputsSchema } from "./saved-outputs";
 import type { StoredBlock } from "./state";
 import { fromTracked, TrackedSchema, type Values } from "./tracked-values";
@@ -49,7 +50,7 @@ export function isFormerMarker(type: string, name: string): boolean {
 
 /** Whether a plan's block is one that an earlier format had for one of these resources. */
 export function isFormerBlock(type: string, name: string, ids: ReadonlySet<string>): boolean {
-  const suffixes = type === MARKER_TYPE ? [MARKER] : type === "terraform_data" ? [ATTEMPT, APPLIED, HASHES] : [];
+  const suffixes = type === MARKER_TYPE ? [MARKER] : type === BLOCK_TYPE ? [ATTEMPT, APPLIED, HASHES] : [];
   return suffixes.some((suffix) => name.endsWith(suffix) && ids.has(name.slice(0, -suffix.length)));
 }
 
