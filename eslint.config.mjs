@@ -1,40 +1,58 @@
 import js from "@eslint/js";
 import tseslint from "typescript-eslint";
+import noCircles from "./tools/no-circles.mjs";
 
-/** Imports point one way. For each folder of lib/, what it may not import. */
-const FORBIDDEN = {
-  ownership: ["cdktf", "constructs", "agent", "synth", "tfvars", "diff", "cli", "testing"],
-  protocol: ["cdktf", "constructs", "ownership", "agent", "synth", "tfvars", "diff", "cli", "testing"],
-  steps: [".*"],
-  tfvars: ["cdktf", "constructs", "agent", "synth", "diff", "cli", "testing"],
-  diff: ["cdktf", "constructs", "agent", "synth", "tfvars", "cli", "testing"],
-  agent: ["cdktf", "constructs", "synth", "tfvars", "diff", "cli", "testing"],
-  synth: ["/constructs", "agent", "tfvars", "diff", "cli", "testing"],
-  constructs: ["agent", "diff", "cli", "testing"],
-  generate: ["cdktf", "constructs", "ownership", "agent", "synth", "tfvars", "diff", "cli", "testing"],
-  // These two reach the agent only through its index.
-  cli: ["cdktf", "constructs", "synth", "testing", "agent/.+"],
-  testing: ["cli", "agent/.+"],
+const SHARED = ["values", "state", "protocol", "core"];
+
+/** Imports point one way. For each folder of lib/, the others that it may import. */
+const ARROWS = {
+  values: [],
+  state: ["values"],
+  protocol: ["values", "state"],
+  core: ["values", "state", "protocol"],
+  runtime: SHARED,
+  drivers: [...SHARED, "runtime"],
+  agent: [...SHARED, "runtime", "drivers"],
+  // Of the drivers, these reach only the half that does no I/O. They reach the rest through the agent's index.
+  diff: [...SHARED, "drivers/kinds"],
+  synth: [...SHARED, "drivers/kinds"],
+  steps: [],
+  tfvars: ["values"],
+  generate: ["values", "state"],
+  constructs: [...SHARED, "synth", "steps", "tfvars"],
+  cli: [...SHARED, "drivers/kinds", "agent$", "diff", "generate", "tfvars"],
+  testing: [...SHARED, "drivers/kinds", "agent$", "diff", "synth", "constructs", "steps"],
 };
 
-/** The folders of lib/agent. Each may import only those before it. */
-const AGENT =
-  "redaction processes http secrets auth steps scripts functions rest running drift adopt engine lifecycle plan server".split(
-    " ",
-  );
+/** The folders of lib/runtime. Each may import only those before it. */
+const RUNTIME = "redaction processes http secrets auth steps drift engine lifecycle plan server".split(" ");
 
-const pattern = (name) => (name.startsWith("/") ? `\\.${name}/` : `^(\\.\\./)*${name}(/|$)`);
+/** The folders that load CDKTF, and those that may do no I/O. */
+const WITH_CDKTF = ["synth", "constructs", "testing"];
+const PURE = ["values", "core"];
 
-/** Only the command line loads the generator, so it is in neither the agent's bundle nor synth. */
-const forbiddenIn = (folder) => [...FORBIDDEN[folder], ...(folder === "cli" ? [] : ["generate"])].map(pattern);
+/** `depth` is the number of folders between lib/ and the file. */
+function arrows(folder, depth, more = []) {
+  const allowed = ARROWS[folder].map((name) => `(?!${name}(/|$))`).join("");
+  const patterns = [
+    `^(\\.\\./){${depth}}${allowed}[^.]`,
+    ...(WITH_CDKTF.includes(folder) ? [] : ["^(cdktf|constructs)(/|$)"]),
+    ...(PURE.includes(folder) ? ["^node:(?!crypto$)"] : []),
+    ...more,
+  ];
+  return {
+    "no-restricted-imports": [
+      "error",
+      { patterns: [{ regex: patterns.join("|"), message: "Imports point one way." }] },
+    ],
+  };
+}
 
-const forbid = (files, regexes, ignores = []) => ({
-  files: [files],
-  ignores,
-  rules: {
-    "no-restricted-imports": ["error", { patterns: [{ regex: regexes.join("|"), message: "Imports point one way." }] }],
-  },
-});
+/** What only a driver may know. */
+const KINDS = [
+  "Identifier[name=/^[eE]ndpoint/]",
+  "BinaryExpression[left.property.name='kind'] > Literal[value=/^(http|function|script)$/]",
+];
 
 export default tseslint.config(
   { ignores: ["dist", ".tools", "**/cdktf.out"] },
@@ -44,13 +62,35 @@ export default tseslint.config(
     files: ["lib/**/*.ts"],
     extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
-    rules: { "@typescript-eslint/explicit-function-return-type": "error" },
+    plugins: { layout: { rules: { "no-circles": noCircles } } },
+    rules: {
+      "@typescript-eslint/explicit-function-return-type": "error",
+      "layout/no-circles": "error",
+      complexity: ["error", 15],
+    },
   },
-  ...Object.keys(FORBIDDEN).map((folder) => forbid(`lib/${folder}/**/*.ts`, forbiddenIn(folder))),
-  ...AGENT.map((folder, at) => {
-    const later = [...AGENT.slice(at + 1), "index"].map((name) => `^\\.\\./${name}(/|$)`);
-    return forbid(`lib/agent/${folder}/*.ts`, [...forbiddenIn("agent"), ...later]);
-  }),
+  ...Object.keys(ARROWS).flatMap((folder) =>
+    [1, 2, 3].map((depth) => ({
+      files: [`lib/${folder}/${"*/".repeat(depth - 1)}*.ts`],
+      rules: arrows(folder, depth),
+    })),
+  ),
+  ...RUNTIME.map((folder, at) => ({
+    files: [`lib/runtime/${folder}/*.ts`],
+    rules: arrows(
+      "runtime",
+      2,
+      RUNTIME.slice(at + 1).map((name) => `^\\.\\./${name}/`),
+    ),
+  })),
+  {
+    files: ["lib/{core,diff,runtime}/**/*.ts"],
+    // A login has kinds of its own.
+    ignores: ["lib/runtime/auth/**"],
+    rules: {
+      "no-restricted-syntax": ["error", { selector: KINDS.join(), message: "Ask the driver. Only it knows its kind." }],
+    },
+  },
   {
     files: ["**/*.cjs", "**/*.mjs"],
     languageOptions: {

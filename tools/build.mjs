@@ -10,17 +10,19 @@ execFileSync(process.execPath, [tsc, "-p", "tsconfig.build.json"], { stdio: "inh
 
 // The stack folder may lie under a package.json with "type": "module", hence .cjs for what is shipped there.
 const bundles = {
-  "bundles/agent.cjs": "agent/server/main.ts",
-  "bundles/client.cjs": "agent/server/client.ts",
-  "bundles/worker.cjs": "agent/functions/worker.ts",
+  "bundles/agent.cjs": "agent/main.ts",
+  "bundles/client.cjs": "agent/client.ts",
+  "bundles/worker.cjs": "drivers/function/worker.ts",
   "bundles/bundler.cjs": "synth/steps/bundler.ts",
   "bundles/cli.js": "cli/main.ts",
   // The test kit's modules that use a package which users need not install.
   "agent/index.js": "agent/index.ts",
   "testing/unzip.js": "testing/unzip.ts",
 };
-for (const name of readdirSync("dist/agent", { recursive: true }))
-  if (name.endsWith(".js")) rmSync(`dist/agent/${name}`);
+// What these folders have is in the bundles.
+for (const folder of ["agent", "drivers", "runtime"])
+  for (const name of readdirSync(`dist/${folder}`, { recursive: true }))
+    if (name.endsWith(".js")) rmSync(`dist/${folder}/${name}`);
 const inputs = Object.entries(bundles).flatMap(([name, entry]) => {
   const { metafile } = buildSync({
     entryPoints: [`lib/${entry}`],
@@ -37,7 +39,7 @@ const inputs = Object.entries(bundles).flatMap(([name, entry]) => {
   });
   return Object.keys(metafile.inputs);
 });
-copyFileSync("lib/agent/server/hook.sh", "dist/bundles/hook.sh");
+copyFileSync("lib/agent/hook.sh", "dist/bundles/hook.sh");
 
 const packages = new Set(inputs.map((path) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0]).filter(Boolean));
 const notices = [...packages].sort().map((folder) => {

@@ -8,15 +8,15 @@ export {
   trialRequest,
   tryFunction,
   tryScript,
-} from "./running/alone";
-export { PRIVATE_OUTPUT } from "./engine/engine";
-export { argumentsInEnvironment } from "./engine/flags";
-export { Variables } from "./engine/variables";
-export { type FoundObject, type Survey, survey } from "./adopt/survey";
-export { codeOf, explain, toUserError, UserError } from "./errors";
-export { isWindows, NEEDS_WSL, requireNode } from "./processes/system";
-export { waitUntil } from "./processes/waiting";
-export { buildRequest } from "./rest/build-request";
-export { Redactor } from "./redaction/redactor";
-export { wholeForms } from "./redaction/secret-forms";
-export { readManifest } from "./server/read-manifest";
+} from "./alone";
+export { PRIVATE_OUTPUT } from "../runtime/engine/engine";
+export { argumentsInEnvironment } from "../runtime/engine/flags";
+export { Variables } from "../runtime/engine/variables";
+export { type FoundObject, type Survey, survey } from "../drivers/rest/adopt/survey";
+export { codeOf, explain, toUserError, UserError } from "../core/errors";
+export { isWindows, NEEDS_WSL, requireNode } from "../runtime/processes/system";
+export { waitUntil } from "../runtime/processes/waiting";
+export { buildRequest } from "../drivers/rest/build-request";
+export { Redactor } from "../runtime/redaction/redactor";
+export { wholeForms } from "../runtime/redaction/secret-forms";
+export { readManifest } from "../runtime/server/read-manifest";

@@ -1,6 +1,6 @@
 import { parseArgs } from "node:util";
 import { type BrokerTrial, checkBroker, execWithBroker, explain, UserError } from "../agent";
-import { type Broker, brokerIn } from "../protocol/stored/broker";
+import { type Broker, brokerIn } from "../state/broker";
 import { SynthesizedStack } from "./stacks";
 import { UsageError } from "./usage";
 

@@ -7,8 +7,8 @@ import { readDocument } from "../generate/document/document";
 import { Operations } from "../generate/document/operations";
 import { isClassName } from "../generate/names";
 import { candidatesIn } from "../generate/proposal/candidates";
-import { findProject } from "../protocol/messages/project";
-import { printable } from "../protocol/values/printable";
+import { findProject } from "../protocol/project";
+import { printable } from "../values/printable";
 import { UsageError } from "./usage";
 
 const EXAMPLE = '--add "Label=POST /labels"';

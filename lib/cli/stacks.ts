@@ -4,12 +4,12 @@ import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { argumentsInEnvironment, codeOf, PRIVATE_OUTPUT, readManifest, UserError, Variables } from "../agent";
-import { MANIFEST_FILE } from "../protocol/messages/files";
-import type { Manifest } from "../protocol/messages/manifest";
-import { findProject } from "../protocol/messages/project";
-import { StoredState } from "../protocol/stored/state";
-import { valueAt } from "../protocol/values/field-path";
-import { decodeText, isObject, jsonIn, parseJson } from "../protocol/values/json";
+import { MANIFEST_FILE } from "../protocol/files";
+import type { Manifest } from "../protocol/manifest";
+import { findProject } from "../protocol/project";
+import { StoredState } from "../state/state";
+import { valueAt } from "../values/field-path";
+import { decodeText, isObject, jsonIn, parseJson } from "../values/json";
 import { UsageError } from "./usage";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { afterMoves } from "../ownership/moves";
+import { afterMoves } from "../core/moves";
 import {
   FORGOTTEN,
   HAD_UPDATE_STEP,
@@ -13,14 +13,14 @@ import {
   SEALED_KEY,
   SENSITIVE_KEY,
   writeLock,
-} from "../protocol/stored/lock-file";
-import type { StoredObject, StoredState } from "../protocol/stored/state";
-import { valueAt } from "../protocol/values/field-path";
-import { parseJson, sameJson, toJson, toText } from "../protocol/values/json";
-import { withoutLastSlash } from "../protocol/values/url-policy";
+} from "../state/lock-file";
+import type { StoredObject, StoredState } from "../state/state";
+import { fromTracked } from "../state/tracked-values";
+import { UNCHECKED } from "../state/upgrade";
+import { valueAt } from "../values/field-path";
+import { parseJson, sameJson, toJson, toText } from "../values/json";
+import { withoutLastSlash } from "../values/url-policy";
 import { SynthesizedStack } from "./stacks";
-import { fromTracked } from "../protocol/stored/tracked-values";
-import { UNCHECKED } from "../protocol/stored/upgrade";
 
 /** What the lock file must remember of an object in state. */
 function resourceIn({ id, record, created = {}, block }: StoredObject): LockedStack {

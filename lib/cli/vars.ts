@@ -3,8 +3,8 @@ import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { parseArgs } from "node:util";
 import { codeOf, UserError } from "../agent";
-import { decodeText, isObject, parseJson } from "../protocol/values/json";
 import { toHcpVariables, toTfVarExports, toTfvars } from "../tfvars/encoders";
+import { decodeText, isObject, parseJson } from "../values/json";
 import { UsageError } from "./usage";
 
 export async function vars(args: string[]): Promise<number> {

@@ -1,6 +1,6 @@
-import type { Drift } from "../protocol/messages/look-up";
-import { joinPath, valueAt } from "../protocol/values/field-path";
-import { isObject, type Json, type JsonObject, sameJson } from "../protocol/values/json";
+import type { Drift } from "../protocol/look-up";
+import { joinPath, valueAt } from "../values/field-path";
+import { isObject, type Json, type JsonObject, sameJson } from "../values/json";
 import type { FieldChange } from "./types";
 
 /** A planned value. `unknown` mirrors it, with `true` wherever only the apply will tell. */

@@ -1,9 +1,9 @@
-import { mayBeErased, whyLeft, whyStopped } from "../ownership/wording";
-import { destroyFor, isUntracked, UNKNOWN } from "../protocol/messages/manifest";
-import { LOCK_FILE } from "../protocol/stored/lock-file";
-import { fromTracked } from "../protocol/stored/tracked-values";
-import { joinPath, splitPath } from "../protocol/values/field-path";
-import { toJson } from "../protocol/values/json";
+import { mayBeErased, whyLeft, whyStopped } from "../core/wording";
+import { destroyFor, isUntracked, UNKNOWN } from "../protocol/manifest";
+import { LOCK_FILE } from "../state/lock-file";
+import { fromTracked } from "../state/tracked-values";
+import { joinPath, splitPath } from "../values/field-path";
+import { toJson } from "../values/json";
 import { changedSecrets, plannedAt, withDrift } from "./fields";
 import type { PlannedObject } from "./planned-object";
 import { describeStep } from "./requests";

@@ -1,6 +1,6 @@
-import type { Drift } from "../protocol/messages/look-up";
-import { joinPath, valueAt } from "../protocol/values/field-path";
-import { type Json, sameJson } from "../protocol/values/json";
+import type { Drift } from "../protocol/look-up";
+import { joinPath, valueAt } from "../values/field-path";
+import { type Json, sameJson } from "../values/json";
 import type { PlannedObject } from "./planned-object";
 import type { DescribedChange, ObjectDrift } from "./types";
 

@@ -1,33 +1,26 @@
 import * as v from "valibot";
-import type { Holder } from "../ownership/holders";
-import type { Newcomer } from "../ownership/lookalikes";
-import { deletedImport, replacedImport } from "../ownership/spent-imports";
-import { type Drift, type Found, ImportCheckResultSchema, ONLY_IMPORT } from "../protocol/messages/look-up";
-import {
-  hiddenOutputs,
-  idMayChange,
-  isKnown,
-  type ManifestEntry,
-  objectName,
-  UNKNOWN,
-} from "../protocol/messages/manifest";
-import { actionOf, type ShownPlan } from "../protocol/messages/shown-plan";
-import { type BlockRole, isAt, queryName } from "../protocol/stored/addresses";
-import { ConnectionSchema } from "../protocol/stored/connection";
-import { lastApplied } from "../protocol/stored/last-applied";
-import { placePath } from "../protocol/stored/paths";
-import { isRecordInput } from "../protocol/stored/record";
-import { SavedOutputsSchema } from "../protocol/stored/saved-outputs";
-import { isUnfinishedImport, rewrittenFrom, type StoredObject } from "../protocol/stored/state";
-import { type Values } from "../protocol/stored/tracked-values";
-import { valueAt } from "../protocol/values/field-path";
-import { encoded, type JsonObject, mapValues, pick, toJson, toText } from "../protocol/values/json";
-import { withoutLastSlash } from "../protocol/values/url-policy";
+import type { Holder } from "../core/holders";
+import type { Newcomer } from "../core/lookalikes";
+import { withoutMovedSecrets } from "../core/moved-secrets";
+import { deletedImport, replacedImport } from "../core/spent-imports";
+import { type Drift, type Found, ImportCheckResultSchema, ONLY_IMPORT } from "../protocol/look-up";
+import { hiddenOutputs, idMayChange, isKnown, type ManifestEntry, objectName, UNKNOWN } from "../protocol/manifest";
+import { actionOf, type ShownPlan } from "../protocol/shown-plan";
+import { type BlockRole, isAt, queryName } from "../state/addresses";
+import { ConnectionSchema } from "../state/connection";
+import { lastApplied } from "../state/last-applied";
+import { placePath } from "../state/paths";
+import { isRecordInput } from "../state/record";
+import { SavedOutputsSchema } from "../state/saved-outputs";
+import { isUnfinishedImport, rewrittenFrom, type StoredObject } from "../state/state";
+import type { Values } from "../state/tracked-values";
+import { valueAt } from "../values/field-path";
+import { encoded, type JsonObject, mapValues, pick, toJson, toText } from "../values/json";
+import { withoutLastSlash } from "../values/url-policy";
 import { changedFields, changedSecrets, type Planned, plannedAt } from "./fields";
 import type { PlannedStack } from "./planned-stack";
 import { describeStep } from "./requests";
 import type { FieldChange } from "./types";
-import { withoutMovedSecrets } from "../ownership/moved-secrets";
 
 const NOTHING: Planned = { value: undefined, unknown: undefined };
 

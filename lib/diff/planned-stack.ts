@@ -1,10 +1,10 @@
-import { type Holder, holdersIn, isFoundGone, plannedImports, ruleOn, type Ruling } from "../ownership/holders";
-import { afterMoves } from "../ownership/moves";
-import type { PlannedImport } from "../protocol/messages/look-up";
-import type { Manifest } from "../protocol/messages/manifest";
-import type { ShownPlan } from "../protocol/messages/shown-plan";
-import type { PendingFolder } from "../protocol/stored/pending-folder";
-import type { StoredState } from "../protocol/stored/state";
+import { type Holder, holdersIn, isFoundGone, plannedImports, ruleOn, type Ruling } from "../core/holders";
+import { afterMoves } from "../core/moves";
+import type { PlannedImport } from "../protocol/look-up";
+import type { Manifest } from "../protocol/manifest";
+import type { ShownPlan } from "../protocol/shown-plan";
+import type { PendingFolder } from "../state/pending-folder";
+import type { StoredState } from "../state/state";
 
 /** `needsSavedPlan` if it rests on an import whose values neither synth nor a check at plan tells the agent. */
 type PlannedRuling = Ruling & { readonly needsSavedPlan: boolean };

@@ -1,6 +1,6 @@
-import { UNKNOWN } from "../protocol/messages/manifest";
-import { toJson } from "../protocol/values/json";
-import { printable } from "../protocol/values/printable";
+import { UNKNOWN } from "../protocol/manifest";
+import { toJson } from "../values/json";
+import { printable } from "../values/printable";
 import type { DescribedChange, DescribedDiff, FieldChange, ObjectChange } from "./types";
 
 type Action = ObjectChange["action"];

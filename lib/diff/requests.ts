@@ -1,11 +1,11 @@
 import * as v from "valibot";
-import { isKnown, UNKNOWN, withKnownParams } from "../protocol/messages/manifest";
-import { ConnectionSchema } from "../protocol/stored/connection";
-import { type Endpoint, pathOf, requestOf, WHOLE_BODY } from "../protocol/stored/endpoint";
-import type { Step, StepName } from "../protocol/stored/step";
-import { splitPath, valueAt } from "../protocol/values/field-path";
-import { encoded, type Json, type JsonObject, toText } from "../protocol/values/json";
-import { replacePlaceholders } from "../protocol/values/placeholders";
+import { isKnown, UNKNOWN, withKnownParams } from "../protocol/manifest";
+import { ConnectionSchema } from "../state/connection";
+import { type Endpoint, pathOf, requestOf, WHOLE_BODY } from "../state/endpoint";
+import type { Step, StepName } from "../state/step";
+import { splitPath, valueAt } from "../values/field-path";
+import { encoded, type Json, type JsonObject, toText } from "../values/json";
+import { replacePlaceholders } from "../values/placeholders";
 
 /** What is known at plan of the object that a step is for. */
 export interface Target {

@@ -1,7 +1,7 @@
-import { lookalikeAdvice, misspeltForget } from "../ownership/lookalikes";
-import { mayBeErased } from "../ownership/wording";
-import { LOOK_UP } from "../protocol/stored/addresses";
-import { toJson } from "../protocol/values/json";
+import { lookalikeAdvice, misspeltForget } from "../core/lookalikes";
+import { mayBeErased } from "../core/wording";
+import { LOOK_UP } from "../state/addresses";
+import { toJson } from "../values/json";
 import type { PlannedObject } from "./planned-object";
 import type { PlannedStack } from "./planned-stack";
 import type { DescribedChange, DiffWarning } from "./types";

@@ -1,7 +1,7 @@
 // Reads and writes apis/<name>.api.json.
 import * as v from "valibot";
-import { isObject } from "../protocol/values/json";
-import { printable } from "../protocol/values/printable";
+import { isObject } from "../values/json";
+import { printable } from "../values/printable";
 import { JSON_SYNTAX, literal } from "./code/text";
 import { jsonIn, readText, requireJson } from "./document/files";
 import { isClassName } from "./names";

@@ -1,8 +1,8 @@
 // The folder apis/ of a project: what is added to it, and the code that follows from it.
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
-import { decodeText } from "../protocol/values/json";
-import { printable } from "../protocol/values/printable";
+import { decodeText } from "../values/json";
+import { printable } from "../values/printable";
 import { apiFileText, readApiFile } from "./api-file";
 import { codeOf, MARK } from "./code/classes";
 import { describe } from "./described";

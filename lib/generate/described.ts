@@ -1,6 +1,6 @@
 // A resource of apis/*.api.json, with what today's document says of the requests that it sends.
-import { joinPath, splitPath } from "../protocol/values/field-path";
-import { falsePlaceholdersIn } from "../protocol/values/placeholders";
+import { joinPath, splitPath } from "../values/field-path";
+import { falsePlaceholdersIn } from "../values/placeholders";
 import { type Operation, type Operations, type Parameter, pathParameters } from "./document/operations";
 import { parametersIn } from "./document/routes";
 import { type Shape, shapeAt } from "./document/shapes";

@@ -1,5 +1,5 @@
 // Where today's document says something else than a resource's settings. The settings stay as they are.
-import { joinPath, splitPath } from "../protocol/values/field-path";
+import { joinPath, splitPath } from "../values/field-path";
 import { type Described, propNamedBy } from "./described";
 import { shapeAt, writableFields } from "./document/shapes";
 import { quoted } from "./proposal/guesses";

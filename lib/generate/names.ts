@@ -1,5 +1,5 @@
 // Names in code, made from a document's text.
-import { wordsOf } from "../protocol/values/names";
+import { wordsOf } from "../values/names";
 
 const PLURALS: readonly (readonly [RegExp, string])[] = [
   [/^(.{0,3}|.*(ss|us|is|ics|ias|series|species|news|https))$/, "$1"],

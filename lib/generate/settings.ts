@@ -1,6 +1,6 @@
 // What apis/*.api.json may say. Whatever a generated class sends comes from here, and nothing of it from the document.
 import * as v from "valibot";
-import { isObject } from "../protocol/values/json";
+import { isObject } from "../values/json";
 
 export const RULES = ["exact", "strict", "ignore", "masked", "unordered", "sha256", "opaqueHash"] as const;
 export const OUTPUT = /^(?:(changing|sensitive) )?(plain )?(string|number|boolean|json)$/;

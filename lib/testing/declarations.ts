@@ -1,13 +1,13 @@
 import { type TerraformIterator, type TerraformStack, Testing, Token } from "cdktf";
 import { Construct } from "constructs";
 import * as v from "valibot";
-import { isSecretRef } from "../protocol/stored/secret-ref";
-import { ScriptStepSchema, StepSchema } from "../protocol/stored/step";
-import { isPlainObject, mapValues } from "../protocol/values/json";
-import { describeType, TypeSchemaSchema } from "../protocol/values/schema";
+import { isSecretRef } from "../state/secret-ref";
+import { ScriptStepSchema, StepSchema } from "../state/step";
 import { StackSupport } from "../synth/stack/stack-support";
 import { hasReference, resolveIn } from "../synth/terraform/capture";
 import { forEachExpression } from "../synth/terraform/cdktf-internals";
+import { isPlainObject, mapValues } from "../values/json";
+import { describeType, TypeSchemaSchema } from "../values/schema";
 
 /** A value with each reference as Terraform would read it, and each of ours as the user wrote it. */
 export function withReferencesResolved(stack: TerraformStack, value: unknown): unknown {

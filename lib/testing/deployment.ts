@@ -8,16 +8,16 @@ import { isWindows, NEEDS_WSL, PRIVATE_OUTPUT, readManifest, waitUntil } from ".
 import { PlannedStack } from "../diff/planned-stack";
 import { readDiff } from "../diff/read-diff";
 import { type Diff, plainDiff } from "../diff/types";
-import { MANIFEST_FILE } from "../protocol/messages/files";
-import { FORGET } from "../protocol/messages/forget";
-import { emptyManifest } from "../protocol/messages/manifest";
-import { findProject } from "../protocol/messages/project";
-import { actionOf, ShownPlan } from "../protocol/messages/shown-plan";
-import { LOCK_FILE } from "../protocol/stored/lock-file";
-import { PendingFolder } from "../protocol/stored/pending-folder";
-import { jsonIn, mapValues, toJson } from "../protocol/values/json";
+import { MANIFEST_FILE } from "../protocol/files";
+import { FORGET } from "../protocol/forget";
+import { emptyManifest } from "../protocol/manifest";
+import { findProject } from "../protocol/project";
+import { actionOf, ShownPlan } from "../protocol/shown-plan";
+import { LOCK_FILE } from "../state/lock-file";
+import { PendingFolder } from "../state/pending-folder";
 import { LOCK_FILE_CONTEXT } from "../synth/stack/project";
 import { elementsOf } from "../synth/terraform/element-index";
+import { jsonIn, mapValues, toJson } from "../values/json";
 
 export interface DeploymentOptions {
   /** @default `TERRAFORM_BINARY_NAME`, or `terraform` */

@@ -2,11 +2,11 @@ import { TerraformStack } from "cdktf";
 import { buildRequest, trialRequest } from "../agent";
 import type { ManagedResource } from "../constructs/resources/managed-resource";
 import type { OutputTypes } from "../constructs/resources/output";
-import { requestOf } from "../protocol/stored/endpoint";
-import { mapPaths, replaceParams } from "../protocol/stored/paths";
-import type { StepName } from "../protocol/stored/step";
-import { type Json, mapValues, toText } from "../protocol/values/json";
-import { asSegments } from "../protocol/values/placeholders";
+import { requestOf } from "../state/endpoint";
+import { mapPaths, replaceParams } from "../state/paths";
+import type { StepName } from "../state/step";
+import { type Json, mapValues, toText } from "../values/json";
+import { asSegments } from "../values/placeholders";
 import { withReferencesResolved } from "./declarations";
 import { type StepOptions, trialOf } from "./run-script";
 

@@ -2,9 +2,9 @@ import { type StepTrial, type TrialSetting, tryScript } from "../agent";
 import { Script } from "../constructs/scripts/script";
 import type { Duration } from "../constructs/validation/duration";
 import { toSeconds } from "../constructs/validation/prop-checks";
-import { findProject } from "../protocol/messages/project";
-import type { StepName } from "../protocol/stored/step";
-import { type JsonObject, sameJson } from "../protocol/values/json";
+import { findProject } from "../protocol/project";
+import type { StepName } from "../state/step";
+import { type JsonObject, sameJson } from "../values/json";
 
 /** What a step is given in a test. */
 export interface StepOptions {

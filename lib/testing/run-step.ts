@@ -1,7 +1,7 @@
 import { tryFunction } from "../agent";
 import type { StepsModule } from "../constructs/functions/steps";
 import type { Duration } from "../constructs/validation/duration";
-import type { StepName } from "../protocol/stored/step";
+import type { StepName } from "../state/step";
 import { settingOf, type StepOptions, trialOf } from "./run-script";
 
 export interface RunStepOptions extends StepOptions {

@@ -1,8 +1,8 @@
 import { type TerraformStack, Testing } from "cdktf";
-import type { Step } from "../protocol/stored/step";
-import { mapValues } from "../protocol/values/json";
-import { describeType } from "../protocol/values/schema";
+import type { Step } from "../state/step";
 import { StackSupport } from "../synth/stack/stack-support";
+import { mapValues } from "../values/json";
+import { describeType } from "../values/schema";
 import { declarations } from "./declarations";
 
 export interface SnapshotOptions {

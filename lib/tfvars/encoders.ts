@@ -1,5 +1,5 @@
-import { isObject, type Json, toJson, unicodeEscape } from "../protocol/values/json";
-import { exportLines } from "../protocol/values/variables";
+import { isObject, type Json, toJson, unicodeEscape } from "../values/json";
+import { exportLines } from "../values/variables";
 
 /** Plain JSON values, by variable name. */
 export type VariableValues = Readonly<Record<string, unknown>>;

@@ -1,8 +1,8 @@
 import { Compare, RestApi, Secret } from "cdktf-scripted";
 import { survey } from "../../lib/agent";
-import type { ListOptions } from "../../lib/agent/adopt/listing";
-import { emptyManifest } from "../../lib/protocol/messages/manifest";
-import type { ObjectRecord } from "../../lib/protocol/stored/record";
+import type { ListOptions } from "../../lib/drivers/rest/adopt/listing";
+import { emptyManifest } from "../../lib/protocol/manifest";
+import type { ObjectRecord } from "../../lib/state/record";
 import { type Answer, serve } from "../support/http";
 import { newStack } from "../support/synth";
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { Secret, TokenSource } from "cdktf-scripted";
-import { StepTokens } from "../../lib/agent/auth/step-tokens";
+import { StepTokens } from "../../lib/runtime/auth/step-tokens";
 import { secureServer } from "../http/certificates";
 import { writeFiles } from "../support/clean-up";
 import { command, ROOT } from "../support/cli";

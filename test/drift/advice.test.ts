@@ -1,6 +1,6 @@
 // What is said, and sent, when an object differs right after our own write.
 import { Compare, Output, Secret, Type } from "cdktf-scripted";
-import { isObject } from "../../lib/protocol/values/json";
+import { isObject } from "../../lib/values/json";
 import { restObject } from "../support/agent";
 
 type Fields = Record<string, unknown>;

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { readLock, writeLock } from "../../lib/protocol/stored/lock-file";
+import { readLock, writeLock } from "../../lib/state/lock-file";
 import { scratchFolder } from "../support/clean-up";
 
 const ids = (...names: string[]) => new Map(names.map((name) => [name, []]));

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { Engine } from "../../lib/agent/engine/engine";
+import { Engine } from "../../lib/runtime/engine/engine";
 import { scratchFolder } from "../support/clean-up";
 import { binWith } from "../support/programs";
 import { failure } from "../support/world";

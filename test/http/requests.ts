@@ -1,6 +1,6 @@
-import { type HttpRequest, send } from "../../lib/agent/http/send";
-import type { UserError } from "../../lib/agent/errors";
-import type { Transport } from "../../lib/protocol/stored/broker";
+import { type HttpRequest, send } from "../../lib/runtime/http/send";
+import type { UserError } from "../../lib/core/errors";
+import type { Transport } from "../../lib/state/broker";
 import { type HostOptions, newHost } from "../support/logins";
 
 export interface Options extends HostOptions, Transport, Partial<HttpRequest> {

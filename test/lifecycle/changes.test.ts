@@ -1,4 +1,4 @@
-import { changesBetween } from "../../lib/agent/lifecycle/changes";
+import { changesBetween } from "../../lib/runtime/lifecycle/changes";
 
 test("an update has what changed, what was dropped and what drifted, and everything if the past is unknown", () => {
   const before = { inputs: { a: { x: 1, y: 2 }, b: 1, c: 1 }, versions: { pw: { version: "1" }, key: {} } };

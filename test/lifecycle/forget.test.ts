@@ -1,4 +1,4 @@
-import { forgetSetting, isNamedIn } from "../../lib/protocol/messages/forget";
+import { forgetSetting, isNamedIn } from "../../lib/protocol/forget";
 
 test.each([
   ["prod/a", "prod/a", true],

@@ -3,13 +3,13 @@ import { cpSync, existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } 
 import { basename, join } from "node:path";
 import { TerraformStack } from "cdktf";
 import { Deployment, type EngineRun } from "cdktf-scripted/testing";
-import { readManifest } from "../../lib/agent/server/read-manifest";
+import { readManifest } from "../../lib/runtime/server/read-manifest";
 import { PlannedStack } from "../../lib/diff/planned-stack";
 import { readDiff } from "../../lib/diff/read-diff";
 import { asText } from "../../lib/diff/render";
 import type { DescribedChange } from "../../lib/diff/types";
-import { ShownPlan } from "../../lib/protocol/messages/shown-plan";
-import { PendingFolder } from "../../lib/protocol/stored/pending-folder";
+import { ShownPlan } from "../../lib/protocol/shown-plan";
+import { PendingFolder } from "../../lib/state/pending-folder";
 import { onHttpBackend, startBackend } from "../support/backend";
 import { scratchFolder } from "../support/clean-up";
 import { cliIn } from "../support/cli";

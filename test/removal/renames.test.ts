@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { TerraformIterator, TerraformStack } from "cdktf";
 import { forget, RestApi } from "cdktf-scripted";
 import { Deployment } from "cdktf-scripted/testing";
-import { readLock } from "../../lib/protocol/stored/lock-file";
+import { readLock } from "../../lib/state/lock-file";
 import { scratchFolder, writeFiles } from "../support/clean-up";
 import { resource } from "../support/synth";
 import { track } from "../support/world";

@@ -1,8 +1,8 @@
 // What a reply proves. Each case is judged by what the server holds, or by whether the plan would act.
 import { Type } from "cdktf-scripted";
 import fc from "fast-check";
-import { withParams } from "../../lib/protocol/stored/paths";
-import { fillPath } from "../../lib/protocol/values/placeholders";
+import { withParams } from "../../lib/state/paths";
+import { fillPath } from "../../lib/values/placeholders";
 import { inTurn, restObject, routes } from "../support/agent";
 import { SEED } from "../support/awkward";
 import type { Answer } from "../support/http";

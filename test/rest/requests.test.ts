@@ -1,7 +1,7 @@
 import { Secret, Type } from "cdktf-scripted";
 import fc from "fast-check";
-import { mergePatch } from "../../lib/agent/rest/bodies";
-import { fillJson, fillPath } from "../../lib/protocol/values/placeholders";
+import { mergePatch } from "../../lib/drivers/rest/bodies";
+import { fillJson, fillPath } from "../../lib/values/placeholders";
 import { restObject, routes, TOKEN } from "../support/agent";
 import { awkwardJson, awkwardText, SEED } from "../support/awkward";
 import type { Answer } from "../support/http";

@@ -1,7 +1,7 @@
 import { Type } from "cdktf-scripted";
 import { PassThrough } from "node:stream";
-import { Agent } from "../../lib/agent/steps/agent";
-import { perform } from "../../lib/agent/running/perform";
+import { Agent } from "../../lib/runtime/steps/agent";
+import { perform } from "../../lib/runtime/steps/perform";
 import { inTurn, restObject, routes, TOKEN } from "../support/agent";
 import { type Answer, serve } from "../support/http";
 import { newHost } from "../support/logins";

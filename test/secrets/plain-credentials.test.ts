@@ -15,7 +15,7 @@ import {
 } from "cdktf-scripted";
 import { requestsOf } from "cdktf-scripted/testing";
 import fc from "fast-check";
-import { isSecretName } from "../../lib/protocol/values/names";
+import { isSecretName } from "../../lib/values/names";
 import { awkwardText, SEED } from "../support/awkward";
 import { logIn } from "../support/logins";
 import { broker, newStack, resource } from "../support/synth";

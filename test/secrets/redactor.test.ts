@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { text } from "node:stream/consumers";
 import fc from "fast-check";
-import { Redactor } from "../../lib/agent/redaction/redactor";
+import { Redactor } from "../../lib/runtime/redaction/redactor";
 import { awkwardText, SEED } from "../support/awkward";
 
 const secret = fc.tuple(fc.stringMatching(/^[A-Za-z0-9+/=_-]{8,70}$/), awkwardText).map((parts) => parts.join(""));

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { quoteForShell } from "../../lib/protocol/values/variables";
+import { quoteForShell } from "../../lib/values/variables";
 import { ROOT } from "./cli";
 
 const MARK = "@@ next command";

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
-import { joinPath, splitPath } from "../../lib/protocol/values/field-path";
-import { exportLines, variableName } from "../../lib/protocol/values/variables";
+import { joinPath, splitPath } from "../../lib/values/field-path";
+import { exportLines, variableName } from "../../lib/values/variables";
 import { toHcl, toJsonSyntax } from "../../lib/synth/terraform/expression";
 import { parseTemplate } from "../../lib/synth/terraform/templates";
 import { awkwardJson, awkwardText, SEED } from "../support/awkward";

@@ -1,5 +1,5 @@
-import type { Transport } from "../../protocol/stored/broker";
-import { pick } from "../../protocol/values/json";
+import type { Transport } from "../../state/broker";
+import { pick } from "../../values/json";
 import { checkUrl } from "../validation/prop-checks";
 import { flag, type PropSchemas, text } from "../validation/props";
 import type { ConnectionOptions } from "./token-source-options";

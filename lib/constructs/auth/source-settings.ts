@@ -1,12 +1,12 @@
 import * as v from "valibot";
-import { likelyToken, type Source, SourceSchema, thumbprintBytes } from "../../protocol/stored/broker";
+import { likelyToken, type Source, SourceSchema, thumbprintBytes } from "../../state/broker";
 import { hasReference } from "../../synth/terraform/capture";
+import { mapValues } from "../../values/json";
+import { refuseCredentials } from "../secrets/plain-credentials";
 import { Secret, withSecretRefs } from "../secrets/secret";
 import { checkOwnVariable, toSeconds } from "../validation/prop-checks";
 import { checkConnection } from "./connection-props";
 import type { LoginOptions, OAuth2ClientOptions, ReplyOptions, VaultOptions } from "./token-source-options";
-import { mapValues } from "../../protocol/values/json";
-import { refuseCredentials } from "../secrets/plain-credentials";
 
 /** A source as it is stored, but still with `Secret`s, durations and options that are not stored. */
 export type Settings = LoginOptions & ReplyOptions & { readonly kind: Source["kind"] } & Record<string, unknown>;

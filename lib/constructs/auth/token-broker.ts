@@ -1,17 +1,17 @@
 import { type LocalExecProvisioner, TerraformStack } from "cdktf";
 import { Construct } from "constructs";
-import type { Broker } from "../../protocol/stored/broker";
-import { recordSizeProblem } from "../../protocol/stored/record";
+import type { Broker } from "../../state/broker";
+import { recordSizeProblem } from "../../state/record";
 import { attachedProvisioner } from "../../synth/auth/attached-provisioner";
 import { addBrokerBlock, type BrokerBlock } from "../../synth/auth/broker-block";
 import { projectFolder } from "../../synth/stack/project";
+import { refuseSelfAsText } from "../../synth/steps/terraform-syntax";
 import { Script } from "../scripts/script";
 import { checkScriptOptions, SCRIPT_PROPS, type ScriptOptions } from "../scripts/script-options";
 import { warnOfSuspectNames } from "../secrets/variable-names";
 import { checkOwnVariable, isMarked } from "../validation/prop-checks";
 import { checkedLater, flag, oneOf, parseProps, plainText } from "../validation/props";
 import { TokenSource } from "./token-source";
-import { refuseSelfAsText } from "../../synth/steps/terraform-syntax";
 
 export interface TokenBrokerProps {
   readonly source: TokenSource;

@@ -1,4 +1,4 @@
-import type { Source } from "../../protocol/stored/broker";
+import type { Source } from "../../state/broker";
 import { hasReference } from "../../synth/terraform/capture";
 import { Script } from "../scripts/script";
 import { commandWords, Secret } from "../secrets/secret";

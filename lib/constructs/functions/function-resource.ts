@@ -8,13 +8,13 @@ import { Output, type OutputTypes } from "../resources/output";
 import { RESOURCE_PROPS, type ResourceOptions } from "../resources/resource-options";
 import { checkRetry, type RetryOptions } from "../resources/retry";
 import { checkScriptOptions, SCRIPT_PROPS, type ScriptOptions } from "../scripts/script-options";
+import { refuseCredentials } from "../secrets/plain-credentials";
 import { checkSecrets, type WriteOnlySecret } from "../secrets/write-only-secret";
 import { checkJson, checkUrl, namedValues } from "../validation/prop-checks";
 import { checkedLater, list, parseProps, type PropSchemas } from "../validation/props";
 import type { Type } from "../variables/type";
 import type { StepOutputTypes, StepValues } from "./step-types";
 import { Steps, type StepsModule } from "./steps";
-import { refuseCredentials } from "../secrets/plain-credentials";
 
 export interface FunctionOptions<Module extends StepsModule = StepsModule>
   extends Omit<ResourceOptions<OutputTypes>, "outputs">, Omit<ScriptOptions, "inputs">, ConnectionOptions {

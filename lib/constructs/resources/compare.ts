@@ -1,4 +1,4 @@
-import type { Rule } from "../../protocol/messages/manifest";
+import type { Rule } from "../../protocol/manifest";
 import { Script } from "../scripts/script";
 import { isMarked } from "../validation/prop-checks";
 

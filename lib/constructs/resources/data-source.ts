@@ -1,12 +1,12 @@
 import type { ITerraformDependable } from "cdktf";
 import { Construct } from "constructs";
-import { mapValues } from "../../protocol/values/json";
 import { type DataSpec, registerData } from "../../synth/drift/data-source";
 import { typedReference } from "../../synth/variables/typed-references";
+import { mapValues } from "../../values/json";
+import { refuseCredentialOutputs } from "../secrets/plain-credentials";
 import type { References, Types } from "../variables/type";
 import { hashReferences } from "./hashes";
 import { kindContext, type KindContext } from "./managed-resource";
-import { refuseCredentialOutputs } from "../secrets/plain-credentials";
 
 /** Something that is read at every plan and never written. It is not for subclassing. */
 export abstract class DataSource<Outputs extends Types = Types, Hashed extends string = never>

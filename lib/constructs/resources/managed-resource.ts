@@ -1,19 +1,19 @@
 import { Annotations, type IResolvable, type ITerraformDependable, Token } from "cdktf";
 import { Construct } from "constructs";
-import { hashedSecrets } from "../../protocol/messages/manifest";
-import { mapValues } from "../../protocol/values/json";
+import { hashedSecrets } from "../../protocol/manifest";
+import { blockAddress } from "../../state/addresses";
 import { RegisteredResource } from "../../synth/lifecycle/registry";
 import type { KindSpec, OutputSpec } from "../../synth/lifecycle/resource-spec";
 import { dependableAddress } from "../../synth/stack/dependable";
 import { StackSupport } from "../../synth/stack/stack-support";
 import { typedReference } from "../../synth/variables/typed-references";
+import { mapValues } from "../../values/json";
 import { Secret } from "../secrets/secret";
 import { resourceSpec } from "../validation/resource-checks";
 import type { References, Types } from "../variables/type";
 import { hashReferences } from "./hashes";
 import type { OutputTypes } from "./output";
 import type { ResourceOptions } from "./resource-options";
-import { blockAddress } from "../../protocol/stored/addresses";
 
 /** What can be referred to of one object. */
 export interface ResourceAttributes<Outputs extends OutputTypes> {

@@ -1,6 +1,6 @@
-import { NOTES_KEY } from "../../protocol/stored/saved-outputs";
-import { mapValues, pick } from "../../protocol/values/json";
+import { NOTES_KEY } from "../../state/saved-outputs";
 import type { OutputSpec } from "../../synth/lifecycle/resource-spec";
+import { mapValues, pick } from "../../values/json";
 import { refuseCredentialOutputs } from "../secrets/plain-credentials";
 import { Secret } from "../secrets/secret";
 import { isMarked } from "../validation/prop-checks";

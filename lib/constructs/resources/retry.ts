@@ -1,4 +1,4 @@
-import type { Retry } from "../../protocol/stored/step";
+import type { Retry } from "../../state/step";
 import type { Duration } from "../validation/duration";
 import { toSeconds } from "../validation/prop-checks";
 import { checkedLater, parseProps } from "../validation/props";

@@ -1,14 +1,14 @@
 import { Fn, Token } from "cdktf";
 import type { Construct } from "constructs";
-import { joinPath, splitPath, withValueAt } from "../../protocol/values/field-path";
-import { isPlainObject, mapValues, pick, type Json } from "../../protocol/values/json";
+import { hasReference } from "../../synth/terraform/capture";
+import { credentialsIn } from "../../values/credentials";
+import { joinPath, splitPath, withValueAt } from "../../values/field-path";
+import { isPlainObject, type Json, mapValues, pick } from "../../values/json";
 import type { Compare } from "../resources/compare";
 import type { OutputTypes } from "../resources/output";
 import { strayPlaceholder } from "./placeholder-checks";
 import type { RestApi } from "./rest-api";
 import { RestResource, type RestResourceProps, type RestSecret } from "./rest-resource";
-import { credentialsIn } from "../../protocol/values/credentials";
-import { hasReference } from "../../synth/terraform/capture";
 
 /**
  * The props of a generated class, less its `params` and `body`. Any prop of `RestResource` may be given, and wins over the

@@ -1,10 +1,10 @@
 import { Token } from "cdktf";
-import type { Endpoint } from "../../protocol/stored/endpoint";
-import { pathsOf } from "../../protocol/stored/paths";
-import { splitPath } from "../../protocol/values/field-path";
-import { isEmpty, type Json, type JsonObject, mapValues, toText } from "../../protocol/values/json";
-import { falsePlaceholdersIn, isSegment, namesCurrent, placeholdersIn } from "../../protocol/values/placeholders";
+import type { Endpoint } from "../../state/endpoint";
+import { pathsOf } from "../../state/paths";
 import { hasReference } from "../../synth/terraform/capture";
+import { splitPath } from "../../values/field-path";
+import { isEmpty, type Json, type JsonObject, mapValues, toText } from "../../values/json";
+import { falsePlaceholdersIn, isSegment, namesCurrent, placeholdersIn } from "../../values/placeholders";
 import { checkJson, namedValues } from "../validation/prop-checks";
 import type { RestParams } from "./request-options";
 

@@ -1,12 +1,13 @@
 import { Token } from "cdktf";
-import type { Endpoint, Find, RequestConfig } from "../../protocol/stored/endpoint";
-import type { Step, StepName } from "../../protocol/stored/step";
-import { type Json, type JsonObject, mapValues, pick } from "../../protocol/values/json";
+import type { Endpoint, Find, RequestConfig } from "../../state/endpoint";
+import type { Step, StepName } from "../../state/step";
 import type { KindSpec } from "../../synth/lifecycle/resource-spec";
 import { hasReference } from "../../synth/terraform/capture";
+import { type Json, type JsonObject, mapValues, pick } from "../../values/json";
 import { checkConnection, CONNECTION_PROPS, transportOf } from "../auth/connection-props";
 import { brokerList } from "../auth/token-broker";
 import { checkRetry } from "../resources/retry";
+import { type Place, refuseCredentials } from "../secrets/plain-credentials";
 import { Secret } from "../secrets/secret";
 import { checkJson, isMarked, namedValues, SECRET_MARK, toSeconds } from "../validation/prop-checks";
 import {
@@ -36,7 +37,6 @@ import type {
   RestWait,
 } from "./request-options";
 import type { RestApiOptions } from "./rest-api";
-import { refuseCredentials, Place } from "../secrets/plain-credentials";
 
 export const BODY_PROPS: PropSchemas<RestBodyOptions> = {
   bodyPath: text,

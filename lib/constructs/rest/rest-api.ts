@@ -1,6 +1,6 @@
 import type { Construct } from "constructs";
-import type { StepName } from "../../protocol/stored/step";
-import { pick } from "../../protocol/values/json";
+import type { StepName } from "../../state/step";
+import { pick } from "../../values/json";
 import type { OutputTypes } from "../resources/output";
 import { checkUrl } from "../validation/prop-checks";
 import { count, flag, names, object, parseProps, type PropSchemas, text } from "../validation/props";

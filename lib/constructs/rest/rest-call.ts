@@ -1,10 +1,11 @@
 import type { Construct } from "constructs";
-import { WHOLE_BODY } from "../../protocol/stored/endpoint";
-import { mapValues } from "../../protocol/values/json";
+import { WHOLE_BODY } from "../../state/endpoint";
 import type { OutputSpec } from "../../synth/lifecycle/resource-spec";
+import { mapValues } from "../../values/json";
 import { type KindContext, type KindDefinition, ManagedResource } from "../resources/managed-resource";
 import { Output, type OutputTypes } from "../resources/output";
 import { RESOURCE_PROPS, type ResourceOptions } from "../resources/resource-options";
+import { refuseCredentials } from "../secrets/plain-credentials";
 import { checkSecrets } from "../secrets/write-only-secret";
 import { checkJson, namedValues } from "../validation/prop-checks";
 import { checkedLater, parseProps, plainText, type PropSchemas, required } from "../validation/props";
@@ -12,7 +13,6 @@ import type { Types } from "../variables/type";
 import { API_PROPS, checkApi, checkRequest, checkText, httpStep, optionsOfApi, withRequests } from "./request-checks";
 import type { RestApiProps, RestParams, RestRequest } from "./request-options";
 import type { RestSecret } from "./rest-resource";
-import { refuseCredentials } from "../secrets/plain-credentials";
 
 export interface RestCallProps<Outputs extends OutputTypes = Types>
   extends

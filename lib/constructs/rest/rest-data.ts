@@ -1,16 +1,16 @@
 import { type ITerraformDependable, TerraformStack } from "cdktf";
 import type { Construct } from "constructs";
-import { WHOLE_BODY } from "../../protocol/stored/endpoint";
+import { WHOLE_BODY } from "../../state/endpoint";
 import type { DataSpec } from "../../synth/drift/data-source";
 import { brokerList } from "../auth/token-broker";
 import { DataSource } from "../resources/data-source";
 import type { KindContext } from "../resources/managed-resource";
+import { refuseCredentials } from "../secrets/plain-credentials";
 import { checkJson } from "../validation/prop-checks";
 import { checkedLater, list, parseProps, plainText, type PropSchemas, required } from "../validation/props";
 import { Type, type Types } from "../variables/type";
 import { API_PROPS, checkApi, checkRequest, httpStep, withRequests } from "./request-checks";
 import type { RestApiProps, RestParams, RestRequest } from "./request-options";
-import { refuseCredentials } from "../secrets/plain-credentials";
 
 export interface RestDataProps<Outputs extends Types = Types>
   extends Omit<Partial<RestApiProps>, "wait" | "ok">, Pick<RestRequest, "find" | "encoding"> {

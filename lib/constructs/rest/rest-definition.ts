@@ -1,13 +1,15 @@
 import { Token } from "cdktf";
-import { type Endpoint, pathOf, type RequestConfig, requestOf, WHOLE_BODY } from "../../protocol/stored/endpoint";
-import type { Step, StepName } from "../../protocol/stored/step";
-import { splitPath } from "../../protocol/values/field-path";
-import { isPlainObject, mapValues, pick } from "../../protocol/values/json";
-import { namesId, placeholdersIn } from "../../protocol/values/placeholders";
+import { type Endpoint, pathOf, type RequestConfig, requestOf, WHOLE_BODY } from "../../state/endpoint";
+import type { Step, StepName } from "../../state/step";
 import type { OutputSpec } from "../../synth/lifecycle/resource-spec";
+import { splitPath } from "../../values/field-path";
+import { isPlainObject, mapValues, pick } from "../../values/json";
+import { isSecretName } from "../../values/names";
+import { namesId, placeholdersIn } from "../../values/placeholders";
 import type { KindContext, KindDefinition } from "../resources/managed-resource";
 import { Output, type OutputTypes } from "../resources/output";
 import { RESOURCE_PROPS } from "../resources/resource-options";
+import { refuseCredentials } from "../secrets/plain-credentials";
 import { checkSecrets } from "../secrets/write-only-secret";
 import { checkJson, namedValues } from "../validation/prop-checks";
 import {
@@ -34,8 +36,6 @@ import {
 } from "./request-checks";
 import type { RestMatch, RestRequest } from "./request-options";
 import type { RestResourceProps } from "./rest-resource";
-import { isSecretName } from "../../protocol/values/names";
-import { refuseCredentials } from "../secrets/plain-credentials";
 
 type Props = RestResourceProps<OutputTypes>;
 

@@ -3,7 +3,7 @@ import { ManagedResource } from "../resources/managed-resource";
 import type { OutputTypes } from "../resources/output";
 import type { ResourceOptions } from "../resources/resource-options";
 import type { WriteOnlySecret } from "../secrets/write-only-secret";
-import type { Type, Types } from "../variables/type";
+import { Type, type Types } from "../variables/type";
 import type { RestApiProps, RestBodyOptions, RestFind, RestGone, RestParams, RestRequests } from "./request-options";
 import { defineRestResource } from "./rest-definition";
 

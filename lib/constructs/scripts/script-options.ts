@@ -1,4 +1,4 @@
-import { type Broker, exportedVariables } from "../../protocol/stored/broker";
+import { type Broker, exportedVariables } from "../../state/broker";
 import { refuseCredentials } from "../secrets/plain-credentials";
 import type { Duration } from "../validation/duration";
 import { checkJson, checkOwnVariable, checkVariableNames, namedValues, toSeconds } from "../validation/prop-checks";

@@ -1,5 +1,5 @@
 import type { Construct } from "constructs";
-import type { ScriptStep, StepName } from "../../protocol/stored/step";
+import type { ScriptStep, StepName } from "../../state/step";
 import { doesNothing } from "../../synth/steps/script-files";
 import { brokerList } from "../auth/token-broker";
 import { type KindContext, type KindDefinition, ManagedResource } from "../resources/managed-resource";

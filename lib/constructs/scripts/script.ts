@@ -1,4 +1,4 @@
-import type { ScriptStep } from "../../protocol/stored/step";
+import type { ScriptStep } from "../../state/step";
 import { packScript, type ScriptSource, STRICT_BASH } from "../../synth/steps/script-files";
 import { isMarked } from "../validation/prop-checks";
 import { checkedLater, names, parseProps } from "../validation/props";

@@ -1,12 +1,12 @@
 // Refuses a credential that is given as plain text, or kept as a plain output, and says what works in that place.
-import { isKnown, UNKNOWN } from "../../protocol/messages/manifest";
-import { credentialsIn } from "../../protocol/values/credentials";
-import { joinPath } from "../../protocol/values/field-path";
-import { isSecretName } from "../../protocol/values/names";
-import { placeholdersIn } from "../../protocol/values/placeholders";
-import { printable } from "../../protocol/values/printable";
-import type { TypeSchema } from "../../protocol/values/schema";
+import { isKnown, UNKNOWN } from "../../protocol/manifest";
 import { withoutNonsensitive, writtenParts } from "../../synth/terraform/capture";
+import { credentialsIn } from "../../values/credentials";
+import { joinPath } from "../../values/field-path";
+import { isSecretName } from "../../values/names";
+import { placeholdersIn } from "../../values/placeholders";
+import { printable } from "../../values/printable";
+import type { TypeSchema } from "../../values/schema";
 
 const IN_SECRETS = 'Give it as a Secret in "secrets", as in { value: Secret.fromEnv("NAME"), version: "1" }';
 const BY_BROKER =

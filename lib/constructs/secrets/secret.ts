@@ -1,8 +1,8 @@
 import { Token } from "cdktf";
-import type { SecretRef } from "../../protocol/stored/secret-ref";
-import { isPlainObject, mapValues } from "../../protocol/values/json";
+import type { SecretRef } from "../../state/secret-ref";
 import { KEEP_SECRETS_OUT } from "../../synth/secrets/stored-values";
 import { hasReference } from "../../synth/terraform/capture";
+import { isPlainObject, mapValues } from "../../values/json";
 import { isMarked, SECRET_MARK } from "../validation/prop-checks";
 import { checkSecretVariable } from "./variable-names";
 

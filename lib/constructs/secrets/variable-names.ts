@@ -1,7 +1,7 @@
 // Catches `fromEnv(process.env.TOKEN)`. No message quotes the name, since it may be a secret.
 import { Annotations } from "cdktf";
 import type { Construct } from "constructs";
-import { secretVariablesIn } from "../../protocol/stored/secret-ref";
+import { secretVariablesIn } from "../../state/secret-ref";
 import { hasReference } from "../../synth/terraform/capture";
 
 /** The tokens of GitHub, npm, Stripe, Hugging Face, DigitalOcean, Shopify, Grafana and the like. */

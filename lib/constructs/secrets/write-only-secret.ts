@@ -1,6 +1,6 @@
-import { secretsIn } from "../../protocol/stored/secret-ref";
-import { isPlainObject, mapValues } from "../../protocol/values/json";
+import { secretsIn } from "../../state/secret-ref";
 import type { SecretSpec } from "../../synth/lifecycle/resource-spec";
+import { isPlainObject, mapValues } from "../../values/json";
 import { checkJson, isMarked, namedValues, SECRET_MARK } from "../validation/prop-checks";
 import { checkedLater, flag, parseProps, type PropSchemas, text } from "../validation/props";
 import { Secret } from "./secret";

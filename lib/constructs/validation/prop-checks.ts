@@ -1,10 +1,10 @@
 import { Token } from "cdktf";
 import { Construct } from "constructs";
-import { isPlainObject } from "../../protocol/values/json";
-import { urlProblem } from "../../protocol/values/url-policy";
-import { isReserved, type Prefix, variableName } from "../../protocol/values/variables";
 import { KEEP_SECRETS_OUT } from "../../synth/secrets/stored-values";
 import { hasReference } from "../../synth/terraform/capture";
+import { isPlainObject } from "../../values/json";
+import { urlProblem } from "../../values/url-policy";
+import { isReserved, type Prefix, variableName } from "../../values/variables";
 
 export const SECRET_MARK = Symbol.for("cdktf-scripted/Secret");
 

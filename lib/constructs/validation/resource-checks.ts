@@ -1,20 +1,20 @@
 import { TerraformStack } from "cdktf";
-import type { Rule } from "../../protocol/messages/manifest";
-import { splitPath } from "../../protocol/values/field-path";
-import { type Json, mapValues, pick } from "../../protocol/values/json";
-import { validate } from "../../protocol/values/schema";
+import type { Rule } from "../../protocol/manifest";
 import type { ResourceSpec } from "../../synth/lifecycle/resource-spec";
 import { hasReference } from "../../synth/terraform/capture";
+import { writtenItems } from "../../synth/terraform/cdktf-internals";
+import { splitPath } from "../../values/field-path";
+import { type Json, mapValues, pick } from "../../values/json";
+import { validate } from "../../values/schema";
 import { brokerList } from "../auth/token-broker";
 import { Compare } from "../resources/compare";
 import type { KindContext, KindDefinition } from "../resources/managed-resource";
 import type { OutputTypes } from "../resources/output";
 import type { FormerAddress, ResourceOptions } from "../resources/resource-options";
+import { refuseCredentials } from "../secrets/plain-credentials";
 import { warnOfSuspectNames } from "../secrets/variable-names";
 import { checkJson, namedValues } from "./prop-checks";
 import { parseProps, plainText } from "./props";
-import { writtenItems } from "../../synth/terraform/cdktf-internals";
-import { refuseCredentials } from "../secrets/plain-credentials";
 
 function compareRules(
   { options, spec, absent = [] }: KindDefinition,

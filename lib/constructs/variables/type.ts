@@ -1,6 +1,6 @@
 import type { IResolvable } from "cdktf";
-import { type Json, mapValues } from "../../protocol/values/json";
-import type { TypeSchema } from "../../protocol/values/schema";
+import { type Json, mapValues } from "../../values/json";
+import type { TypeSchema } from "../../values/schema";
 import { isMarked } from "../validation/prop-checks";
 
 /** Types by name, as in `outputs` and `Type.object`. */

@@ -1,8 +1,6 @@
 import { type IResolvable, ref, Token } from "cdktf";
 import { Construct } from "constructs";
-import { blockAddress, blockName } from "../../protocol/stored/addresses";
-import { type Json, toJson } from "../../protocol/values/json";
-import { describeType, validate } from "../../protocol/values/schema";
+import { blockAddress, blockName } from "../../state/addresses";
 import { StackSupport } from "../../synth/stack/stack-support";
 import { type Block, Constant } from "../../synth/terraform/block";
 import { hasReference } from "../../synth/terraform/capture";
@@ -10,6 +8,8 @@ import { after, condition, dataBlock, lifecycle, locals } from "../../synth/terr
 import { expr, raw, type Value } from "../../synth/terraform/expression";
 import { typedReference } from "../../synth/variables/typed-references";
 import { exampleOf, typedValue } from "../../synth/variables/variable-expressions";
+import { type Json, toJson } from "../../values/json";
+import { describeType, validate } from "../../values/schema";
 import { checkJson } from "../validation/prop-checks";
 import { checkedLater, flag, parseProps, plainText, type PropSchemas } from "../validation/props";
 import { type ReferenceOf, Type } from "./type";

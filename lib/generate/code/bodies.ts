@@ -1,5 +1,5 @@
 // The type of one resource's `body`.
-import { joinPath, splitPath } from "../../protocol/values/field-path";
+import { joinPath, splitPath } from "../../values/field-path";
 import { type Described, propNamedBy } from "../described";
 import { ANYTHING, isOnly, isScalar, type Shape, writableFields } from "../document/shapes";
 import { plainName } from "../names";

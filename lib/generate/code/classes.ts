@@ -1,6 +1,6 @@
 // apis/<name>.ts. Only its types and comments come from the document, so what it compiles to depends on the settings alone.
-import { joinPath, splitPath } from "../../protocol/values/field-path";
-import { mapValues } from "../../protocol/values/json";
+import { joinPath, splitPath } from "../../values/field-path";
+import { mapValues } from "../../values/json";
 import type { Described } from "../described";
 import { ANYTHING, fieldsOf, isOnly, type Shape, shapeAt } from "../document/shapes";
 import { UniqueNames } from "../names";

@@ -1,6 +1,6 @@
 // The only ways in which someone else's text gets into generated code: as a string, a key or a comment.
-import { isObject } from "../../protocol/values/json";
-import { printable } from "../../protocol/values/printable";
+import { isObject } from "../../values/json";
+import { printable } from "../../values/printable";
 
 export const WIDTH = 120;
 const LONGEST_DESCRIPTION = 600;

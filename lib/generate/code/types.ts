@@ -1,6 +1,6 @@
 // The TypeScript types of request bodies.
-import { toJson } from "../../protocol/values/json";
-import { wordsOf } from "../../protocol/values/names";
+import { toJson } from "../../values/json";
+import { wordsOf } from "../../values/names";
 import { ANYTHING, type Kind, type Shape, writableFields } from "../document/shapes";
 import { pascalCase, stemsOf, type UniqueNames } from "../names";
 import { Code, docComment, propertyName, stringLiteral, WIDTH } from "./text";

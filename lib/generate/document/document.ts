@@ -1,5 +1,5 @@
-import { valueAt } from "../../protocol/values/field-path";
-import { isObject, type Json, type JsonObject } from "../../protocol/values/json";
+import { valueAt } from "../../values/field-path";
+import { isObject, type Json, type JsonObject } from "../../values/json";
 import { jsonIn, readText, yamlIn } from "./files";
 
 const LONGEST_CHAIN = 100;

@@ -3,8 +3,7 @@ import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
 import { CORE_SCHEMA, load, Type, YAMLException } from "js-yaml";
 import { parse } from "lossless-json";
-
-import { printable } from "../../protocol/values/printable";
+import { printable } from "../../values/printable";
 
 const MEGABYTES = 32;
 const MOST_BYTES = MEGABYTES * 1024 * 1024;

@@ -1,5 +1,5 @@
 // The operations of OpenAPI 3 and of Swagger 2, in one form.
-import { isObject, type Json, type JsonObject } from "../../protocol/values/json";
+import { isObject, type Json, type JsonObject } from "../../values/json";
 import { type ApiDocument, entriesOf, listOf, resolved, textOf, Unreadable } from "./document";
 import { parametersIn, pathProblem, routeOf } from "./routes";
 import { ANYTHING, isOnly, isScalar, once, type Shape, Shapes } from "./shapes";

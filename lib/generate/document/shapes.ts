@@ -1,6 +1,6 @@
 // A schema as the values that it allows, with its `$ref`, `allOf` and unions worked out. What is within it is worked out
 // only when it is asked for, so that cycles cost nothing.
-import { isObject, type Json, type JsonObject } from "../../protocol/values/json";
+import { isObject, type Json, type JsonObject } from "../../values/json";
 import { type ApiDocument, entriesOf, listOf, targetOf, textOf, Unreadable } from "./document";
 
 const DEEPEST = 100;

@@ -1,6 +1,6 @@
-import { joinPath } from "../../protocol/values/field-path";
-import { isObject, type Json, type JsonObject } from "../../protocol/values/json";
-import { wordsOf } from "../../protocol/values/names";
+import { joinPath } from "../../values/field-path";
+import { isObject, type Json, type JsonObject } from "../../values/json";
+import { wordsOf } from "../../values/names";
 import type { Operations } from "../document/operations";
 import { nounsIn, parametersIn } from "../document/routes";
 import { isClassName, pascalCase, stemsOf, UniqueNames } from "../names";

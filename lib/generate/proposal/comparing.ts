@@ -1,6 +1,6 @@
 // How each field of the body is compared with what read finds.
-import { joinPath } from "../../protocol/values/field-path";
-import { wordsOf } from "../../protocol/values/names";
+import { joinPath } from "../../values/field-path";
+import { wordsOf } from "../../values/names";
 import { fieldsOf, isOnly, isScalar, type Shape } from "../document/shapes";
 import { plainName, singular } from "../names";
 import { orElse, type Proposed, quoted } from "./guesses";

@@ -1,5 +1,5 @@
 // Where the object is within a request or a reply.
-import { wordsOf } from "../../protocol/values/names";
+import { wordsOf } from "../../values/names";
 import type { Operation } from "../document/operations";
 import { nounsIn } from "../document/routes";
 import { fieldsOf, isOnly, isScalar, type Shape, writableFields } from "../document/shapes";

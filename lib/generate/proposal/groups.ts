@@ -1,5 +1,5 @@
 // Which operations belong to one kind of object.
-import { wordsOf } from "../../protocol/values/names";
+import { wordsOf } from "../../values/names";
 import { isUsable, type Operation, type Operations } from "../document/operations";
 import { endsInParameter, nounsIn, parametersIn } from "../document/routes";
 import { isOnly, shapeAt, writableFields } from "../document/shapes";

@@ -1,6 +1,6 @@
 // Which field fills the last parameter of an object's path. A wrong one orphans the object, or deletes another.
-import { joinPath } from "../../protocol/values/field-path";
-import { wordsOf } from "../../protocol/values/names";
+import { joinPath } from "../../values/field-path";
+import { wordsOf } from "../../values/names";
 import type { Parameter } from "../document/operations";
 import { nounsIn } from "../document/routes";
 import { fieldsOf, isOnly, isScalar, type Shape, shapeAt } from "../document/shapes";

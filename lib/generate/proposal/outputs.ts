@@ -1,5 +1,5 @@
-import { joinPath } from "../../protocol/values/field-path";
-import { wordsOf } from "../../protocol/values/names";
+import { joinPath } from "../../values/field-path";
+import { wordsOf } from "../../values/names";
 import { fieldsOf, isOnly } from "../document/shapes";
 import type { Proposed } from "./guesses";
 import type { Subject } from "./subject";

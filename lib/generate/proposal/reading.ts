@@ -1,5 +1,5 @@
 // How an object is read: by its own path, from a list, or not at all.
-import { joinPath } from "../../protocol/values/field-path";
+import { joinPath } from "../../values/field-path";
 import type { Operation } from "../document/operations";
 import { fieldsOf, isOnly, isScalar, type Shape } from "../document/shapes";
 import { plainName } from "../names";

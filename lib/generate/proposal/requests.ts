@@ -1,6 +1,6 @@
 // Where each request goes, and what it needs besides the body's fields.
-import { joinPath } from "../../protocol/values/field-path";
-import { wordsOf } from "../../protocol/values/names";
+import { joinPath } from "../../values/field-path";
+import { wordsOf } from "../../values/names";
 import type { Operation } from "../document/operations";
 import { nounsIn, parametersIn, renamed, routeOf } from "../document/routes";
 import { stemsOf, UniqueNames } from "../names";

@@ -1,5 +1,5 @@
-import { joinPath } from "../../protocol/values/field-path";
-import { isSecretName, wordsOf } from "../../protocol/values/names";
+import { joinPath } from "../../values/field-path";
+import { isSecretName, wordsOf } from "../../values/names";
 import { isOnly, type Shape, writableFields } from "../document/shapes";
 import { UniqueNames } from "../names";
 import { type Proposed, quoted } from "./guesses";

@@ -1,5 +1,5 @@
 // What a change of each field does. Where that is a guess, it is the choice that cannot delete.
-import { joinPath } from "../../protocol/values/field-path";
+import { joinPath } from "../../values/field-path";
 import { plainName } from "../names";
 import { type Proposed, quoted } from "./guesses";
 import type { Subject } from "./subject";

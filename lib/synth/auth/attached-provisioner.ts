@@ -1,6 +1,6 @@
 import { type LocalExecProvisioner, TerraformResource, type TerraformStack, Token } from "cdktf";
-import type { ScriptStep } from "../../protocol/stored/step";
-import { toAsciiJson } from "../../protocol/values/json";
+import type { ScriptStep } from "../../state/step";
+import { toAsciiJson } from "../../values/json";
 import { jobEnvironment, PROVISIONER_COMMAND } from "../lifecycle/agent-calls";
 import { storedFields } from "../secrets/stored-values";
 import { StackGraph, stackOf } from "../stack/stack-graph";

@@ -1,8 +1,8 @@
 import { TerraformStack } from "cdktf";
 import type { Construct } from "constructs";
-import { blockAddress } from "../../protocol/stored/addresses";
-import type { Broker } from "../../protocol/stored/broker";
-import { ONE_LINE } from "../../protocol/stored/format";
+import { blockAddress } from "../../state/addresses";
+import type { Broker } from "../../state/broker";
+import { ONE_LINE } from "../../state/format";
 import { storedFields } from "../secrets/stored-values";
 import { extractTransfers, type Transfer, transferAddress, transferBlock } from "../secrets/transfers";
 import { StackSupport } from "../stack/stack-support";

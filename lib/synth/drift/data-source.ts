@@ -1,11 +1,13 @@
 import { type IResolvable, type ITerraformDependable, propertyAccess, ref } from "cdktf";
 import { Construct } from "constructs";
-import type { DataEntry } from "../../protocol/messages/manifest";
-import { blockAddress, blockName, queryAddress, queryName } from "../../protocol/stored/addresses";
-import type { Endpoint } from "../../protocol/stored/endpoint";
+import type { DataEntry } from "../../protocol/manifest";
+import { blockAddress, blockName, queryAddress, queryName } from "../../state/addresses";
+import type { Endpoint } from "../../state/endpoint";
 import type { BrokerBlock } from "../auth/broker-block";
 import { queryBlock, querySucceeded, resultField } from "../lifecycle/agent-calls";
 import { brokerConfigIn, localAddress, localName } from "../lifecycle/locals";
+import { refuseOutputsInPaths } from "../lifecycle/path-references";
+import type { RegisteredResource } from "../lifecycle/registry";
 import { checkDependencies, dependencyAddresses, storedFields } from "../secrets/stored-values";
 import { afterTransfers, extractTransfers, type Transfer, transferBlock } from "../secrets/transfers";
 import { dependableAddress } from "../stack/dependable";
@@ -15,8 +17,6 @@ import { after, dataBlock, lifecycle, locals } from "../terraform/common-blocks"
 import { expr, raw } from "../terraform/expression";
 import { logicalId } from "../terraform/logical-id";
 import { decodedOutputs } from "../variables/typed-references";
-import { refuseOutputsInPaths } from "../lifecycle/path-references";
-import { RegisteredResource } from "../lifecycle/registry";
 
 /** All that there is to say of a `ScriptData` or an `api.data`. */
 export interface DataSpec extends Omit<DataEntry, "name"> {

@@ -1,6 +1,6 @@
-import { ONLY_IMPORT } from "../../protocol/messages/look-up";
-import { looksFirst } from "../../protocol/messages/manifest";
-import { blockName, queryAddress, queryName } from "../../protocol/stored/addresses";
+import { ONLY_IMPORT } from "../../protocol/look-up";
+import { looksFirst } from "../../protocol/manifest";
+import { blockName, queryAddress, queryName } from "../../state/addresses";
 import { queryBlock, querySucceeded } from "../lifecycle/agent-calls";
 import { localAddress, localName } from "../lifecycle/locals";
 import type { ResolvedResource } from "../lifecycle/resolved-resource";

@@ -1,5 +1,5 @@
-import { foundKey, NOT_FOUND } from "../../protocol/messages/look-up";
-import { blockAddress, CHECK, LOOK_UP, queryAddress } from "../../protocol/stored/addresses";
+import { foundKey, NOT_FOUND } from "../../protocol/look-up";
+import { blockAddress, CHECK, LOOK_UP, queryAddress } from "../../state/addresses";
 import { queryBlock, querySucceeded, resultField } from "../lifecycle/agent-calls";
 import { localAddress } from "../lifecycle/locals";
 import { afterTransfers, type Transfer } from "../secrets/transfers";

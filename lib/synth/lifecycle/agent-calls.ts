@@ -1,7 +1,7 @@
-import { SHIPPED_FOLDER } from "../../protocol/messages/files";
-import { JOB_LIMIT, JOB_PART, JOB_PREFIX, type ProvisionerVerb, type QueryVerb } from "../../protocol/messages/jobs";
-import { QUERY_TYPE } from "../../protocol/stored/addresses";
-import { REWRITTEN_FROM } from "../../protocol/stored/format";
+import { SHIPPED_FOLDER } from "../../protocol/files";
+import { JOB_LIMIT, JOB_PART, JOB_PREFIX, type ProvisionerVerb, type QueryVerb } from "../../protocol/jobs";
+import { QUERY_TYPE } from "../../state/addresses";
+import { REWRITTEN_FROM } from "../../state/format";
 import { Bare, type Block } from "../terraform/block";
 import { condition } from "../terraform/common-blocks";
 import { expr, type Expression, type Fields, raw, template, type Value } from "../terraform/expression";

@@ -1,8 +1,8 @@
 // A record waits for every key of the blocks before it, so a step that failed its block would keep the other keys out of
 // state. Instead it succeeds and leaves a file. This block puts that in state, and the key's own record fails.
-import { blockName } from "../../protocol/stored/addresses";
-import { PENDING_FOLDER } from "../../protocol/stored/format";
-import { FAILURE_EXTENSION } from "../../protocol/stored/pending";
+import { blockName } from "../../state/addresses";
+import { PENDING_FOLDER } from "../../state/format";
+import { FAILURE_EXTENSION } from "../../state/pending";
 import type { Block } from "../terraform/block";
 import { condition, dataBlock, lifecycle } from "../terraform/common-blocks";
 import { expr, type Expression, raw, template, toHcl, type Value } from "../terraform/expression";

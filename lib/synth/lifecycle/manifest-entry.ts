@@ -1,12 +1,12 @@
 import { createHash } from "node:crypto";
-import { type ManifestEntry, UNKNOWN } from "../../protocol/messages/manifest";
-import { type Endpoint, requestOf } from "../../protocol/stored/endpoint";
-import { type SecretRef, secretsIn } from "../../protocol/stored/secret-ref";
-import { INPUT_KEY } from "../../protocol/stored/tracked-values";
-import { type JsonObject, mapValues, pick, toJson } from "../../protocol/values/json";
+import { type ManifestEntry, UNKNOWN } from "../../protocol/manifest";
+import { type Endpoint, requestOf } from "../../state/endpoint";
+import { type SecretRef, secretsIn } from "../../state/secret-ref";
+import { INPUT_KEY } from "../../state/tracked-values";
+import { type JsonObject, mapValues, pick, toJson } from "../../values/json";
+import { mayNeedRewrite } from "../removal/lock-keys";
 import { hasReference, withReferencesAs } from "../terraform/capture";
 import { outputsIn, type ResourceSpec } from "./resource-spec";
-import { mayNeedRewrite } from "../removal/lock-keys";
 
 /** The value, unless only Terraform knows it. */
 function ifPlain<T>(value: T): T | undefined {

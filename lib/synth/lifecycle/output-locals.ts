@@ -1,7 +1,7 @@
-import { hashedSecrets, type ManifestEntry } from "../../protocol/messages/manifest";
-import { blockAddress } from "../../protocol/stored/addresses";
-import { NOTES_KEY } from "../../protocol/stored/saved-outputs";
-import { mapValues, pick } from "../../protocol/values/json";
+import { hashedSecrets, type ManifestEntry } from "../../protocol/manifest";
+import { blockAddress } from "../../state/addresses";
+import { NOTES_KEY } from "../../state/saved-outputs";
+import { mapValues, pick } from "../../values/json";
 import { checkedOutputsOr } from "../drift/import-check";
 import { storedSensitive } from "../secrets/sensitive-block";
 import type { Block } from "../terraform/block";

@@ -1,7 +1,7 @@
 import type { IResolveContext, TerraformIterator } from "cdktf";
-import type { Endpoint } from "../../protocol/stored/endpoint";
-import { pathsOf } from "../../protocol/stored/paths";
-import { printable } from "../../protocol/values/printable";
+import type { Endpoint } from "../../state/endpoint";
+import { pathsOf } from "../../state/paths";
+import { printable } from "../../values/printable";
 import { StackGraph, stackOf } from "../stack/stack-graph";
 import { hasReference, resolveIn } from "../terraform/capture";
 import { ENCODED_TOKEN, forEachExpression } from "../terraform/cdktf-internals";

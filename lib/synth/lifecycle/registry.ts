@@ -1,10 +1,11 @@
 import { type IResolvable, type IResolveContext, propertyAccess, ref } from "cdktf";
 import type { Construct } from "constructs";
-import { comparedSecrets, type ManifestEntry } from "../../protocol/messages/manifest";
-import { blockAddress } from "../../protocol/stored/addresses";
-import { recordSizeProblem } from "../../protocol/stored/record";
-import { secretsIn } from "../../protocol/stored/secret-ref";
-import { mapValues } from "../../protocol/values/json";
+import { comparedSecrets, type ManifestEntry } from "../../protocol/manifest";
+import { blockAddress } from "../../state/addresses";
+import { MOVES_OUTPUTS } from "../../state/lock-file";
+import { recordSizeProblem } from "../../state/record";
+import { secretsIn } from "../../state/secret-ref";
+import { mapValues } from "../../values/json";
 import { importCheckBlocks, lastOutputsBlocks } from "../drift/import-check";
 import { lockKeysOf, needsLookUp } from "../removal/lock-keys";
 import { movedBlocks, type Rename } from "../removal/renames";
@@ -28,7 +29,6 @@ import { outputLocal } from "./output-locals";
 import { recordBlock } from "./record-block";
 import { ResolvedResource } from "./resolved-resource";
 import type { ResourceSpec } from "./resource-spec";
-import { MOVES_OUTPUTS } from "../../protocol/stored/lock-file";
 import { updateBlock } from "./update-block";
 import { createAgainBlock } from "./without-look-up";
 

@@ -1,12 +1,12 @@
 import type { IResolveContext } from "cdktf";
-import { comparedSecrets, type ManifestEntry } from "../../protocol/messages/manifest";
-import { blockAddress, type BlockRole, queryAddress } from "../../protocol/stored/addresses";
-import { PENDING_FOLDER } from "../../protocol/stored/format";
-import { placePath } from "../../protocol/stored/paths";
-import { PENDING_EXTENSION, UPDATE_EXTENSION } from "../../protocol/stored/pending";
-import { secretsIn } from "../../protocol/stored/secret-ref";
-import { INPUT_KEY, SECRET_KEY } from "../../protocol/stored/tracked-values";
-import { mapValues, pick } from "../../protocol/values/json";
+import { comparedSecrets, type ManifestEntry } from "../../protocol/manifest";
+import { blockAddress, type BlockRole, queryAddress } from "../../state/addresses";
+import { PENDING_FOLDER } from "../../state/format";
+import { placePath } from "../../state/paths";
+import { PENDING_EXTENSION, UPDATE_EXTENSION } from "../../state/pending";
+import { secretsIn } from "../../state/secret-ref";
+import { INPUT_KEY, SECRET_KEY } from "../../state/tracked-values";
+import { mapValues, pick } from "../../values/json";
 import { foundFor } from "../drift/look-up-blocks";
 import { dependencyAddresses, stored, storedFields } from "../secrets/stored-values";
 import type { Block } from "../terraform/block";
@@ -25,9 +25,9 @@ import {
 } from "../terraform/expression";
 import { objectIdOf, resultField } from "./agent-calls";
 import { brokerConfigIn, localAddress, localName } from "./locals";
+import { refuseOutputsInPaths } from "./path-references";
 import type { RegisteredResource } from "./registry";
 import type { ResourceSpec } from "./resource-spec";
-import { refuseOutputsInPaths } from "./path-references";
 
 /** A registered resource with its references resolved, and the expressions that its blocks share. */
 export class ResolvedResource {

@@ -1,10 +1,10 @@
 import type { ITerraformDependable, TerraformIterator } from "cdktf";
-import type { Rule } from "../../protocol/messages/manifest";
-import type { Transport } from "../../protocol/stored/broker";
-import type { Endpoint } from "../../protocol/stored/endpoint";
-import type { SecretRef, WriteOnly } from "../../protocol/stored/secret-ref";
-import type { Retry, Step } from "../../protocol/stored/step";
-import type { TypeSchema } from "../../protocol/values/schema";
+import type { Rule } from "../../protocol/manifest";
+import type { Transport } from "../../state/broker";
+import type { Endpoint } from "../../state/endpoint";
+import type { SecretRef, WriteOnly } from "../../state/secret-ref";
+import type { Retry, Step } from "../../state/step";
+import type { TypeSchema } from "../../values/schema";
 import type { BrokerBlock } from "../auth/broker-block";
 import type { Rename } from "../removal/renames";
 

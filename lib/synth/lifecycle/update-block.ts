@@ -1,4 +1,4 @@
-import { blockName } from "../../protocol/stored/addresses";
+import { blockName } from "../../state/addresses";
 import { storedSensitive } from "../secrets/sensitive-block";
 import { addresses, type Block } from "../terraform/block";
 import { dataBlock, shortDigest, unmarked } from "../terraform/common-blocks";

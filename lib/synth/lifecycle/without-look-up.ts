@@ -1,14 +1,14 @@
 // A resource with only create and destroy reads no state and needs no provider. These blocks do what the look-up would.
-import { blockAddress, blockName, CHECK, COMMIT, GATE } from "../../protocol/stored/addresses";
-import { PENDING_FOLDER } from "../../protocol/stored/format";
-import { againFile, PENDING_EXTENSION } from "../../protocol/stored/pending";
+import { blockAddress, blockName, CHECK, COMMIT, GATE } from "../../state/addresses";
+import { PENDING_FOLDER } from "../../state/format";
+import { againFile, PENDING_EXTENSION } from "../../state/pending";
 import type { LiveResource } from "../stack/stack-blocks";
 import { addresses, type Block } from "../terraform/block";
 import { condition, dataBlock, locals } from "../terraform/common-blocks";
 import { expr, raw, template } from "../terraform/expression";
 import { provisioner } from "./agent-calls";
 import { createJob } from "./create-block";
-import { type ResolvedResource } from "./resolved-resource";
+import type { ResolvedResource } from "./resolved-resource";
 
 /**
  * Where this folder knows that a create block stands for no object, runs its step again. A file by address could be stale,

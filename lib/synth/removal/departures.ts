@@ -1,8 +1,8 @@
 // What has left the code, and whether it is destroyed, moved or forgotten.
-import { currentAddress, isWhole } from "../../ownership/moves";
-import { type Address, isAt } from "../../protocol/stored/addresses";
-import { FORGOTTEN, LOCK_FILE, type LockedStack, mergeLocked } from "../../protocol/stored/lock-file";
-import { toJson } from "../../protocol/values/json";
+import { currentAddress, isWhole } from "../../core/moves";
+import { type Address, isAt } from "../../state/addresses";
+import { FORGOTTEN, LOCK_FILE, type LockedStack, mergeLocked } from "../../state/lock-file";
+import { toJson } from "../../values/json";
 import { isPlain, movesOf, type OwnedMove, refuseUnknownIds, type Renameable, renamesIn } from "./renames";
 
 export interface Departures {

@@ -5,11 +5,11 @@ import {
   RELOCATED,
   SEALED_KEY,
   SENSITIVE_KEY,
-} from "../../protocol/stored/lock-file";
-import { INPUT_KEY, SECRET_KEY } from "../../protocol/stored/tracked-values";
-import { UNCHECKED } from "../../protocol/stored/upgrade";
-import { isSecretName } from "../../protocol/values/names";
-import { outputsIn, SecretSpec, type ResourceSpec } from "../lifecycle/resource-spec";
+} from "../../state/lock-file";
+import { INPUT_KEY, SECRET_KEY } from "../../state/tracked-values";
+import { UNCHECKED } from "../../state/upgrade";
+import { isSecretName } from "../../values/names";
+import { outputsIn, type ResourceSpec, type SecretSpec } from "../lifecycle/resource-spec";
 import { isForgetMark } from "./departures";
 import { lockKeyOf, type Rename } from "./renames";
 

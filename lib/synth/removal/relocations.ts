@@ -1,5 +1,5 @@
-import type { Relocation } from "../../protocol/messages/manifest";
-import { withoutLastSlash } from "../../protocol/values/url-policy";
+import type { Relocation } from "../../protocol/manifest";
+import { withoutLastSlash } from "../../values/url-policy";
 import type { ResourceSpec } from "../lifecycle/resource-spec";
 import { withReferencesAs } from "../terraform/capture";
 

@@ -1,19 +1,12 @@
 import * as v from "valibot";
-import { encoded, toJson } from "../../protocol/values/json";
-import { currentAddress, isWhole } from "../../ownership/moves";
-import type { Move } from "../../protocol/messages/manifest";
-import {
-  type Address,
-  blockAddress,
-  blockName,
-  type BlockRole,
-  isAt,
-  ROLES_OF_RESOURCE,
-} from "../../protocol/stored/addresses";
-import { FORMER_KEY, LOCK_FILE, type LockedStack } from "../../protocol/stored/lock-file";
+import { currentAddress, isWhole } from "../../core/moves";
+import type { Move } from "../../protocol/manifest";
+import { type Address, blockAddress, blockName, type BlockRole, isAt, ROLES_OF_RESOURCE } from "../../state/addresses";
+import { FORMER_KEY, LOCK_FILE, type LockedStack } from "../../state/lock-file";
+import { UNCHECKED } from "../../state/upgrade";
+import { encoded, toJson } from "../../values/json";
 import { Bare, type Block } from "../terraform/block";
 import { toHcl } from "../terraform/expression";
-import { UNCHECKED } from "../../protocol/stored/upgrade";
 
 /** One entry of `renamedFrom`, with its id as Terraform has it. */
 export interface Rename extends Address {

@@ -1,4 +1,4 @@
-import { aliasOf, blockName, type BlockRole } from "../../protocol/stored/addresses";
+import { aliasOf, blockName, type BlockRole } from "../../state/addresses";
 import { destroyProvisioner, unrecordedProvisioner } from "../lifecycle/agent-calls";
 import { Bare, type Block } from "../terraform/block";
 import { dataBlock } from "../terraform/common-blocks";

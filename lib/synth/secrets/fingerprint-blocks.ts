@@ -1,5 +1,5 @@
-import { blockAddress, blockName, queryName } from "../../protocol/stored/addresses";
-import { pick } from "../../protocol/values/json";
+import { blockAddress, blockName, queryName } from "../../state/addresses";
+import { pick } from "../../values/json";
 import { queryBlock, querySucceeded } from "../lifecycle/agent-calls";
 import { localAddress, localName } from "../lifecycle/locals";
 import type { ResolvedResource } from "../lifecycle/resolved-resource";

@@ -1,6 +1,6 @@
 // A plan prints all that was in a block's `input`, sensitive or not, as its old `output`. Triggers have no such echo.
-import { blockName } from "../../protocol/stored/addresses";
-import { SENSITIVE_KEY } from "../../protocol/stored/lock-file";
+import { blockName } from "../../state/addresses";
+import { SENSITIVE_KEY } from "../../state/lock-file";
 import type { ResolvedResource } from "../lifecycle/resolved-resource";
 import type { Block } from "../terraform/block";
 import { dataBlock, lifecycle, marked, unmarked } from "../terraform/common-blocks";

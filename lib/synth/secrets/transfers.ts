@@ -1,12 +1,12 @@
-import { IResolvable, Tokenization, type IResolveContext } from "cdktf";
-import { mapSecrets, type SecretRef } from "../../protocol/stored/secret-ref";
+import { IResolvable, type IResolveContext, Tokenization } from "cdktf";
+import type { OutputAddress } from "../../protocol/manifest";
+import { mapSecrets, type SecretRef } from "../../state/secret-ref";
 import { CLIENT_COMMAND } from "../lifecycle/agent-calls";
 import type { Block } from "../terraform/block";
 import { capture, hasReference } from "../terraform/capture";
 import { CROSS_STACK_OUTPUT, ENCODED_TOKEN } from "../terraform/cdktf-internals";
 import { after } from "../terraform/common-blocks";
 import type { Value } from "../terraform/expression";
-import { OutputAddress } from "../../protocol/messages/manifest";
 
 /** A value that Terraform makes and passes to the agent through an ephemeral block, so that it is never stored. */
 export interface Transfer {

@@ -1,7 +1,7 @@
 // What another stack of the app imports, so that this one does not delete it.
 import type { TerraformStack } from "cdktf";
-import type { Manifest } from "../../protocol/messages/manifest";
-import { type JsonObject, parseJson, toText } from "../../protocol/values/json";
+import type { Manifest } from "../../protocol/manifest";
+import { type JsonObject, parseJson, toText } from "../../values/json";
 import type { RegisteredResource } from "../lifecycle/registry";
 import { hasReference, resolveIn } from "../terraform/capture";
 import { writtenItems } from "../terraform/cdktf-internals";

@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process";
 import { basename, dirname } from "node:path";
-import { OLDEST_NODE } from "../../protocol/messages/oldest-node";
+import { OLDEST_NODE } from "../../protocol/oldest-node";
 
 const ADVICE = "Give it the Linux archive from nodejs.org, such as node-v22-linux-x64.tar.gz, or the bin/node in that.";
 

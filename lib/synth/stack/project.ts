@@ -1,8 +1,8 @@
 import { dirname, join, resolve, sep } from "node:path";
 import { App } from "cdktf";
 import type { Construct } from "constructs";
-import { findProject } from "../../protocol/messages/project";
-import { LOCK_FILE } from "../../protocol/stored/lock-file";
+import { findProject } from "../../protocol/project";
+import { LOCK_FILE } from "../../state/lock-file";
 import { configPathOf, isFromTestingApp } from "../terraform/cdktf-internals";
 
 /** A context key that gives the lock file's path, for deployments that the test kit makes. */

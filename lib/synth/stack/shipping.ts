@@ -1,7 +1,7 @@
 import { copyFileSync, mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
-import { MANIFEST_FILE, SHIPPED_FOLDER } from "../../protocol/messages/files";
-import type { Manifest } from "../../protocol/messages/manifest";
+import { MANIFEST_FILE, SHIPPED_FOLDER } from "../../protocol/files";
+import type { Manifest } from "../../protocol/manifest";
 import type { OwnNode } from "./own-node";
 
 /** The same place from lib/ and from dist/. */

@@ -1,4 +1,4 @@
-import { aliasOf, GATE } from "../../protocol/stored/addresses";
+import { aliasOf, GATE } from "../../state/addresses";
 import { lookUpBlocks, type LookUpNeeds } from "../drift/look-up-blocks";
 import { provisioner } from "../lifecycle/agent-calls";
 import { localAddress } from "../lifecycle/locals";

@@ -1,22 +1,17 @@
 import { join, resolve } from "node:path";
 import { Annotations, App, IResolvable, type IResolveContext, type ISynthesisSession, TerraformStack } from "cdktf";
 import { Construct } from "constructs";
-import { DIGESTS_FILE, digestsFile } from "../../protocol/messages/digests";
-import {
-  emptyManifest,
-  type Manifest,
-  OutputAddress,
-  type Relocation,
-  UNKNOWN,
-} from "../../protocol/messages/manifest";
-import { nodeProblem } from "../../protocol/messages/oldest-node";
-import { type Address, BLOCK_TYPE } from "../../protocol/stored/addresses";
-import { LOCK_FILE, type LockedStack, missingStacks, readLock, writeLock } from "../../protocol/stored/lock-file";
-import { secretVariablesIn } from "../../protocol/stored/secret-ref";
+import { DIGESTS_FILE, digestsFile } from "../../protocol/digests";
+import { emptyManifest, type Manifest, type OutputAddress, type Relocation, UNKNOWN } from "../../protocol/manifest";
+import { nodeProblem } from "../../protocol/oldest-node";
+import { type Address, BLOCK_TYPE } from "../../state/addresses";
+import { LOCK_FILE, type LockedStack, missingStacks, readLock, writeLock } from "../../state/lock-file";
+import { secretVariablesIn } from "../../state/secret-ref";
 import type { RegisteredResource } from "../lifecycle/registry";
 import { type Departures, departuresOf } from "../removal/departures";
 import { relocationsOf } from "../removal/relocations";
 import { stored } from "../secrets/stored-values";
+import { storedForm } from "../secrets/transfers";
 import { addressesOf, type Block } from "../terraform/block";
 import { hasReference, withReferencesAs } from "../terraform/capture";
 import { appendHcl, onSynthesis, packageOf } from "../terraform/cdktf-internals";
@@ -29,7 +24,6 @@ import { ProviderRequirements } from "./provider-requirements";
 import { ship } from "./shipping";
 import { stackBlocks } from "./stack-blocks";
 import { StackGraph } from "./stack-graph";
-import { storedForm } from "../secrets/transfers";
 
 const ID = "cdktf-scripted";
 

@@ -3,8 +3,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { build, type BuildFailure, type BuildOptions, type Metafile, type Plugin, transform } from "esbuild";
 import { deflateSync } from "fflate";
-import { RECORD_LIMIT } from "../../protocol/stored/record";
-import { pick } from "../../protocol/values/json";
+import { RECORD_LIMIT } from "../../state/record";
+import { pick } from "../../values/json";
 
 export interface BundleRequest {
   readonly file: string;

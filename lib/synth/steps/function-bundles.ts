@@ -3,9 +3,9 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { IConstruct } from "constructs";
-import { SHIPPED_FOLDER, STORED_COPY_EXTENSION } from "../../protocol/messages/files";
-import { RECORD_LIMIT } from "../../protocol/stored/record";
-import type { FunctionStep } from "../../protocol/stored/step";
+import { SHIPPED_FOLDER, STORED_COPY_EXTENSION } from "../../protocol/files";
+import { RECORD_LIMIT } from "../../state/record";
+import type { FunctionStep } from "../../state/step";
 import { BUNDLES, portablePath } from "../stack/shipping";
 import type { Bundle, BundleRequest } from "./bundler";
 

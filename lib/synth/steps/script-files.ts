@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, dirname, extname, join, resolve } from "node:path";
-import type { ScriptStep } from "../../protocol/stored/step";
-import { decodeText } from "../../protocol/values/json";
+import type { ScriptStep } from "../../state/step";
+import { decodeText } from "../../values/json";
 import { portablePath } from "../stack/shipping";
 import { hasReference } from "../terraform/capture";
 import { refuseTerraformSyntax } from "./terraform-syntax";

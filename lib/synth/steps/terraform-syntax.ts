@@ -1,9 +1,9 @@
 // A `local-exec` command is a Terraform template. A script is not, so what was pasted from one would fail only when it runs.
 import { basename } from "node:path";
-import type { ScriptStep } from "../../protocol/stored/step";
-import { toJson } from "../../protocol/values/json";
-import { printable } from "../../protocol/values/printable";
-import { variableName } from "../../protocol/values/variables";
+import type { ScriptStep } from "../../state/step";
+import { toJson } from "../../values/json";
+import { printable } from "../../values/printable";
+import { variableName } from "../../values/variables";
 
 const ADDRESS = String.raw`(?:self|var|local|module\.[\w-]+|data\.[a-z\d]+_\w+|[a-z\d]+_\w+\.[\w-]+)(?:\.[\w-]+|\["[\w-]+"\]|\[\d+\])`;
 const BUILT_IN = String.raw`each\.(?:key|value)|count\.index|path\.(?:module|root|cwd)|terraform\.workspace`;

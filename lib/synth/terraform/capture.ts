@@ -8,7 +8,7 @@ import {
   Token,
   Tokenization,
 } from "cdktf";
-import { isPlainObject, mapValues } from "../../protocol/values/json";
+import { isPlainObject, mapValues } from "../../values/json";
 import { ENCODED_TOKEN, functionCallIn, writtenItems } from "./cdktf-internals";
 import { Expression, raw, template, toHcl, type Value } from "./expression";
 import { parseTemplate } from "./templates";

@@ -10,8 +10,8 @@ import {
   Tokenization,
 } from "cdktf";
 import type { Construct } from "constructs";
-import { valueAt } from "../../protocol/values/field-path";
-import { isPlainObject, type JsonObject } from "../../protocol/values/json";
+import { valueAt } from "../../values/field-path";
+import { isPlainObject, type JsonObject } from "../../values/json";
 
 interface Internals {
   readonly _elementType?: string;

@@ -1,4 +1,4 @@
-import { unicodeEscape } from "../../protocol/values/json";
+import { unicodeEscape } from "../../values/json";
 
 /** Terraform source text, as opposed to data. */
 export class Expression {

@@ -1,6 +1,6 @@
 import { type IResolvable, propertyAccess, Token } from "cdktf";
-import { mapValues } from "../../protocol/values/json";
-import type { TypeSchema } from "../../protocol/values/schema";
+import { mapValues } from "../../values/json";
+import type { TypeSchema } from "../../values/schema";
 import { expr, type Expression, type Fields, raw, type Value } from "../terraform/expression";
 
 /** CDKTF's map tokens give `undefined` for every key, although their type promises a value. */

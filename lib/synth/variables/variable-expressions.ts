@@ -1,5 +1,5 @@
-import { type Json, mapValues } from "../../protocol/values/json";
-import type { TypeSchema } from "../../protocol/values/schema";
+import { type Json, mapValues } from "../../values/json";
+import type { TypeSchema } from "../../values/schema";
 import { expr, type Expression, raw, type Value } from "../terraform/expression";
 
 /** An expression that gives the value in the schema's type, and fails if it does not fit. */

@@ -1,0 +1,127 @@
+// Every item of the collection that an object belongs to.
+import { fieldNames, prefixed, UserError } from "../../../core/errors";
+import type { Answer } from "../../../runtime/http/reply";
+import { succeeded } from "../../../runtime/http/retries";
+import { shownUrl } from "../../../runtime/http/send";
+import type { ReadRequest, StepRuntime } from "../../../runtime/steps/request";
+import { type Endpoint, type Find, objectPathOf, pathOf, requestOf } from "../../../state/endpoint";
+import { fieldsIn, joinPath, splitPath } from "../../../values/field-path";
+import { isObject, type Json, pick } from "../../../values/json";
+import { namesId, placeholdersIn } from "../../../values/placeholders";
+import { namedBy, type PlannedRequest, readRequest } from "../build-request";
+import { Exchange } from "../exchange";
+import { matches } from "../matching";
+import { pagesOf } from "../pages";
+import { endpointOf } from "../rest-step";
+
+/** Where the list is, if not where the resource's own settings say. */
+export interface ListOptions {
+  readonly path?: string;
+  readonly in?: string;
+  readonly next?: string;
+}
+
+/** Tried in turn on a list that shows signs of more, and names no next page. */
+const USUAL_PAGES = ["?page={page}", "?offset={offset}"];
+const BESIDE_ITEMS = /^_?(errors|messages|warnings|links|included)$/;
+
+function noList(why: string): UserError {
+  return new UserError(
+    "set-up",
+    `there is no list to read: ${why}. If the API has one, give its path with --path. Otherwise import each object with "importFrom".`,
+  );
+}
+
+function listPath(endpoint: Endpoint): string {
+  const { find } = requestOf(endpoint, "read");
+  if (!find && placeholdersIn([objectPathOf(endpoint).pattern, requestOf(endpoint, "read")]).length === 0)
+    throw noList("its path names no id");
+  const path = find ? pathOf(endpoint, "read").pattern : endpoint.path.replace(/\/\{\+?id\}(?=[^/]*\/?$)/, "");
+  if (namesId(path)) throw noList(`${path} is the path of one object`);
+  return path;
+}
+
+/** The endpoint with a read that asks for the whole list. A query that names the example would narrow it to that. */
+function listing(endpoint: Endpoint, options: ListOptions): Endpoint {
+  const { find, method, body, query = {}, headers } = requestOf(endpoint, "read");
+  const isOwn = find !== undefined && options.path === undefined;
+  const [place = "", ...inPath] = (options.path ?? listPath(endpoint)).split(/[?&]/);
+  const kept = inPath.filter((part) => placeholdersIn(part).length === 0).join("&");
+  if (isOwn && placeholdersIn(body).length > 0) throw noList("its read asks for one object");
+  const read = {
+    ...(isOwn && requestOf(endpoint, "read")),
+    method: isOwn ? method : undefined,
+    path: kept === "" ? place : `${place}?${kept}`,
+    query: pick(query, (name) => placeholdersIn(query[name]).length === 0),
+    headers,
+    find: { in: options.in ?? (isOwn ? find.in : undefined), next: options.next ?? (isOwn ? find.next : undefined) },
+  };
+  return { ...endpoint, requests: { ...endpoint.requests, read } };
+}
+
+/** Where the reply has its one list. */
+function placeOfList({ replyPath = "" }: Endpoint, { json, url }: Answer): string | undefined {
+  if (Array.isArray(json)) return undefined;
+  const lists = fieldsIn(json, 3).filter(
+    ([path, value]) => Array.isArray(value) && !path.some((step) => BESIDE_ITEMS.test(step)),
+  );
+  const ofObjects = lists.filter(([, value]) => (value as Json[]).some(isObject));
+  const paths = (ofObjects.length > 0 ? ofObjects : lists).map(([path]) => joinPath(path));
+  const own = paths.find((path) => path === joinPath(splitPath(replyPath)));
+  if (own !== undefined || paths.length === 1) return own ?? paths[0];
+  if (paths.length === 0) throw noList(`the reply from ${shownUrl(url)} has none (its fields: ${fieldNames(json)})`);
+  throw new UserError(
+    "reply-invalid",
+    `the reply has several lists (its fields: ${fieldNames(json)}). Name one with --in.`,
+  );
+}
+
+async function allPages(exchange: Exchange, find: Find, first: Answer, planned: PlannedRequest): Promise<Json[]> {
+  const all: Json[][] = [];
+  for await (const { items, isRepeat } of pagesOf(
+    exchange,
+    find,
+    first,
+    planned,
+    namedBy(exchange.endpoint, exchange.request),
+  )) {
+    if (isRepeat) throw new UserError("list-incomplete", "The list repeats a page, so the API may ignore its number.");
+    all.push([...items]);
+  }
+  return all.flat();
+}
+
+export async function listedItems(request: ReadRequest, runtime: StepRuntime, options: ListOptions): Promise<Json[]> {
+  const own = request.connection.endpoint as Endpoint;
+  const endpoint = endpointOf({ ...request, connection: { ...request.connection, endpoint: listing(own, options) } });
+  const exchange = new Exchange(endpoint, request, runtime);
+  const planned = readRequest(endpoint, namedBy(endpoint, request));
+  const first = await exchange.send(planned, true);
+  if ([404, 405, 501].includes(first.status))
+    throw noList(`${planned.method} ${shownUrl(first.url)} was answered with ${first.status}`);
+  if (!succeeded(first)) throw exchange.refused(planned.method, first);
+  const given = requestOf(endpoint, "read").find ?? {};
+  const find = { ...given, in: given.in ?? placeOfList(endpoint, first) };
+  // What `where` asks of every object, and not of the example alone.
+  const { where = {} } = requestOf(own, "read").find ?? {};
+  const fixed = pick(where, (path) => placeholdersIn(where[path]).length === 0);
+  let incomplete: UserError | undefined;
+  for (const next of find.next === undefined ? [undefined, ...USUAL_PAGES] : [find.next]) {
+    try {
+      const items = await allPages(exchange, { ...find, next: withQueryOf(endpoint, next) }, first, planned);
+      return items.filter((item) => matches(item, fixed));
+    } catch (error) {
+      if (!(error instanceof UserError) || (!incomplete && error.code !== "list-incomplete")) throw error;
+      incomplete ??= error;
+    }
+  }
+  const { message } = prefixed("nothing is printed.", incomplete);
+  const advice = 'Say with --next how to reach its other pages, as in --next "?cursor={reply.next_cursor}".';
+  throw new UserError("list-incomplete", `${message.replace(/ Set "next" of .*/, "")} ${advice}`);
+}
+
+/** A next page that is only a query would drop the query of the list's own path. */
+function withQueryOf(endpoint: Endpoint, next: string | undefined): string | undefined {
+  const { pattern } = pathOf(endpoint, "read");
+  return next?.startsWith("?") && pattern.includes("?") ? `${pattern}&${next.slice(1)}` : next;
+}

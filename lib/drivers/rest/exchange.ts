@@ -1,0 +1,151 @@
+import { UserError } from "../../core/errors";
+import { refusal } from "../../runtime/http/refusals";
+import type { Answer } from "../../runtime/http/reply";
+import { mayHaveArrived } from "../../runtime/http/request-errors";
+import { succeeded, withRetries } from "../../runtime/http/retries";
+import { type HttpRequest, mergeHeaders, send, shownUrl } from "../../runtime/http/send";
+import { readFields } from "../../runtime/secrets/read-secret";
+import { elapsed } from "../../runtime/steps/log";
+import type { StepRequest, StepRuntime } from "../../runtime/steps/request";
+import type { Endpoint } from "../../state/endpoint";
+import { parseJson, toJson } from "../../values/json";
+import { urlProblem } from "../../values/url-policy";
+import type { PlannedRequest } from "./build-request";
+import { looksRefused } from "./matching";
+import { ownUrl } from "./urls";
+
+const REDIRECT_LIMIT = 5;
+/** After Ctrl-C, a create that is under way has this many milliseconds to say what it made, so that it can be rolled back. */
+const CREATE_GRACE = 30_000;
+/** Some 100,000 small items. One object may have 1 MiB. */
+const LIST_LIMIT = 32 * 1024 * 1024;
+/** Vault's answer while a standby has not caught up. */
+const VAULT_NOT_YET = 412;
+
+type Sent = HttpRequest & Pick<PlannedRequest, "body" | "onlyReads">;
+
+/** The requests of one step, which share its time limit, its token and its log. */
+export class Exchange {
+  readonly deadline: number;
+  /** Whether a request that writes may have been acted on without our being told. */
+  inDoubt = false;
+  /** The last request's line, which waits for what the step may add to it. */
+  private line?: { readonly text: string; readonly bodies: [sent: string | undefined, got?: string] };
+
+  constructor(
+    readonly endpoint: Endpoint,
+    readonly request: StepRequest,
+    readonly runtime: StepRuntime,
+  ) {
+    this.deadline = Date.now() + runtime.timeout * 1000;
+  }
+
+  /** Sends a request until it has an answer that is not worth another try. */
+  async send(planned: PlannedRequest, repeatable: boolean): Promise<Answer> {
+    const { request, runtime } = this;
+    if (!planned.isList || request.step !== "read" || request.round === undefined)
+      return this.sendAnew(planned, repeatable);
+    const key = toJson([request.round, planned, this.login]);
+    const page = runtime.agent.pages.get(key) ?? this.sendAnew(planned, repeatable);
+    runtime.agent.pages.set(key, page);
+    return page;
+  }
+
+  /** Names the credentials that it sends, and where to. */
+  get login(): string {
+    const { baseUrl, headers } = this.endpoint;
+    return toJson([baseUrl, headers, this.request.connection.brokers.map(({ source }) => source)]);
+  }
+
+  private async sendAnew(planned: PlannedRequest, repeatable: boolean): Promise<Answer> {
+    const { agent, tokens, signal } = this.runtime;
+    const problem = urlProblem(planned.url, this.endpoint.allowHttp);
+    if (problem) throw new UserError("request-invalid", `The URL ${problem}.`);
+    const headers = await readFields(planned.headers, agent.host);
+    const policy = {
+      deadline: this.deadline,
+      repeatable,
+      signal,
+      retry: this.request.retry,
+      notYet: tokens.isVault ? [VAULT_NOT_YET] : [],
+      limit: agent.rateLimits.of(planned.url),
+      onRetry: (reason: string, seconds: number): void =>
+        this.endLine(`; ${reason}, so trying again in ${Number(seconds.toFixed(2))}s`),
+    };
+    const attempt = (): Promise<Answer> =>
+      this.attempt({ ...planned, headers, replyLimit: planned.isList ? LIST_LIMIT : undefined });
+    const answer = (await withRetries(attempt, policy)) as Answer;
+    const isDead = answer.status === 401 || (answer.status === 403 && tokens.isVault);
+    if (!isDead || !tokens.credential || signal?.aborted) return answer;
+    this.endLine("; renewing the token");
+    await tokens.replace(tokens.variables);
+    return (await withRetries(attempt, policy)) as Answer;
+  }
+
+  /** Logs the last request, with something after it. */
+  endLine(more = ""): void {
+    if (!this.line) return;
+    const { log } = this.runtime;
+    log.say(this.line.text + more);
+    log.body("sent", this.line.bodies[0]);
+    log.body("got", this.line.bodies[1]);
+    this.line = undefined;
+  }
+
+  refused(method: string, answer: Answer, advice = "Fix the cause, and run again."): UserError {
+    const what = `${method} ${shownUrl(answer.url)} was answered`;
+    const fix = answer.status === 405 ? `Set "methods.${this.request.step}".` : advice;
+    return refusal("request-refused", what, answer, this.runtime.agent.host.redactor, fix);
+  }
+
+  private tokenHeader(): Record<string, string> {
+    const { credential } = this.runtime.tokens;
+    const { tokenHeader: name = "Authorization", tokenPrefix } = this.endpoint;
+    if (!credential) return {};
+    return {
+      [name]:
+        (tokenPrefix ?? (name.toLowerCase() === "authorization" ? `${credential.scheme} ` : "")) + credential.value,
+    };
+  }
+
+  /** Follows the redirects that stay on the origin and keep the method. */
+  private async attempt(first: Sent): Promise<Answer> {
+    for (let request = first, count = 0; ; count++) {
+      await this.runtime.tokens.refresh();
+      const answer = await this.once({ ...request, headers: mergeHeaders(request.headers, this.tokenHeader()) });
+      const { location = "" } = answer.headers;
+      const keepsMethod = [307, 308, ...(request.method === "GET" ? [301, 302, 303] : [])].includes(answer.status);
+      const next = keepsMethod && location !== "" ? ownUrl(this.endpoint, location, request.url) : undefined;
+      if (next === undefined || count === REDIRECT_LIMIT) return answer;
+      request = { ...request, url: next };
+    }
+  }
+
+  private async once(request: Sent): Promise<Answer> {
+    const { agent, signal } = this.runtime;
+    const { method, url, body } = request;
+    const writes = method !== "GET" && !request.onlyReads;
+    if (writes) agent.pages.clear();
+    this.endLine();
+    if (signal?.aborted) throw new UserError("stopped", "The run was stopped.");
+    const stop = new AbortController();
+    const onAbort = (): void =>
+      void setTimeout(() => stop.abort(), writes && this.request.step === "create" ? CREATE_GRACE : 0).unref();
+    signal?.addEventListener("abort", onAbort);
+    const start = performance.now();
+    try {
+      const reply = await send(request, this.endpoint, agent.host, this.deadline, stop.signal);
+      this.line = { text: `${method} ${shownUrl(url)} ${reply.status} ${elapsed(start)}`, bodies: [body, reply.text] };
+      this.inDoubt ||= writes && reply.status >= 500;
+      const answer = { ...reply, url, json: parseJson(reply.text) };
+      if (succeeded(answer) && !looksRefused(answer.json)) agent.learnt.add(`login ${this.login}`);
+      return answer;
+    } catch (error) {
+      this.line = { text: `${method} ${shownUrl(url)} failed ${elapsed(start)}`, bodies: [body] };
+      this.inDoubt ||= writes && mayHaveArrived(error);
+      throw error;
+    } finally {
+      signal?.removeEventListener("abort", onAbort);
+    }
+  }
+}

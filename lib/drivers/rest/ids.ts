@@ -1,0 +1,111 @@
+import { fieldNames } from "../../core/errors";
+import type { Answer } from "../../runtime/http/reply";
+import { type Endpoint, objectPathOf } from "../../state/endpoint";
+import { splitPath, valueAt } from "../../values/field-path";
+import { isNumber, isObject, type Json, type JsonObject, toText } from "../../values/json";
+import { isSegment } from "../../values/placeholders";
+import { filledPath, type Named } from "./build-request";
+import { envelopeAdvice, objectIn } from "./matching";
+import { decodeSegments, isAbsoluteUrl, lastSegment, placeOfUrl, urlOf } from "./urls";
+
+function usable(value: Json | undefined): string | undefined {
+  const text = typeof value === "string" || isNumber(value) ? toText(value) : "";
+  return isSegment(text) ? text : undefined;
+}
+
+/** Where the id is in the object, and so in an item of a list or in a body. */
+export function idField({ idPath, replyPath = "" }: Endpoint): string[] {
+  const [steps, envelope] = [splitPath(idPath || "id"), splitPath(replyPath)];
+  return envelope.every((step, at) => steps[at] === step) && steps.length > envelope.length
+    ? steps.slice(envelope.length)
+    : steps;
+}
+
+/** The field of the body that the API takes for the id, if there is one. */
+export function idInBody(endpoint: Endpoint, inputs: JsonObject): { path: string[]; id: string } | undefined {
+  if (endpoint.id !== undefined || endpoint.noId) return undefined;
+  const field = idField(endpoint);
+  const [found] = [field, field.slice(-1)].flatMap((path) => {
+    const id = usable(valueAt(inputs, path));
+    return id === undefined ? [] : [{ path, id }];
+  });
+  return found;
+}
+
+/** Whether a value is among those that we sent. */
+export function isInBody(body: Json | undefined, id: string): boolean {
+  if (Array.isArray(body) || isObject(body)) return Object.values(body).some((item) => isInBody(item, id));
+  return typeof body === "string" && body.toLowerCase() === id.toLowerCase().normalize();
+}
+
+/** The id in a URL: its last segment, or all that `{+id}` stands for. The URL that create went to has none. */
+function idInUrl(endpoint: Endpoint, given: string, { url: from }: Answer, named: Named): string | undefined {
+  if (!URL.canParse(given, from)) return undefined;
+  const url = new URL(given, from).href;
+  if (placeOfUrl(url) === placeOfUrl(urlOf(endpoint, filledPath(endpoint.path, named)))) return undefined;
+  const [start = "", end] = objectPathOf(endpoint).pattern.split("{+id}");
+  const prefix = end === undefined ? undefined : `${placeOfUrl(urlOf(endpoint, filledPath(start, named)))}/`;
+  return usable(
+    prefix && placeOfUrl(url).startsWith(prefix)
+      ? decodeSegments(placeOfUrl(url).slice(prefix.length))
+      : lastSegment(url),
+  );
+}
+
+export interface GivenId {
+  readonly id?: string;
+  /** The URL that it came from or came with. */
+  readonly url?: string;
+}
+
+/** The id in the body of a reply. */
+export function idInReply(endpoint: Endpoint, answer: Answer, named: Named): GivenId {
+  const { idPath } = endpoint;
+  const plain = typeof answer.json === "string" ? answer.json : answer.text.trim();
+  const whole =
+    typeof answer.json !== "object" || isNumber(answer.json) ? /^[^\s<]{1,1000}$/.exec(plain)?.[0] : undefined;
+  const id = usable(
+    idPath === ""
+      ? whole
+      : idPath === undefined
+        ? valueAt(objectIn(endpoint, answer.json), ["id"])
+        : valueAt(answer.json, splitPath(idPath)),
+  );
+  if (id === undefined || isInBody(named.body, id)) return { id };
+  const collection = `${placeOfUrl(urlOf(endpoint, filledPath(endpoint.path, named)))}/`;
+  const isUrl =
+    isAbsoluteUrl(id) ||
+    (id.startsWith(collection) && collection !== "/" && !objectPathOf(endpoint).pattern.includes("{+id}"));
+  return isUrl ? { id: idInUrl(endpoint, id, answer, named), url: id } : { id };
+}
+
+/** The id that a create's answer gives: in `idHeader`, in its body or, unless `idPath` says otherwise, in `Location`. */
+export function givenId(endpoint: Endpoint, answer: Answer, named: Named): GivenId {
+  const { idHeader, idPath } = endpoint;
+  const { location } = answer.headers;
+  if (idHeader !== undefined) {
+    const value = String(answer.headers[idHeader.toLowerCase()] ?? "").trim();
+    const isUrl = value !== "" && (/location$/i.test(idHeader) || value.startsWith("/") || isAbsoluteUrl(value));
+    return isUrl ? { id: idInUrl(endpoint, value, answer, named), url: value } : { id: usable(value), url: location };
+  }
+  const inBody = idInReply(endpoint, answer, named);
+  if (inBody.id !== undefined || idPath !== undefined || !location) return { url: location, ...inBody };
+  return { id: idInUrl(endpoint, location, answer, named), url: location };
+}
+
+/** Why create's answer has no id, as the rest of a sentence. It names no nested id, which may be another object's. */
+export function noIdCause(endpoint: Endpoint, answer: Answer, named: Named, hasSearched: boolean): string {
+  const { json } = answer;
+  const { idHeader, idPath = "id" } = endpoint;
+  if (idHeader !== undefined)
+    return `succeeded, but its reply has no id in the header ${idHeader}. Correct "idHeader".`;
+  if (hasSearched)
+    return 'succeeded, but its reply has no id, and "find" does not show one new item that matches. Check its "where".';
+  if (idInReply(endpoint, answer, named).id !== undefined)
+    return `was answered with a task, whose own id is at "${idPath}". Set "wait", and let "idPath" say where the finished task has the object's, such as "response.${idPath}".`;
+  const object = objectIn(endpoint, json);
+  const inner =
+    endpoint.replyPath && isObject(object) ? `; those of "${endpoint.replyPath}": ${fieldNames(object)}` : "";
+  const clue = isObject(json) ? `its fields: ${fieldNames(json)}${inner}` : "it is no JSON object";
+  return `succeeded, but its reply has no id at "${idPath}" (${clue}). ${envelopeAdvice(object, Object.keys(isObject(named.body) ? named.body : {}), endpoint.replyPath) || 'Set "replyPath", "idPath" or "idHeader".'}`;
+}

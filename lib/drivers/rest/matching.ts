@@ -1,0 +1,62 @@
+import type { Endpoint } from "../../state/endpoint";
+import { fieldsIn, joinPath, splitPath, valueAt } from "../../values/field-path";
+import { isEmpty, isNumber, isObject, type Json, type JsonObject, sameJson, toJson, toText } from "../../values/json";
+
+function fits(value: Json | undefined, wanted: Json): boolean {
+  if (value === undefined || sameJson(value, wanted)) return value !== undefined || wanted === null;
+  if (Array.isArray(wanted)) return wanted.some((one) => fits(value, one));
+  if (isObject(wanted)) return matches(value, wanted);
+  // An id is a string for us, and often a number for the API.
+  return value !== null && wanted !== null && toText(value) === toText(wanted);
+}
+
+/** Whether each path of the pattern has its value, or one of its list of values. */
+export function matches(value: Json | undefined, pattern: JsonObject): boolean {
+  return Object.entries(pattern).every(([path, wanted]) =>
+    fits(valueAt(value, [path]) ?? valueAt(value, splitPath(path)), wanted),
+  );
+}
+
+/** The object in a reply. */
+export function objectIn({ replyPath = "" }: Endpoint, reply: Json | undefined): Json | undefined {
+  return valueAt(reply, splitPath(replyPath));
+}
+
+/** The pattern's paths may start at the reply or at the object in it. */
+export function replyMatches(endpoint: Endpoint, reply: Json | undefined, pattern: JsonObject | undefined): boolean {
+  const object = objectIn(endpoint, reply);
+  return pattern !== undefined && [object, reply].some((value) => isObject(value) && matches(value, pattern));
+}
+
+/** Whether a reply says that the request has failed, whatever its status. */
+export function looksRefused(reply: Json | undefined, sent?: Json): boolean {
+  const isSaid = (field: string, says: (value: Json) => boolean): boolean => {
+    const value = isObject(reply) ? valueAt(reply, [field]) : undefined;
+    // The object may have a field of that name.
+    return value !== undefined && says(value) && !sameJson(value, valueAt(sent, [field]));
+  };
+  const isReason = (value: Json): boolean => !isEmpty(value) && value !== true && !isNumber(value);
+  return (
+    ["ok", "success"].some((field) => isSaid(field, (value) => value === false)) ||
+    ["error", "errors"].some((field) => isSaid(field, isReason))
+  );
+}
+
+/** Whether a reply has any of the fields that we send, and so is likely to be the object. */
+export function hasOurFields(reply: Json | undefined, body: Json | undefined): boolean {
+  return (
+    isObject(reply) &&
+    isObject(body) &&
+    Object.keys(body).some((field) => sameJson(valueAt(reply, [field]), body[field]))
+  );
+}
+
+/** The advice for a reply that has our fields under another, or nothing. */
+export function envelopeAdvice(reply: Json | undefined, fields: readonly string[], within = ""): string {
+  const [path] =
+    fieldsIn(reply, 3).find(([, value]) => isObject(value) && fields.some((field) => Object.hasOwn(value, field))) ??
+    [];
+  return path
+    ? `The reply has the object under another field, which "replyPath" names. Set replyPath: ${toJson(joinPath([...splitPath(within), ...path]))}.`
+    : "";
+}

@@ -1,0 +1,103 @@
+import { UserError } from "../../core/errors";
+import { type Endpoint, pathOf } from "../../state/endpoint";
+import type { SavedOutputs } from "../../state/saved-outputs";
+import type { StepName } from "../../state/step";
+import type { Json } from "../../values/json";
+import { isSegment } from "../../values/placeholders";
+
+function splitQuery(text: string): [string, string] {
+  const at = text.indexOf("?");
+  return at === -1 ? [text, ""] : [text.slice(0, at), text.slice(at + 1)];
+}
+
+type Query = NonNullable<Endpoint["query"]>;
+
+/** Adds the queries of `baseUrl` and of the props, less what the URL has already. */
+function withQuery(url: string, endpoint: Endpoint, own: Query = {}): string {
+  const [place, present] = splitQuery(url);
+  const pairs = Object.entries({ ...endpoint.query, ...own }).map((pair) => pair.map(encodeURIComponent).join("="));
+  const parts = present.split("&");
+  for (const group of [pairs, splitQuery(endpoint.baseUrl.trim())[1].split("&")]) {
+    const taken = parts.map((part) => part.split("=")[0]);
+    parts.push(...group.filter((part) => !taken.includes(part.split("=")[0])));
+  }
+  const query = parts.filter(Boolean).join("&");
+  return query === "" ? place : `${place}?${query}`;
+}
+
+/** The URL of a path whose placeholders are filled. */
+export function urlOf(endpoint: Endpoint, path: string, query?: Query): string {
+  const [base] = splitQuery(endpoint.baseUrl.trim());
+  return withQuery(`${base.replace(/\/+$/, "")}/${path.replace(/^\/+/, "")}`, endpoint, query);
+}
+
+/** A URL that a reply gave, if it is on the API's origin. */
+export function ownUrl(endpoint: Endpoint, given: string, from: string): string | undefined {
+  if (!URL.canParse(given, from)) return undefined;
+  const { origin, pathname, search } = new URL(given, from);
+  return origin === new URL(endpoint.baseUrl).origin ? withQuery(origin + pathname + search, endpoint) : undefined;
+}
+
+/** The same, where there is no going on without it. `what` names it. */
+export function urlToFollow(endpoint: Endpoint, given: string, from: string, what: string): string {
+  const url = ownUrl(endpoint, given, from);
+  if (url !== undefined) return url;
+  const there = URL.canParse(given, from) ? `is on ${new URL(given, from).origin}` : "is no URL";
+  throw new UserError("redirect", `${what} ${there}, and the token goes only to the origin of "baseUrl".`);
+}
+
+export function isAbsoluteUrl(text: string): boolean {
+  return /^https?:\/\//i.test(text) && URL.canParse(text);
+}
+
+/** A URL's path without a slash at the end, to compare with another. */
+export function placeOfUrl(url: string): string {
+  return new URL(url).pathname.replace(/\/+$/, "");
+}
+
+export function decodeSegments(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+export function lastSegment(url: string): string {
+  return decodeSegments(placeOfUrl(url).replace(/.*\//, ""));
+}
+
+/** Whether we made up the object's URL from an id that may not fit it, so that a 404 proves nothing. */
+export function isDoubtful(endpoint: Endpoint, step: StepName, id: Json | undefined): boolean {
+  return pathOf(endpoint, step).guessed && typeof id === "string" && id.includes("/") && !isAbsoluteUrl(id);
+}
+
+/**
+ * Where else an object may be whose guessed URL is `guess`: behind a slash like its collection's, or at a URL that the API
+ * gave for it. It is gone only if it is at none of them.
+ */
+export function otherUrls(
+  endpoint: Endpoint,
+  guess: string,
+  { values: { id }, notes }: SavedOutputs,
+  query?: Query,
+): string[] {
+  if (typeof id !== "string") return [];
+  const [place, rest] = splitQuery(guess);
+  const slashed = /\/(\?|$)/.test(endpoint.path) ? [`${place}/${rest && `?${rest}`}`] : [];
+  const given = isAbsoluteUrl(id)
+    ? id
+    : notes.url !== undefined && lastSegment(notes.url) === id
+      ? notes.url
+      : undefined;
+  const own = given && ownUrl(endpoint, given, guess);
+  // An id may be a whole URL, as "importFrom" can give it.
+  const bySegment = isAbsoluteUrl(id)
+    ? [guess.replace(encodeURIComponent(id), () => encodeURIComponent(lastSegment(id)))]
+    : [];
+  const usable =
+    isAbsoluteUrl(id) && !isSegment(lastSegment(id))
+      ? []
+      : [...(own ? [withQuery(own, endpoint, query)] : []), ...bySegment];
+  return [...new Set([...slashed, ...usable])].filter((url) => url !== guess);
+}

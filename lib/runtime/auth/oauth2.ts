@@ -1,0 +1,99 @@
+import { UserError } from "../../core/errors";
+import type { SourceOf } from "../../state/broker";
+import { valueAt } from "../../values/field-path";
+import { parseJson } from "../../values/json";
+import { urlProblem } from "../../values/url-policy";
+import { succeeded } from "../http/retries";
+import type { HttpRequest } from "../http/send";
+import type { Host } from "../processes/host";
+import { origin, readFields, readSecret } from "../secrets/read-secret";
+import { type AuthorizationServer, discover } from "./discovery";
+import { basicToken, FORM_BODY, LoginRequests } from "./login-request";
+import type { LoginResult } from "./login-result";
+import { interpret, notJson } from "./replies";
+import { assertionSigner } from "./signed-assertion";
+
+type Source = SourceOf<"oauth2">;
+type Fields = Readonly<Record<string, string>>;
+
+/** What proves the client in one request. */
+type ClientProof = (audience: string) => Promise<{ readonly headers?: Fields; readonly form?: Fields }>;
+
+const JWT_BEARER = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
+
+async function serverOf(source: Source, revoke: boolean, requests: LoginRequests): Promise<AuthorizationServer> {
+  const { issuer, tokenUrl, revocationUrl } = source;
+  const discovers = issuer !== undefined && (tokenUrl === undefined || (revoke && revocationUrl === undefined));
+  for (const [name, url] of Object.entries({ tokenUrl, issuer: discovers ? issuer : undefined })) {
+    const problem = url === undefined ? undefined : urlProblem(url, source.allowHttp);
+    if (problem) throw new UserError("request-invalid", `"${name}" ${problem}.`);
+  }
+  const found = discovers ? await discover(issuer, source.certFile !== undefined, requests) : undefined;
+  return {
+    issuer: found?.issuer ?? issuer ?? tokenUrl ?? "",
+    tokenUrl: tokenUrl ?? found?.tokenUrl ?? "",
+    revocationUrl: revocationUrl ?? found?.revocationUrl,
+  };
+}
+
+async function clientProofOf(source: Source, host: Host): Promise<ClientProof> {
+  const { clientId, clientSecret, clientAssertion, privateKey } = source;
+  const id: Fields = clientId === undefined ? {} : { client_id: clientId };
+  const asserted = (assertion: string): { form: Fields } => ({
+    form: { ...id, client_assertion_type: JWT_BEARER, client_assertion: assertion },
+  });
+  // Read for each request, since an identity token may have expired by the time of revocation.
+  if (clientAssertion) return async () => asserted(await readSecret(clientAssertion, host));
+  if (privateKey) {
+    const signFor = assertionSigner(source, await readSecret(privateKey, host), origin(privateKey));
+    return (audience) => Promise.resolve(asserted(host.redactor.add(signFor(audience))));
+  }
+  if (!clientSecret) return () => Promise.resolve({ form: id });
+  const secret = await readSecret(clientSecret, host);
+  if (source.clientAuth === "body") return () => Promise.resolve({ form: { ...id, client_secret: secret } });
+  // This encodes less than RFC 6749 does and decodes to the same, which suits more of the servers that do not decode.
+  const encode = source.clientAuth === "basic-raw" ? String : encodeURIComponent;
+  const authorization = `Basic ${basicToken(encode(clientId ?? ""), encode(secret), host)}`;
+  return () => Promise.resolve({ headers: { authorization } });
+}
+
+function revocationOf(
+  { revocationUrl: url, issuer }: AuthorizationServer,
+  build: (url: string) => Promise<HttpRequest>,
+  source: Source,
+  host: Host,
+): Pick<LoginResult, "revoke" | "warning"> {
+  const cannot = "The token cannot be revoked, and will last until it expires:";
+  if (url === undefined)
+    return { warning: `${cannot} ${issuer} publishes no revocation endpoint. Set "revocationUrl", or drop "revoke".` };
+  const problem = urlProblem(url, source.allowHttp);
+  if (problem) return { warning: `${cannot} the revocation URL ${problem}.` };
+  const revoke = async (): Promise<void> => {
+    const requests = LoginRequests.forRevocation(source, host);
+    const reply = await requests.send(() => build(url));
+    if (!succeeded(reply))
+      throw requests.refusal(reply, "the revocation", "Check that the client may revoke its tokens.");
+  };
+  return { revoke };
+}
+
+export async function oauth2Login(source: Source, revoke: boolean, host: Host): Promise<LoginResult> {
+  const requests = new LoginRequests(source, host);
+  const prove = await clientProofOf(source, host);
+  const params = await readFields(source.params, host);
+  const server = await serverOf(source, revoke, requests);
+  const post = async (url: string, fields: Fields): Promise<HttpRequest> => {
+    const { headers, form } = await prove(source.assertionAudience === "endpoint" ? url : server.issuer);
+    const body = new URLSearchParams({ ...fields, ...form }).toString();
+    return { url, method: "POST", headers: { ...FORM_BODY, ...headers }, body };
+  };
+  const reply = await requests.accepted(() => post(server.tokenUrl, { ...params, grant_type: source.grant }));
+  const body = parseJson(reply.text);
+  if (body === undefined) throw notJson(reply.text, "The token endpoint's reply");
+  const token = valueAt(body, ["access_token"]);
+  if (typeof token !== "string" || token === "") throw requests.refusal(reply);
+  return {
+    ...interpret(reply.text, {}, "The reply"),
+    ...(revoke && revocationOf(server, (url) => post(url, { token }), source, host)),
+  };
+}

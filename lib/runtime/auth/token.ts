@@ -1,0 +1,65 @@
+import { UserError } from "../../core/errors";
+import { type Broker, exportedVariables } from "../../state/broker";
+import type { Redactor } from "../redaction/redactor";
+import type { LoginResult } from "./login-result";
+import { jwtExpiry } from "./replies";
+
+/** A token as a request's header carries it. */
+export interface Credential {
+  readonly value: string;
+  readonly scheme: "Bearer" | "Basic";
+}
+
+/** Times are milliseconds since 1970. */
+export interface Token {
+  /** The same object for as long as the token is the same one, though it be extended. */
+  readonly variables: Readonly<Record<string, string>>;
+  readonly credential?: Credential;
+  readonly isVault: boolean;
+  readonly expiresAt: number;
+  readonly renewAt: number;
+}
+
+const DEFAULT_LIFE = 300_000;
+const LONGEST_MARGIN = 60_000;
+/** How often a token that something else keeps, in a file for one, is looked at again. */
+const REREAD = 500;
+
+export function isReread({ source }: Broker): boolean {
+  return source.kind === "secret";
+}
+
+function expiryOf(stated: number | undefined, { source: { lifetime } }: Broker, now: number): number {
+  const allowed = lifetime === undefined ? undefined : now + lifetime * 1000;
+  return Math.min(stated ?? allowed ?? now + DEFAULT_LIFE, allowed ?? Infinity);
+}
+
+/** Makes a token of what a login gave, and keeps it out of all output from here on. The login began at `asked`. */
+export function tokenOf(result: LoginResult, broker: Broker, redactor: Redactor, asked: number, now: number): Token {
+  const { token = "", alias, expiresIn, isVault = false } = result;
+  const names = [...exportedVariables(broker), ...(alias && !broker.variable ? [alias] : [])];
+  const variables = result.variables ?? Object.fromEntries(names.map((name) => [name, token]));
+  const values = Object.values(variables).map((value) => redactor.add(value));
+  if (values.some((value) => value.includes("\0")))
+    throw new UserError("login-reply", "The token holds a NUL character.");
+
+  const stated =
+    expiresIn === undefined ? (result.expiresAt ?? values.map(jwtExpiry).find(Boolean)) : asked + expiresIn * 1000;
+  if (expiresIn === undefined && stated !== undefined && stated <= now) {
+    throw new UserError(
+      "token-expired",
+      `The token expired at ${new Date(stated).toISOString()}. Renew it at its source, or check the clock.`,
+    );
+  }
+  const expiresAt = expiryOf(stated, broker, now);
+  const renewAt = isReread(broker) ? now + REREAD : expiresAt - Math.min(LONGEST_MARGIN, (expiresAt - now) / 2);
+  const value = variables[names[0] ?? ""] ?? values[0];
+  const scheme = broker.source.kind === "basic" ? "Basic" : "Bearer";
+  return { variables, credential: value === undefined ? undefined : { value, scheme }, isVault, expiresAt, renewAt };
+}
+
+/** The same token with a new expiry. It keeps its margin, so that one near its maximum life is due at once. */
+export function extended(token: Token, stated: number, broker: Broker, now: number): Token {
+  const expiresAt = expiryOf(stated, broker, now);
+  return { ...token, expiresAt, renewAt: expiresAt - (token.expiresAt - token.renewAt) };
+}

@@ -1,0 +1,220 @@
+// The only reader of state, of the saved plan, of the engine's arguments and of SCRIPTED_FORGET. It gathers, and decides
+// nothing.
+import { toUserError, UserError } from "../../core/errors";
+import { type Holder, holdersIn, isFoundGone, plannedImports, type Scene } from "../../core/holders";
+import { afterMoves } from "../../core/moves";
+import { outdatedIn } from "../../protocol/digests";
+import { FORGET } from "../../protocol/forget";
+import type { Found, PlannedImport } from "../../protocol/look-up";
+import type { Manifest } from "../../protocol/manifest";
+import { ShownPlan } from "../../protocol/shown-plan";
+import { type Address, blockAddress, type BlockRole, instanceAddress, ROLES_OF_RESOURCE } from "../../state/addresses";
+import type { StoredState } from "../../state/state";
+import { Backend } from "../engine/backend";
+import type { Engine } from "../engine/engine";
+import { StateReader } from "../engine/state-reader";
+import type { Agent } from "../steps/agent";
+import type { Journal } from "./journal";
+
+/** What the plan that is being applied is known to do. */
+interface Intent {
+  readonly found: Readonly<Record<string, Partial<Found>>>;
+  readonly imports: readonly PlannedImport[];
+  readonly removes: (createId: string, address: Address) => boolean;
+  /** Of an object that it removes. */
+  readonly replaces: (address: Address) => boolean;
+  readonly records: (address: Address) => boolean;
+}
+
+export class Facts {
+  readonly forget: string | undefined;
+  /** Known from the first job that tells. Another may be selected as soon as the engine has ended. */
+  workspace?: string;
+  /** What this run's own plan has found, if it made one. */
+  readonly planned = {
+    found: {} as Record<string, Partial<Found>>,
+    imports: [] as PlannedImport[],
+    keys: {} as Readonly<Record<string, readonly string[]>>,
+  };
+  private readonly backend: Backend;
+  private readonly reader: StateReader;
+  private shown?: Promise<ShownPlan | UserError>;
+  private started?: Promise<StoredState | undefined>;
+  private pulled?: Promise<StoredState | undefined>;
+  private holders?: Holder[];
+  private mismatch?: { readonly name?: string };
+
+  constructor(
+    private readonly agent: Agent,
+    private readonly manifest: Manifest,
+    private readonly engine: Engine,
+    private readonly journal: Journal,
+  ) {
+    const { stackFolder, host } = agent;
+    this.forget = host.env[FORGET];
+    this.backend = new Backend(stackFolder, host.env);
+    this.reader = new StateReader(engine, this.backend, stackFolder, host);
+  }
+
+  get refreshes(): boolean {
+    return this.engine.refreshes;
+  }
+
+  get parallelism(): number {
+    return this.engine.parallelism;
+  }
+
+  /** Names the state that this run seems to write to. */
+  get stateName(): string {
+    return this.backend.stateName(this.workspace ?? "");
+  }
+
+  /** Whether `-replace` names a block. */
+  isToReplace({ id, key }: Address, role: BlockRole): boolean {
+    const address = withoutSpaces(instanceAddress(id, role, key));
+    const isNamed = this.flagged("-replace").includes(address);
+    // Only for a record do we add to what the engine replaces.
+    if (!isNamed || role !== "record" || this.engine.sureValues("-replace").map(withoutSpaces).includes(address))
+      return isNamed;
+    throw new UserError("set-up", `-replace=${address} may be part of a variable's value. Put it before every -var.`);
+  }
+
+  /** At plan, when nothing is writing it. */
+  async stateAtPlan(): Promise<StoredState> {
+    this.engine.notePlanning();
+    const state = afterMoves(await this.reader.atPlan(this.journal.lastWrite, this.workspace), this.manifest.moves);
+    this.started = Promise.resolve(state);
+    return state;
+  }
+
+  /** The state that this run began with, or one from part of the way through. Undefined if there is none to be read. */
+  state(): Promise<StoredState | undefined> {
+    return (this.started ??= this.savedPlan().then((plan) =>
+      plan instanceof ShownPlan ? afterMoves(plan.state, this.manifest.moves) : this.backendState(),
+    ));
+  }
+
+  /** The same as the backend has it, with what a saved plan does not show. */
+  backendState(): Promise<StoredState | undefined> {
+    return (this.pulled ??= this.reader
+      .duringApply(this.workspace)
+      .then((state) => state && afterMoves(state, this.manifest.moves)));
+  }
+
+  /** Once the engine has ended. */
+  async stateAfterRun(): Promise<StoredState | undefined> {
+    const read = this.reader.isLive ? await this.reader.read(this.workspace).catch(() => undefined) : undefined;
+    const state = read && afterMoves(read, this.manifest.moves);
+    if (state) [this.started, this.holders] = [Promise.resolve(state), undefined];
+    return state;
+  }
+
+  /** Why the saved plan cannot be read, if that is so. */
+  async planProblem(): Promise<UserError | undefined> {
+    const plan = await this.savedPlan();
+    return plan instanceof UserError ? plan : undefined;
+  }
+
+  /** The name of a resource that the saved plan changes, and whose steps a later synth has changed. */
+  async outdated(): Promise<string | undefined> {
+    const plan = await this.savedPlan();
+    return (this.mismatch ??= { name: plan instanceof ShownPlan ? outdatedIn(plan, this.manifest) : undefined }).name;
+  }
+
+  /** Whether the plan has found any object gone. It reads no state. */
+  async foundGone(): Promise<boolean> {
+    const plan = await this.savedPlan();
+    return Object.values(plan instanceof ShownPlan ? plan.lookedUp : this.planned.found).some(({ gone }) => gone);
+  }
+
+  async intent(): Promise<Intent> {
+    const [plan, state] = [await this.savedPlan(), await this.state()];
+    if (!(plan instanceof ShownPlan)) return this.ownIntent(state);
+
+    return {
+      found: plan.lookedUp,
+      imports: plannedImports(plan, this.manifest),
+      removes: (createId) => plan.removes(state?.objectOf(createId)),
+      replaces: (address) => plan.creates(address),
+      records: ({ id, key }) => plan.changeOf(id, "record", key) !== undefined,
+    };
+  }
+
+  /** Gives the scene as of each call, so that a step can judge it and note its verdict before another does. */
+  async scene(): Promise<() => Scene> {
+    const { manifest, journal, forget } = this;
+    const { found, imports, removes, replaces } = await this.intent();
+    const state = await this.state();
+    const before = (this.holders ??= state ? holdersIn(manifest, state, journal.files) : []);
+    return () => ({
+      manifest,
+      forget,
+      holders: journal.holdersNow(before),
+      imports: imports.filter((address) => !journal.hasMadeAt(address)),
+      isLeaving: (holder) => removes(holder.createId, holder),
+      isReplaced: replaces,
+      isGone: (holder) => isFoundGone(found, holder),
+      wasDeleted: ({ createId }) => journal.files.isUnsavedDeletion(createId),
+    });
+  }
+
+  /** A run that makes its own plan tells us nothing of it, so this goes by the code, the flags and state. */
+  private ownIntent(state: StoredState | undefined): Intent {
+    const { engine, planned, manifest } = this;
+    const targets = this.flagged("-target");
+    const isInCode = ({ id, key }: Address): boolean | undefined => {
+      const entry = manifest.resources[id];
+      if (entry?.repeated !== (key !== undefined)) return false;
+      return key === undefined || (entry.keys ?? planned.keys[id])?.includes(key);
+    };
+    const { isWhole } = engine;
+    const isTargeted = ({ id, key }: Address, role: BlockRole): boolean =>
+      [undefined, key].some((one) => targets.includes(withoutSpaces(instanceAddress(id, role, one))));
+    const ownTargets = (id: string): string[] =>
+      targets.filter((target) =>
+        ROLES_OF_RESOURCE.some((role) => target.replace(/\[.*/, "") === blockAddress(id, role)),
+      );
+    return {
+      found: planned.found,
+      imports: engine.destroys ? [] : [...planned.imports, ...this.importsInCode(state)],
+      removes: (createId, address) =>
+        isWhole &&
+        (engine.destroys || isInCode(address) === false || state?.objectOf(createId)?.state === "superseded"),
+      replaces: (address) => !engine.destroys && isInCode(address) === true,
+      records: (address) => ownTargets(address.id).length === 0 || isTargeted(address, "record"),
+    };
+  }
+
+  /** Those of the code's imports that may not have done their work yet. */
+  private importsInCode(state: StoredState | undefined): PlannedImport[] {
+    return Object.entries(this.manifest.resources).flatMap(([id, { importFrom, repeated }]) => {
+      if (importFrom === undefined || this.planned.imports.some((checked) => checked.id === id)) return [];
+      const isRecorded = state?.objects.some(
+        (one) => one.id === id && one.record && repeated === (one.key !== undefined),
+      );
+      return isRecorded
+        ? []
+        : [{ id, key: repeated ? "" : undefined, values: importFrom ?? undefined, mayBeDone: !state }];
+    });
+  }
+
+  private flagged(flag: string): string[] {
+    return this.engine.values(flag).map(withoutSpaces);
+  }
+
+  /** Undefined if the run has made its own plan. */
+  private async savedPlan(): Promise<ShownPlan | UserError | undefined> {
+    const file = this.engine.savedPlan;
+    if (typeof file !== "string") return file;
+    const { stackFolder, host } = this.agent;
+    return (this.shown ??= this.engine.ask(["show", "-json", file], stackFolder, host.env).then((text) => {
+      const plan = ShownPlan.parse(text);
+      this.manifest.relocations = plan?.relocations ?? this.manifest.relocations;
+      return plan ?? new UserError("engine-failed", '"show" did not give a plan that can be read.');
+    }, toUserError));
+  }
+}
+
+function withoutSpaces(address: string): string {
+  return address.replace(/\s/g, "");
+}

@@ -1,0 +1,163 @@
+import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { DepartureVerdict } from "../../core/decide";
+import type { Holder } from "../../core/holders";
+import { STATE_FILE } from "../../protocol/files";
+import type { ProvisionerVerb } from "../../protocol/jobs";
+import type { Drift } from "../../protocol/look-up";
+import { type Address, isAt } from "../../state/addresses";
+import { isRecordable, type PendingObject, UPDATE_EXTENSION } from "../../state/pending";
+import { type PendingEntry, PendingFolder } from "../../state/pending-folder";
+import { splitOutputs } from "../../state/saved-outputs";
+import { type Json, type JsonObject, parseJson, toJson } from "../../values/json";
+import { printable } from "../../values/printable";
+import type { Agent } from "../steps/agent";
+import { PRIVATE } from "../steps/token-file";
+
+/** Its time is that of the last step that wrote an object from this folder. */
+const LAST_WRITE = "last-write";
+
+/** What a run has done with one object. */
+export interface Entry {
+  /** It has created or imported it. */
+  made?: Holder;
+  /** Where the import differs from the code, and what it has for the ignored inputs. */
+  imported?: { readonly drift: Drift[]; readonly kept: JsonObject };
+  /** Terraform has said that it is recorded. */
+  isRecorded?: boolean;
+
+  /** It has let go of it. `isDeleted` once that is seen. */
+  left?: { readonly holder: Holder; readonly reason: DepartureVerdict["reason"]; isDeleted?: boolean };
+  isWarnedOf?: boolean;
+  /** Where its create has failed. */
+  failedAt?: Address;
+}
+
+/**
+ * What this run has done, by the id of each object's create block. It alone writes and removes the pending files, by which
+ * that outlasts the run.
+ */
+export class Journal {
+  readonly files: PendingFolder;
+
+  /** Settles once each object that the plan found gone has been read again. */
+  goneConfirmed?: Promise<void>;
+  /** Whether it has written a file that state may come to make needless. */
+  hasWritten = false;
+  private readonly entries = new Map<string, Entry>();
+  private earlier?: PendingEntry[];
+
+  constructor(private readonly agent: Agent) {
+    this.files = new PendingFolder(agent.stackFolder);
+  }
+
+  of(id: string): Entry {
+    const entry = this.entries.get(id) ?? {};
+    this.entries.set(id, entry);
+    return entry;
+  }
+
+  get made(): Holder[] {
+    return [...this.entries.values()].flatMap(({ made, left }) => (made && !left ? [made] : []));
+  }
+
+  get left(): NonNullable<Entry["left"]>[] {
+    return [...this.entries.values()].flatMap(({ left }) => left ?? []);
+  }
+
+  hasFailedIn(id: string): boolean {
+    return [...this.entries.values()].some(({ failedAt }) => failedAt?.id === id);
+  }
+
+  hasMadeAt(address: Address): boolean {
+    return this.made.some((holder) => isAt(holder, address) && !holder.isUnfinishedImport);
+  }
+
+  /** Those that the run began with and those that it has made, less those that it has let go of. */
+  holdersNow(before: readonly Holder[]): Holder[] {
+    const isAsBefore = ({ left, made }: Entry = {}): boolean => !left && !made;
+    return [...before.filter(({ createId }) => isAsBefore(this.entries.get(createId))), ...this.made];
+  }
+
+  /** Lets hook.sh answer a job by itself, with this line, which saves a request for every object. */
+  markDone(id: string, verb: ProvisionerVerb, line = ""): void {
+    const mark = join(this.agent.host.scratch.folder, `done.${verb}.${encodeURIComponent(id)}`);
+    writeFileSync(mark, line && `${printable(line)}\n`);
+  }
+
+  /** The files that were there before this run wrote any, and that it has not touched. */
+  fromEarlierRuns(): PendingEntry[] {
+    return (this.earlier ??= this.files.list());
+  }
+
+  write(id: string, pending: PendingObject, sensitive: readonly string[] = []): void {
+    const { outputs, access, destroy, status } = pending;
+    const split = outputs && splitOutputs(outputs, sensitive);
+    this.forgetEarlier(id);
+    this.save(this.files.pathOf(id), {
+      ...pending,
+      warning: undefined,
+      isUpgraded: undefined,
+      outputs: isRecordable(status) ? split?.outputs : null,
+      known: isRecordable(status) ? undefined : split?.outputs,
+      sensitive: split?.sensitive,
+      access: toJson(access),
+      destroy: toJson(destroy),
+    });
+  }
+
+  amend(id: string, fields: Pick<PendingObject, "warning" | "isSaved">): void {
+    const path = this.files.pathOf(id);
+    this.save(path, { ...(parseJson(readFileSync(path, "utf8")) as JsonObject), ...fields });
+  }
+
+  drop(id: string): void {
+    this.forgetEarlier(id);
+    this.remove(this.files.pathOf(id));
+  }
+
+  /** `outputs` is the record's text. */
+  writeUpdate(id: string, step: string, content: { outputs: string } | { fields: JsonObject }): void {
+    this.save(this.files.pathOf(`${id}.${step}`, UPDATE_EXTENSION), content);
+  }
+
+  dropUpdates(id: string, only?: string): void {
+    for (const { step } of this.files.updates(id))
+      if ((only ?? step) === step) this.remove(this.files.pathOf(`${id}.${step}`, UPDATE_EXTENSION));
+  }
+
+  /** Writes a file that Terraform itself reads. */
+  leave(name: string, content: Json): void {
+    this.save(join(this.files.path, name), content);
+  }
+
+  /** Removes such files, but for those whose name without the extension is still wanted. */
+  tidy(extension: string, isWanted: (name: string) => boolean): void {
+    for (const name of this.files.names(extension))
+      if (!isWanted(name)) this.remove(join(this.files.path, name + extension));
+  }
+
+  /** It matters only to a run that is given its state in a file. */
+  noteWrite(): void {
+    if (this.agent.host.env[STATE_FILE]) this.leave(LAST_WRITE, {});
+  }
+
+  get lastWrite(): number {
+    return statSync(join(this.files.path, LAST_WRITE), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  }
+
+  private forgetEarlier(id: string): void {
+    this.earlier = this.fromEarlierRuns().filter(([other]) => other !== id);
+  }
+
+  private remove(path: string): void {
+    rmSync(path, { force: true });
+  }
+
+  private save(path: string, content: unknown): void {
+    this.hasWritten = true;
+    mkdirSync(this.files.path, { recursive: true });
+    writeFileSync(`${path}.new`, toJson(content), PRIVATE);
+    renameSync(`${path}.new`, path);
+  }
+}

@@ -1,0 +1,149 @@
+import { createReadStream } from "node:fs";
+import { buffer } from "node:stream/consumers";
+import { codeOf, prefixed, UserError } from "../../core/errors";
+import { mapSecrets, type SecretRef, secretsIn, type WriteOnly } from "../../state/secret-ref";
+import { valueAt } from "../../values/field-path";
+import { type Json, type JsonObject, parseJson } from "../../values/json";
+import { variableName } from "../../values/variables";
+import { refusal } from "../http/refusals";
+import { REPLY_LIMIT } from "../http/reply";
+import { succeeded, withRetries } from "../http/retries";
+import { send } from "../http/send";
+import type { Host } from "../processes/host";
+import { projectPath } from "../processes/project-path";
+import { decodeSecret, notText } from "./decoding";
+import { LOGIN_TIMEOUT, runHelper } from "./helper-program";
+import { isSealed, unseal } from "./sealing";
+
+async function fromFile(path: string, host: Host): Promise<string> {
+  const stream = createReadStream(projectPath(path, host), { end: REPLY_LIMIT });
+  const bytes = await buffer(stream).catch((error: unknown) => {
+    throw new UserError(
+      "secret-missing",
+      `The file ${path} could not be read (${codeOf(error)}). Paths start at the project folder.`,
+    );
+  });
+  if (bytes.length > REPLY_LIMIT)
+    throw new UserError("too-large", `The file ${path} is larger than 1 MiB, which is refused.`);
+  return decodeSecret(bytes, `The file ${path}`);
+}
+
+function fromTerraform(name: string, host: Host): string {
+  const variable = variableName("SCRIPTED_VALUE", name);
+  const value = host.env[variable] ?? host.transferred.get(name);
+  if (value !== undefined) return value;
+  throw new UserError(
+    "value-not-transferred",
+    `Terraform has not passed on the value for fromTerraform. It does not when a saved plan destroys or replaces, once ` +
+      `the value has left the code, or for check and exec. Use plain apply or destroy, or put the value in ${variable}.`,
+  );
+}
+
+async function fromGitHub(audience: string | undefined, host: Host): Promise<string> {
+  const { ACTIONS_ID_TOKEN_REQUEST_URL: base = "", ACTIONS_ID_TOKEN_REQUEST_TOKEN: token } = host.env;
+  if (!URL.canParse(base) || !token) {
+    throw new UserError(
+      "secret-missing",
+      'ACTIONS_ID_TOKEN_REQUEST_URL or its token is not set. Give the GitHub Actions job "id-token: write".',
+    );
+  }
+  const url = new URL(base);
+  if (audience !== undefined) url.searchParams.set("audience", audience);
+  const request = { url: url.href, method: "GET", headers: { authorization: `Bearer ${host.redactor.add(token)}` } };
+  const deadline = Date.now() + LOGIN_TIMEOUT * 1000;
+  const reply = await withRetries(() => send(request, {}, host, deadline), { deadline, repeatable: true });
+  const value = valueAt(parseJson(reply.text), ["value"]);
+  if (succeeded(reply) && typeof value === "string") return value;
+  throw refusal(
+    "login-refused",
+    "GitHub Actions gave no identity token. It answered",
+    reply,
+    host.redactor,
+    'Check that the job has "id-token: write".',
+  );
+}
+
+async function fromSealed(ref: Extract<SecretRef, { $secret: "sealed" }>, host: Host): Promise<string> {
+  if (!isSealed(ref.value)) {
+    throw new UserError(
+      "secret-missing",
+      `${origin(ref)} has no sealed value, as its object was imported or made before it was sealed. Replace that object.`,
+    );
+  }
+  const value = await unseal(ref.value, await readSecret(ref.key, host));
+  if (value !== undefined) return value;
+  throw new UserError(
+    "seal-key-wrong",
+    `${origin(ref)} was sealed with another key than ${origin(ref.key)} has now. Use that key, or replace its object.`,
+  );
+}
+
+/** Where a secret comes from, as the subject of a sentence. */
+export function origin(ref: SecretRef): string {
+  if (ref.$secret === "env") return ref.name;
+  if (ref.$secret === "sealed") return `The sealed output ${ref.name}`;
+  if (ref.$secret === "file") return `The file ${ref.path}`;
+  if (ref.$secret === "command") return `The output of "${ref.command[0]}"`;
+  return ref.$secret === "github" ? "GitHub Actions' identity token" : "The value for fromTerraform";
+}
+
+async function valueOf(ref: SecretRef, host: Host): Promise<string> {
+  switch (ref.$secret) {
+    case "env": {
+      const value = host.env[ref.name];
+      // Node has decoded the environment already, with this mark for each byte that is not UTF-8.
+      if (value?.includes("\uFFFD")) throw notText(ref.name);
+      if (value !== undefined) return value;
+      throw new UserError(
+        "secret-missing",
+        `${ref.name} is not set in the environment that runs Terraform. Set it and run again.`,
+      );
+    }
+    case "file":
+      return fromFile(ref.path, host);
+    case "command":
+      return runHelper(`"${ref.command[0]}"`, ref.command, host);
+    case "terraform":
+      return fromTerraform(ref.name, host);
+    case "sealed":
+      return fromSealed(ref, host);
+    case "github":
+      return fromGitHub(ref.audience, host);
+  }
+}
+
+/** Drops what editors and shells add around a value. */
+export function cleanSecret(text: string): string {
+  return text.replace(/^\uFEFF|[\r\n]+$/g, "");
+}
+
+export async function readSecret(ref: SecretRef, host: Host): Promise<string> {
+  const value = cleanSecret(await valueOf(ref, host));
+  if (value === "") throw new UserError("secret-missing", `${origin(ref)} is empty. Give it a value and run again.`);
+  if (value.includes("\0")) throw notText(origin(ref));
+  return host.redactor.add(value);
+}
+
+/** A tree of settings with each secret read. */
+export async function withSecrets(tree: unknown, host: Host): Promise<Json> {
+  const values = new Map<SecretRef, string>();
+  for (const secret of secretsIn(tree)) values.set(secret, await readSecret(secret, host));
+  return mapSecrets(tree, (secret) => values.get(secret)) as Json;
+}
+
+export async function readFields(
+  fields: Readonly<Record<string, string | SecretRef>> = {},
+  host: Host,
+): Promise<Record<string, string>> {
+  return (await withSecrets(fields, host)) as Record<string, string>;
+}
+
+export async function readWriteOnly(secrets: Readonly<Record<string, WriteOnly>>, host: Host): Promise<JsonObject> {
+  const values: JsonObject = {};
+  for (const [name, { value }] of Object.entries(secrets)) {
+    values[name] = await withSecrets(value, host).catch((error: unknown) => {
+      throw prefixed(`The secret "${name}" could not be read.`, error);
+    });
+  }
+  return values;
+}

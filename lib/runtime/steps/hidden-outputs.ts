@@ -1,0 +1,66 @@
+import { prefixed } from "../../core/errors";
+import type { SavedOutputs } from "../../state/saved-outputs";
+import type { SecretRef } from "../../state/secret-ref";
+import { valueAt } from "../../values/field-path";
+import { isNumber, type Json, type JsonObject, nestsDeeperThan, toText } from "../../values/json";
+import { Collector } from "../processes/collector";
+import type { Host } from "../processes/host";
+import { type Redactor, withoutUnknownSecrets } from "../redaction/redactor";
+import { readSecret } from "../secrets/read-secret";
+import { isSealed, seal } from "../secrets/sealing";
+import type { StepCaller } from "./request";
+
+/** Has the values of these outputs redacted from now on. */
+export function redactOutputs(values: Json | undefined, names: readonly string[], redactor: Redactor): void {
+  const add = (value: Json | undefined): void => {
+    if (typeof value === "string" || isNumber(value)) redactor.hide(toText(value));
+    else if (typeof value === "object" && value !== null && !nestsDeeperThan(value, 100))
+      Object.values(value).forEach(add);
+  };
+  for (const name of names) add(valueAt(values, [name]));
+}
+
+export type SealKeys = Readonly<Record<string, SecretRef>>;
+
+/** Reads the keys, so that a missing one is found before anything is made, and gives what seals outputs with them. */
+export async function sealerFor(refs: SealKeys, host: Host): Promise<(outputs: JsonObject) => Promise<SavedOutputs>> {
+  const keys = new Map<string, string>();
+  for (const [name, ref] of Object.entries(refs)) {
+    const key = await readSecret(ref, host).catch((error: unknown) => {
+      throw prefixed(`The key that seals "${name}" could not be read.`, error);
+    });
+    keys.set(name, key);
+  }
+  return async (outputs) => {
+    const values = { ...outputs };
+    for (const [name, key] of keys) {
+      const value = values[name] ?? null;
+      if (value !== null) values[name] = await seal(host.redactor.add(toText(value)), key);
+    }
+    return { values, notes: { sealed: keys.size > 0 ? [...keys.keys()] : undefined } };
+  };
+}
+
+/**
+ * A later step may print a reply that holds a sealed value. If its key is available, that is redacted; no step needs it.
+ */
+export async function redactSealed({ values }: SavedOutputs, refs: SealKeys, host: Host): Promise<void> {
+  for (const [name, key] of Object.entries(refs)) {
+    const value = values[name];
+    if (key.$secret !== "sealed" && isSealed(value))
+      await readSecret({ $secret: "sealed", name, value, key }, host).catch(() => undefined);
+  }
+}
+
+/** Runs a step whose output may hold secrets that are known only afterwards. `work` says whether they are by then. */
+export async function withHeldOutput<T>(
+  caller: StepCaller,
+  work: (held: StepCaller) => Promise<T>,
+  areKnown: (result: T) => boolean,
+): Promise<T> {
+  const output = new Collector(1024 * 1024);
+  const result = await work({ ...caller, output });
+  const text = output.text.slice(output.overflowed ? output.text.indexOf("\n") + 1 : 0);
+  caller.output.write(areKnown(result) ? text : withoutUnknownSecrets(caller.agent.host.redactor.redact(text)));
+  return result;
+}
