@@ -1,11 +1,10 @@
 import { existsSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { setFlagsFromString } from "node:v8";
-import { CLASS_NAME_RULE } from "../generate/api-file";
 import { type Addition, ApisFolder, type Generated } from "../generate/apis-folder";
-import { readDocument } from "../generate/document/document";
-import { Operations } from "../generate/document/operations";
-import { isClassName } from "../generate/names";
+import { readDocument } from "../generate/document";
+import { CLASS_NAME_RULE, isClassName } from "../generate/names";
+import { Operations } from "../generate/operations";
 import { candidatesIn } from "../generate/proposal/candidates";
 import { findProject } from "../protocol/project";
 import { printable } from "../values/printable";
@@ -13,14 +12,19 @@ import { UsageError } from "./usage";
 
 const EXAMPLE = '--add "Label=POST /labels"';
 
+type Task =
+  | { readonly kind: "list"; readonly document: string; readonly isJson: boolean }
+  | { readonly kind: "add"; readonly document: string; readonly api: string; readonly additions: readonly Addition[] }
+  | { readonly kind: "write" | "check" };
+
 function print(lines: readonly string[], stream: NodeJS.WriteStream = process.stdout): void {
   stream.write(lines.map((line) => `${printable(line)}\n`).join(""));
 }
 
-function list(document: string, format: string): void {
+function list(document: string, isJson: boolean): void {
   const { candidates, skipped } = candidatesIn(new Operations(readDocument(document, document)));
   const shown = candidates.map(({ settings: { confirm = [] }, ...candidate }) => ({ ...candidate, confirm }));
-  if (format === "json") return print(JSON.stringify({ candidates: shown, skipped }, null, 2).split("\n"));
+  if (isJson) return print(JSON.stringify({ candidates: shown, skipped }, null, 2).split("\n"));
   print([
     ...shown.map(
       ({ name, create, confirm }) =>
@@ -59,7 +63,20 @@ function report(
     print([`Correct what is wrong in ${source}, delete each "confirm", and run "cdktf-scripted generate".`]);
 }
 
-export function generate(args: string[]): number {
+/** Empty for a task that takes none. */
+function documentFor(kind: Task["kind"], document: string | undefined): string {
+  const isNeeded = kind === "list" || kind === "add";
+  if (document === undefined) {
+    if (isNeeded) throw new UsageError("Name the document's file.");
+    return "";
+  }
+  if (!isNeeded) throw new UsageError("With a document, give --list or --add.");
+  if (/^https?:\/\//i.test(document))
+    throw new UsageError("generate fetches nothing. Save the document as a file, and name that.");
+  return document;
+}
+
+function taskIn(args: string[]): Task {
   const { values: flags, positionals } = parseArgs({
     args,
     allowPositionals: true,
@@ -71,37 +88,45 @@ export function generate(args: string[]): number {
       check: { type: "boolean" },
     },
   });
-  const { name, add, check = false, format = "text" } = flags;
-  const [document, extra] = positionals;
-  if (extra !== undefined)
+  const { name, add = [], format } = flags;
+  if (positionals.length > 1)
     throw new UsageError(`generate takes one document. Put quotes around each operation, as in ${EXAMPLE}.`);
-  if ([flags.list, add, flags.check].filter(Boolean).length > 1)
-    throw new UsageError("Give one of --list, --add and --check.");
-  if (Boolean(flags.list ?? add) !== (document !== undefined))
-    throw new UsageError(
-      document === undefined ? "Name the document's file." : "With a document, give --list or --add.",
-    );
-  if (/^https?:\/\//i.test(document ?? ""))
-    throw new UsageError("generate fetches nothing. Save the document as a file, and name that.");
-  if (!["text", "json"].includes(format) || (flags.format && !flags.list))
+  const [given, another] = (["list", "add", "check"] as const).filter((flag) => flags[flag]);
+  if (another) throw new UsageError("Give one of --list, --add and --check.");
+  const kind = given ?? "write";
+  const document = documentFor(kind, positionals[0]);
+  if (format !== undefined && !(kind === "list" && ["text", "json"].includes(format)))
     throw new UsageError("--format is for --list, and takes text or json.");
-  if (add ? !/^[A-Za-z\d][\w-]*$/.test(name ?? "") : name !== undefined && !flags.list)
+  if (kind === "list") return { kind, document, isJson: format === "json" };
+  if (kind !== "add" && name === undefined) return { kind };
+  if (kind !== "add" || !name?.match(/^[A-Za-z\d][\w-]*$/))
     throw new UsageError('--add goes with a --name for the API, of letters, digits, "-" and "_".');
+  return { kind, document, api: name, additions: additionsIn(add) };
+}
+
+function added(folder: ApisFolder, { api, document, additions }: Task & { kind: "add" }): Generated {
+  const { generated, kept } = folder.add(api, document, additions);
+  if (kept.length > 0) print([`${generated.source} has ${kept.join(", ")} already, which stays as it is.`]);
+  return generated;
+}
+
+export function generate(args: string[]): number {
+  const task = taskIn(args);
   // On a large document, inlining takes a third of the processor time, and the run is over before it pays.
   setFlagsFromString("--no-turbo-inlining");
-  if (flags.list && document !== undefined) return (list(document, format), 0);
-
+  if (task.kind === "list") {
+    list(task.document, task.isJson);
+    return 0;
+  }
   const here = process.cwd();
   const folder = new ApisFolder(existsSync("apis") ? here : (findProject(here) ?? here));
-  const added = add && folder.add(name ?? "", document ?? "", additionsIn(add));
-  const all = added ? [added.generated] : folder.names().map((api) => folder.generate(api));
+  const all = task.kind === "add" ? [added(folder, task)] : folder.names().map((api) => folder.generate(api));
   if (all.length === 0)
     throw new Error(`There is no apis/*.api.json. Start with "cdktf-scripted generate <document> --list".`);
-  if (added?.kept.length)
-    print([`${added.generated.source} has ${added.kept.join(", ")} already, which stays as it is.`]);
+  const onlyChecks = task.kind === "check";
   for (const one of all) {
-    if (one.isStale && !check) folder.write(one.target, one.code);
-    report(one, check);
+    if (one.isStale && !onlyChecks) folder.write(one.target, one.code);
+    report(one, onlyChecks);
   }
-  return Number(check && all.some(({ isStale }) => isStale));
+  return Number(onlyChecks && all.some(({ isStale }) => isStale));
 }

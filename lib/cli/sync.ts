@@ -22,25 +22,32 @@ import { parseJson, sameJson, toJson, toText } from "../values/json";
 import { withoutLastSlash } from "../values/url-policy";
 import { SynthesizedStack } from "./stacks";
 
-/** What the lock file must remember of an object in state. */
-function resourceIn({ id, record, created = {}, block }: StoredObject): LockedStack {
-  const sensitive = record?.outputs?.notes.sensitive?.map((name) => SENSITIVE_KEY + name) ?? [];
-  const [baseUrl] = [parseJson(toText(valueAt(block("create")?.triggers, ["place"]) ?? null))].flat();
+/** Whether its API is at another address than the one that it was created at. */
+function isRelocated({ record, block }: StoredObject): boolean {
   const { endpoint } = record?.access ?? {};
-  const isRelocated =
-    endpoint && !endpoint.moves && withoutLastSlash(toText(baseUrl ?? "")) !== withoutLastSlash(endpoint.baseUrl);
+  if (!endpoint || endpoint.moves) return false;
+  const [baseUrl] = [parseJson(toText(valueAt(block("create")?.triggers, ["place"]) ?? null))].flat();
+  return withoutLastSlash(toText(baseUrl ?? "")) !== withoutLastSlash(endpoint.baseUrl);
+}
+
+/** Its create block may lack a version that it has been taken to have. */
+function hasMovedSecrets({ record, created = {} }: StoredObject): boolean {
+  return Object.entries(record?.secrets ?? {}).some(
+    ([name, version]) => !sameJson(version, fromTracked(created).versions[name]),
+  );
+}
+
+/** What the lock file must remember of an object in state. */
+function resourceIn(object: StoredObject): LockedStack {
+  const { id, record, created = {}, block } = object;
+  const { sensitive = [], sealed = [] } = record?.outputs?.notes ?? {};
   const keys = [
     ...Object.keys(created).filter((key) => key !== "format"),
-    ...sensitive,
-    ...(record?.outputs?.notes.sealed ?? []).map((name) => SEALED_KEY + name),
+    ...sensitive.map((name) => SENSITIVE_KEY + name),
+    ...sealed.map((name) => SEALED_KEY + name),
     ...(record?.isUpgraded ? [UNCHECKED] : []),
-    // Its create block may lack a version that it has been taken to have.
-    ...(Object.keys(record?.secrets ?? {}).some(
-      (name) => !sameJson(record?.secrets?.[name], fromTracked(created).versions[name]),
-    )
-      ? [MOVES_SECRETS]
-      : []),
-    ...(isRelocated ? [RELOCATED] : []),
+    ...(hasMovedSecrets(object) ? [MOVES_SECRETS] : []),
+    ...(isRelocated(object) ? [RELOCATED] : []),
     ...(block("updateStep") ? [HAD_UPDATE_STEP] : []),
   ];
   return new Map([[id, keys]]);

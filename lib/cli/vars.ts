@@ -4,8 +4,24 @@ import { buffer } from "node:stream/consumers";
 import { parseArgs } from "node:util";
 import { codeOf, UserError } from "../agent";
 import { toHcpVariables, toTfVarExports, toTfvars } from "../tfvars/encoders";
-import { decodeText, isObject, parseJson } from "../values/json";
+import { decodeText, isObject, type JsonObject, parseJson } from "../values/json";
 import { UsageError } from "./usage";
+
+/** The file "-" is standard input. */
+async function readValues(file: string): Promise<JsonObject> {
+  const source = file === "-" ? "Standard input" : file;
+  const bytes = await buffer(file === "-" ? process.stdin : createReadStream(file)).catch((error: unknown) => {
+    throw new UserError("set-up", `${source} could not be read (${codeOf(error)}).`);
+  });
+  if (!isUtf8(bytes) || bytes.includes(0))
+    throw new UserError("set-up", `${source} is not UTF-8 text. Save it as UTF-8.`);
+  const values = parseJson(decodeText(bytes));
+  if (isObject(values)) return values;
+  throw new UserError(
+    "set-up",
+    `${source} is not one JSON object, such as {"keys": ["a", "b"]}. JSON has no comments or trailing commas.`,
+  );
+}
 
 export async function vars(args: string[]): Promise<number> {
   const { values: flags, positionals } = parseArgs({
@@ -26,19 +42,7 @@ export async function vars(args: string[]): Promise<number> {
   if (category !== undefined && category !== "terraform" && category !== "env")
     throw new UsageError("--category takes terraform or env.");
 
-  const source = file === "-" ? "Standard input" : file;
-  const bytes = await buffer(file === "-" ? process.stdin : createReadStream(file)).catch((error: unknown) => {
-    throw new UserError("set-up", `${source} could not be read (${codeOf(error)}).`);
-  });
-  if (!isUtf8(bytes) || bytes.includes(0))
-    throw new UserError("set-up", `${source} is not UTF-8 text. Save it as UTF-8.`);
-  const values = parseJson(decodeText(bytes));
-  if (!isObject(values)) {
-    throw new UserError(
-      "set-up",
-      `${source} is not one JSON object, such as {"keys": ["a", "b"]}. JSON has no comments or trailing commas.`,
-    );
-  }
+  const values = await readValues(file);
   if (format === "hcp") console.log(JSON.stringify(toHcpVariables(values, { category, sensitive }), null, 2));
   else process.stdout.write(format === "env" ? toTfVarExports(values) : toTfvars(values));
   return 0;

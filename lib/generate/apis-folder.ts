@@ -1,16 +1,17 @@
 // The folder apis/ of a project: what is added to it, and the code that follows from it.
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
-import { decodeText } from "../values/json";
+import * as v from "valibot";
+import { decodeText, isObject } from "../values/json";
 import { printable } from "../values/printable";
-import { apiFileText, readApiFile } from "./api-file";
-import { codeOf, MARK } from "./code/classes";
-import { describe } from "./described";
-import { disagreementsOf } from "./disagreements";
-import { type ApiDocument, readDocument } from "./document/document";
-import { Operations } from "./document/operations";
+import { codeOf, MARK } from "./classes";
+import { JSON_SYNTAX, literal } from "./code-text";
+import { describe, disagreementsOf } from "./described";
+import { type ApiDocument, jsonIn, readDocument, readText, requireJson } from "./document";
+import { CLASS_NAME_RULE, isClassName } from "./names";
+import { Operations } from "./operations";
 import { type Candidate, candidatesIn } from "./proposal/candidates";
-import type { ApiFile } from "./settings";
+import { type ApiFile, ApiFileSchema, RULES, type Settings } from "./settings";
 
 const FOLDER = "apis";
 const SETTINGS = ".api.json";
@@ -34,7 +35,11 @@ export interface Generated {
   readonly disagreements: readonly string[];
 }
 
-function candidateFor(additions: readonly Addition[], document: ApiDocument, shown: string): Candidate[] {
+function filesOf(api: string): Pick<Generated, "source" | "target"> {
+  return { source: `${FOLDER}/${api}${SETTINGS}`, target: `${FOLDER}/${api}.ts` };
+}
+
+function candidatesFor(additions: readonly Addition[], document: ApiDocument, shown: string): Candidate[] {
   const operations = new Operations(document);
   const { candidates, skipped } = candidatesIn(operations);
   return additions.map(({ method, path }) => {
@@ -43,11 +48,10 @@ function candidateFor(additions: readonly Addition[], document: ApiDocument, sho
     if (candidate) return candidate;
     const reason = skipped.find(({ operation }) => operation === name)?.reason;
     const owner = candidates.find(({ read, update, destroy }) => [read, update, destroy].includes(name));
-    const problem = owner
-      ? `${name} is a part of ${owner.name}. Name its create, ${owner.create}.`
-      : reason
-        ? `${name} is no resource: ${reason}. You can write its settings by hand, or use api.call.`
-        : `${shown} has no resource that ${name} creates. --list shows those that it has.`;
+    if (owner) throw new Error(printable(`${name} is a part of ${owner.name}. Name its create, ${owner.create}.`));
+    const problem = reason
+      ? `${name} is no resource: ${reason}. You can write its settings by hand, or use api.call.`
+      : `${shown} has no resource that ${name} creates. --list shows those that it has.`;
     throw new Error(printable(problem));
   });
 }
@@ -67,7 +71,7 @@ export class ApisFolder {
 
   /** Adds all of them or none, and gives the names that were there already, which stay as they are. */
   add(api: string, documentPath: string, additions: readonly Addition[]): { generated: Generated; kept: string[] } {
-    const [source, target] = [`${FOLDER}/${api}${SETTINGS}`, `${FOLDER}/${api}.ts`];
+    const { source, target } = filesOf(api);
     const document = relative(this.project, resolve(documentPath)).replaceAll(sep, "/");
     const isNew = !existsSync(join(this.project, source));
     if (isNew && this.textOf(target)?.startsWith(MARK) === false)
@@ -76,7 +80,7 @@ export class ApisFolder {
     if (this.documentPath(file) !== resolve(documentPath))
       throw new Error(printable(`${source} reads ${file.document}. Change its "document", or choose another --name.`));
     const contents = readDocument(documentPath, documentPath);
-    const candidates = candidateFor(additions, contents, documentPath);
+    const candidates = candidatesFor(additions, contents, documentPath);
     const existing = describe(file, new Operations(contents));
     const kept: string[] = [];
     for (const [at, { name }] of additions.entries()) {
@@ -88,12 +92,12 @@ export class ApisFolder {
       else file.resources[name] = settings;
     }
     const generated = this.codeFrom(api, file, contents);
-    if (kept.length < additions.length) this.write(source, apiFileText(file));
+    if (kept.length < additions.length) this.write(source, `${literal(file, JSON_SYNTAX, "", 3)}\n`);
     return { generated, kept };
   }
 
   generate(api: string): Generated {
-    const source = `${FOLDER}/${api}${SETTINGS}`;
+    const { source } = filesOf(api);
     const file = this.settingsIn(source);
     const shown = printable(file.document);
     if (!existsSync(this.documentPath(file)))
@@ -124,7 +128,7 @@ export class ApisFolder {
   }
 
   private codeFrom(api: string, file: ApiFile, document: ApiDocument): Generated {
-    const [source, target] = [`${FOLDER}/${api}${SETTINGS}`, `${FOLDER}/${api}.ts`];
+    const { source, target } = filesOf(api);
     const resources = describe(file, new Operations(document));
     const code = codeOf(printable(source), file, resources);
     const confirmed = resources.filter(({ own }) => !own.confirm?.length);
@@ -140,4 +144,41 @@ export class ApisFolder {
       disagreements: confirmed.flatMap((one) => disagreementsOf(one).map((line) => `${one.name}: ${line}`)),
     };
   }
+}
+
+function inWords({ path, type, expected, input, message }: v.GenericIssue): string {
+  const keys = path?.map(({ key }) => String(key)) ?? [];
+  const [owner, last] = [keys.slice(0, -1).join(".") || "the file", keys.at(-1)];
+  if (type !== "strict_object") return `${keys.join(".") || "the file"} must be ${message}.`;
+  if (expected !== "never" && input === undefined) return `${owner} needs "${last}".`;
+  const near = message.split(", ").find((name) => name.toLowerCase() === last?.toLowerCase());
+  return `${owner} has no setting "${last}". ${near ? `Write "${near}"` : `It takes: ${message}`}.`;
+}
+
+/** What the schema cannot see. It passes over a key such as `constructor`. */
+function problemOf(name: string, settings: Settings): string | undefined {
+  if (!isClassName(name) || !isObject(settings)) return `is no class. ${CLASS_NAME_RULE}`;
+  const { id, idPath, idHeader, path, compare = {}, replaceOn = [], ignoreChanges = [] } = settings;
+  const ways = Object.entries({ id, idPath, idHeader }).flatMap(([way, value]) => (value === undefined ? [] : [way]));
+  const twice = replaceOn.find((field) => ignoreChanges.includes(field));
+  if (ways.length > 1) return `has "${ways.join('" and "')}". Keep one.`;
+  if (twice !== undefined) return `has "${twice}" in "replaceOn" and "ignoreChanges". Keep one.`;
+  if (id === undefined && /\{\+?id\}/.test(path))
+    return 'has {id} in "path", so it needs an "id", such as "{params.name}". Give a parent\'s id another name.';
+  if (id !== undefined && /[{}]/.test(id.replace(/^\{(params|body)\..+\}$/s, "")))
+    return 'has an "id" that is neither a plain text, "{params.x}" nor "{body.x}".';
+  return Object.values(compare).every((rule) => RULES.includes(rule)) ? undefined : 'has an unknown rule in "compare".';
+}
+
+export function readApiFile(path: string, shown: string): ApiFile {
+  const text = readText(path, shown);
+  requireJson(text, shown);
+  const file = jsonIn(text, shown) as ApiFile;
+  const [issue] = v.safeParse(ApiFileSchema, file).issues ?? [];
+  if (issue) throw new Error(printable(`${shown}: ${inWords(issue)}`));
+  for (const [name, settings] of Object.entries(file.resources)) {
+    const problem = problemOf(name, settings);
+    if (problem) throw new Error(printable(`${shown}: resources.${name} ${problem}`));
+  }
+  return file;
 }

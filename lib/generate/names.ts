@@ -1,5 +1,10 @@
-// Names in code, made from a document's text.
+// Names from a document's text, as code and messages have them.
 import { wordsOf } from "../values/names";
+
+const MOST_NAMED = 12;
+
+export const CLASS_NAME_RULE =
+  'A class name starts with a capital letter, has only letters, digits and "_", and is not "Object".';
 
 const PLURALS: readonly (readonly [RegExp, string])[] = [
   [/^(.{0,3}|.*(ss|us|is|ics|ias|series|species|news|https))$/, "$1"],
@@ -30,6 +35,17 @@ export function pascalCase(words: readonly string[]): string {
 /** A class named `Object` would hide the one that compiled modules use. */
 export function isClassName(name: string): boolean {
   return /^[A-Z]\w*$/.test(name) && name !== "Object";
+}
+
+/** Names for a sentence. */
+export function quoted(names: readonly string[]): string {
+  const shown = names.slice(0, MOST_NAMED).map((name) => `'${name.slice(0, 100)}'`);
+  return shown.join(", ") + (names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "");
+}
+
+/** The sentence that follows a guess, if there are other choices. */
+export function orElse(others: readonly string[]): string {
+  return others.length > 0 ? ` It could also be ${quoted(others)}.` : "";
 }
 
 /** Gives each name once, and a number to one that is wanted again. */

@@ -7,7 +7,7 @@ import { mapPaths, replaceParams } from "../state/paths";
 import type { StepName } from "../state/step";
 import { type Json, mapValues, toText } from "../values/json";
 import { asSegments } from "../values/placeholders";
-import { withReferencesResolved } from "./declarations";
+import { withReferencesResolved } from "./snapshot";
 import { type StepOptions, trialOf } from "./run-script";
 
 /** A request as it would be sent, less its token. A Terraform reference in it stands as `${...}`. */

@@ -1,8 +1,8 @@
 import { Testing, TerraformVariable } from "cdktf";
 import { Compare, RestApi, Secret, Type } from "cdktf-scripted";
-import { codeOf } from "../../lib/generate/code/classes";
+import { codeOf } from "../../lib/generate/classes";
 import { describe } from "../../lib/generate/described";
-import { Operations } from "../../lib/generate/document/operations";
+import { Operations } from "../../lib/generate/operations";
 import type { Settings } from "../../lib/generate/settings";
 import { newStack } from "../support/synth";
 import { classesIn } from "./api-project";

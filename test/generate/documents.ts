@@ -1,6 +1,6 @@
 // Parts for small OpenAPI documents.
-import type { ApiDocument } from "../../lib/generate/document/document";
-import { Operations } from "../../lib/generate/document/operations";
+import type { ApiDocument } from "../../lib/generate/document";
+import { Operations } from "../../lib/generate/operations";
 import { candidatesIn } from "../../lib/generate/proposal/candidates";
 
 export const [string, integer, boolean] = ["string", "integer", "boolean"].map((type) => ({ type }));

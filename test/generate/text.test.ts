@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import ts from "typescript";
-import { codeOf } from "../../lib/generate/code/classes";
-import { docComment, JSON_SYNTAX, literal, TYPESCRIPT } from "../../lib/generate/code/text";
+import { codeOf } from "../../lib/generate/classes";
+import { docComment, JSON_SYNTAX, literal, TYPESCRIPT } from "../../lib/generate/code-text";
 import { describe } from "../../lib/generate/described";
-import { Operations } from "../../lib/generate/document/operations";
+import { Operations } from "../../lib/generate/operations";
 import { candidatesIn } from "../../lib/generate/proposal/candidates";
 import { collection, documentOf, list, object, string } from "./documents";
 

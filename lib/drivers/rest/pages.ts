@@ -4,14 +4,14 @@ import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
 import { type Endpoint, type Find, pathOf, requestOf } from "../../state/endpoint";
 import { fieldAt, fieldsIn, joinPath, valueAt } from "../../values/field-path";
-import { isEmpty, isObject, type Json, toJson } from "../../values/json";
+import { isEmpty, isObject, type Json, type JsonObject, toJson } from "../../values/json";
 import { lonePlaceholder, placeholdersIn } from "../../values/placeholders";
 import { printable } from "../../values/printable";
 import { filledPath, type Named, type PlannedRequest } from "./build-request";
 import type { Exchange } from "./exchange";
 import { idField } from "./ids";
 import { looksRefused, objectIn } from "./matching";
-import { isLink, signOfMore } from "./signs-of-more";
+import { isLink, type Sign, signOfMore } from "./signs-of-more";
 import { ownUrl, urlOf, urlToFollow } from "./urls";
 
 const MOST_PAGES = 1000;
@@ -33,37 +33,38 @@ function nextInLink(header: string): string | undefined {
   })?.[1];
 }
 
-function isCounted({ next = "" }: Find): boolean {
-  return /\{(page|offset)\}/.test(next);
-}
-
-/** The next page as `find` names it. `count` pages have been fetched, with `seen` items. */
-function namedPage(
-  endpoint: Endpoint,
-  find: Find,
-  page: Answer,
-  named: Named,
-  count: number,
-  seen: number,
-): string | undefined {
-  const next = find.next?.replaceAll("{page}", String(count)).replaceAll("{offset}", String(seen));
-  const cursors = placeholdersIn(next).filter((name) => name.startsWith("reply."));
-  if (next !== undefined && (isCounted(find) || (cursors.length > 0 && lonePlaceholder(next) === undefined))) {
-    const isLast = cursors.some((name) => isEmpty(fieldAt(page.json, name.slice("reply.".length)) ?? null));
-    const path = next.startsWith("?") ? pathOf(endpoint, "read").pattern.replace(/\?.*/, "") + next : next;
-    return isLast
-      ? undefined
-      : urlOf(endpoint, filledPath(path, { ...named, reply: page.json }), requestOf(endpoint, "read").query);
-  }
-  const field = next === undefined ? undefined : (lonePlaceholder(next)?.slice("reply.".length) ?? next);
+/** The next page by its URL in the reply: at the field that `next` names, or else in the `Link` header. */
+function linkedPage(endpoint: Endpoint, next: string | undefined, page: Answer): string | undefined {
   const link =
-    field === undefined ? nextInLink([page.headers.link ?? []].flat().join(", ")) : fieldAt(page.json, field);
+    next === undefined
+      ? nextInLink([page.headers.link ?? []].flat().join(", "))
+      : fieldAt(page.json, lonePlaceholder(next)?.slice("reply.".length) ?? next);
   if (isEmpty(link ?? null)) return undefined;
-  if (isLink(link) || (typeof link === "string" && field === undefined))
+  if (isLink(link) || (typeof link === "string" && next === undefined))
     return urlToFollow(endpoint, link, page.url, "The next page");
   throw new UserError(
     "reply-invalid",
     `"${next}" in the reply is no URL. For a cursor, give the next page's path: next: "/items?cursor={reply.${next}}".`,
+  );
+}
+
+/** The fields of the reply that the next page's path is filled from. */
+function cursorsIn(next: string): string[] {
+  return placeholdersIn(next).flatMap((name) => (name.startsWith("reply.") ? [name.slice("reply.".length)] : []));
+}
+
+function givesReason(reply: JsonObject): boolean {
+  return Object.entries(reply).some(([field, value]) => REASONS.includes(field) && !isEmpty(value));
+}
+
+/** The items of a reply that has no list where `find` says. Many APIs leave out a list that is empty. */
+function leftOutItems(find: Find, json: Json | undefined, instead: Json | undefined): Json[] {
+  const isLeftOut = isObject(json) && (instead === undefined || isEmpty(json));
+  const [other] = fieldsIn(json, 4).find(([path, value]) => Array.isArray(value) && path.join() !== "errors") ?? [];
+  if (isLeftOut && !other && !givesReason(json)) return [];
+  throw new UserError(
+    "reply-invalid",
+    `The reply has no list at "${find.in ?? ""}" (its fields: ${fieldNames(json)}). Set "in" of "find"${other ? `, as in: ${toJson(joinPath(other))}` : ""}.`,
   );
 }
 
@@ -74,19 +75,86 @@ function itemsOf(exchange: Exchange, find: Find, method: string, page: Answer): 
   if (!succeeded(page) || (looksRefused(json) && !(Array.isArray(items) && items.length > 0)))
     throw exchange.refused(method, page);
   if (items === null || Array.isArray(items)) return items ?? [];
-  // Many APIs leave out a list that is empty.
-  const isLeftOut = isObject(json) && (items === undefined || isEmpty(json));
-  const [other] = fieldsIn(json, 4).find(([path, value]) => Array.isArray(value) && path.join() !== "errors") ?? [];
-  if (
-    isLeftOut &&
-    !other &&
-    !Object.keys(json).some((field) => REASONS.includes(field) && !isEmpty(json[field] ?? null))
-  )
-    return [];
-  throw new UserError(
-    "reply-invalid",
-    `The reply has no list at "${find.in ?? ""}" (its fields: ${fieldNames(json)}). Set "in" of "find"${other ? `, as in: ${toJson(joinPath(other))}` : ""}.`,
-  );
+  return leftOutItems(find, json, items);
+}
+
+/** How far a list has been read, and so which page comes next. */
+class Pager {
+  /** The pages that have been fetched, and their items. */
+  private count = 0;
+  private seen = 0;
+  private readonly visited: Set<string>;
+  private readonly contents = new Set<string>();
+  /** Its pages are asked for by number or by offset, so there is always a next one to ask for. */
+  private readonly isCounted: boolean;
+
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly next: string | undefined,
+    private readonly named: Named,
+    firstUrl: string,
+  ) {
+    this.visited = new Set([firstUrl]);
+    this.isCounted = /\{(page|offset)\}/.test(next ?? "");
+  }
+
+  /** Counts a page, and gives what is new in it. */
+  add(items: readonly Json[]): Page {
+    this.count++;
+    const content = this.isCounted
+      ? toJson(items.map((item) => valueAt(item, idField(this.endpoint)) ?? item))
+      : String(this.count);
+    // Page 1 is the first reply again, unless the API counts from 0.
+    if (this.contents.has(content) && items.length > 0)
+      return { items: [], isRepeat: this.count > 2 || !this.next?.includes("{page}") };
+    this.contents.add(content);
+    this.seen += items.length;
+    return { items, isRepeat: false };
+  }
+
+  /** The page after the one that was added last, which has `size` items. Undefined at the end of the list. */
+  after(page: Answer, size: number, hasEnough: () => boolean): { url: string; mayBeMissing: boolean } | undefined {
+    const sign = signOfMore(page, { seen: this.seen, pages: this.contents.size, size });
+    const url =
+      this.namedPage(page, size === 0 || sign === null) ??
+      (sign && !hasEnough() ? this.shownPage(page, sign) : undefined);
+    if (url === undefined) return undefined;
+    const mayBeOver = !sign && this.count > 1;
+    const isCircle = this.visited.has(url) && !this.isCounted;
+    if (isCircle && mayBeOver && size === 0) return undefined;
+    if (isCircle || this.count >= MOST_PAGES)
+      throw new UserError(
+        "reply-invalid",
+        `The list's pages go round in a circle, or are more than ${MOST_PAGES}. Narrow it with "query".`,
+      );
+    this.visited.add(url);
+    // Some APIs have no page after the last.
+    return { url, mayBeMissing: this.isCounted && mayBeOver };
+  }
+
+  /** The next page as `find` names it. */
+  private namedPage(page: Answer, seemsLast: boolean): string | undefined {
+    const { endpoint, isCounted } = this;
+    if (this.next === undefined) return linkedPage(endpoint, undefined, page);
+    const next = this.next.replaceAll("{page}", String(this.count)).replaceAll("{offset}", String(this.seen));
+    const cursors = cursorsIn(next);
+    const isPath = isCounted || (cursors.length > 0 && lonePlaceholder(next) === undefined);
+    if (!isPath) return linkedPage(endpoint, next, page);
+    if ((isCounted && seemsLast) || cursors.some((field) => isEmpty(fieldAt(page.json, field) ?? null)))
+      return undefined;
+    const path = next.startsWith("?") ? pathOf(endpoint, "read").pattern.replace(/\?.*/, "") + next : next;
+    return urlOf(endpoint, filledPath(path, { ...this.named, reply: page.json }), requestOf(endpoint, "read").query);
+  }
+
+  /** The next page where `find` names none, and the reply shows that there is one. */
+  private shownPage(page: Answer, sign: Sign): string {
+    const url = sign.url && ownUrl(this.endpoint, sign.url, page.url);
+    if (url) return url;
+    throw new UserError(
+      "list-incomplete",
+      `The list seems to have more than the ${this.seen} items that were read, going by ${printable(sign.name)}. Set "next" of "find" to reach its other pages.`,
+    );
+  }
 }
 
 /**
@@ -101,41 +169,14 @@ export async function* pagesOf(
   named: Named,
   hasEnough = (): boolean => false,
 ): AsyncGenerator<Page> {
-  const { endpoint } = exchange;
-  const visited = new Set([first.url]);
-  const contents = new Set<string>();
-  let seen = 0;
-  for (let page = first, count = 1; ; count++) {
-    const items = itemsOf(exchange, find, planned.method, page);
-    const content = isCounted(find)
-      ? toJson(items.map((item) => valueAt(item, idField(endpoint)) ?? item))
-      : String(count);
-    const isRepeat = contents.has(content) && items.length > 0;
-    contents.add(content);
-    if (!isRepeat) seen += items.length;
-    // Page 1 is the first reply again, unless the API counts from 0.
-    const isLateRepeat = isRepeat && (count > 2 || !find.next?.includes("{page}"));
-    yield { items: isRepeat ? [] : items, isRepeat: isLateRepeat };
-    const sign = signOfMore(page, { seen, pages: contents.size, size: isLateRepeat ? 0 : items.length });
-    const isOver = isCounted(find) && (items.length === 0 || isLateRepeat || sign === null);
-    const given = isOver ? undefined : namedPage(endpoint, find, page, named, count, seen);
-    if (given === undefined && (!sign || hasEnough())) return;
-    const url = given ?? (sign?.url && ownUrl(endpoint, sign.url, page.url));
-    if (url && visited.has(url) && items.length === 0 && !sign && count > 1) return;
-    if (!url) {
-      throw new UserError(
-        "list-incomplete",
-        `The list seems to have more than the ${seen} items that were read, going by ${printable(sign?.name ?? "")}. Set "next" of "find" to reach its other pages.`,
-      );
-    }
-    if ((visited.has(url) && !isCounted(find)) || count >= MOST_PAGES)
-      throw new UserError(
-        "reply-invalid",
-        `The list's pages go round in a circle, or are more than ${MOST_PAGES}. Narrow it with "query".`,
-      );
-    visited.add(url);
-    page = await exchange.send({ ...planned, url }, true);
-    // Some APIs have no page after the last.
-    if (isCounted(find) && page.status === 404 && !sign && count > 1) return;
+  const pager = new Pager(exchange.endpoint, find.next, named, first.url);
+  for (let answer = first; ;) {
+    const items = itemsOf(exchange, find, planned.method, answer);
+    const page = pager.add(items);
+    yield page;
+    const next = pager.after(answer, page.isRepeat ? 0 : items.length, hasEnough);
+    if (!next) return;
+    answer = await exchange.send({ ...planned, url: next.url }, true);
+    if (next.mayBeMissing && answer.status === 404) return;
   }
 }

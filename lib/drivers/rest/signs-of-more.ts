@@ -18,20 +18,25 @@ export interface Sign {
   readonly url?: string;
 }
 
+/** A field or a header of a reply. Its `key` is in lower case, and has only letters. */
+interface Field {
+  readonly name: string;
+  readonly key: string;
+  readonly value: Json;
+}
+
+type Pattern = readonly [key: RegExp, fits: (value: Json) => boolean];
+
 export function isLink(value: unknown): value is string {
   return typeof value === "string" && /^[/?]|^https?:|\?.*=/.test(value);
 }
 
-/** `seen` counts the list's items so far, `pages` its pages, and `size` is that of this one. Null if it says it is the last. */
-export function signOfMore(
-  { json, headers }: Answer,
-  { seen, pages, size }: Record<"seen" | "pages" | "size", number>,
-): Sign | null | undefined {
+function fieldsOfReply({ json, headers }: Answer): Field[] {
   const plain = (key: string): string => key.toLowerCase().replace(/^x-(ms-|pagination-)?|[^a-z]/g, "");
   const links = [valueAt(json, ["links"]), valueAt(json, ["link"])].flatMap((list) =>
     Array.isArray(list) ? list : [],
   );
-  const fields = [
+  return [
     ...fieldsIn(json, 4).map(([path, value]) => ({
       name: `"${path.length > 1 ? joinPath(path) : path[0]}"`,
       key: plain(path.at(-1) ?? ""),
@@ -46,25 +51,34 @@ export function signOfMore(
       .filter((link) => valueAt(link, ["rel"]) === "next")
       .map((value) => ({ name: '"links"', key: "next", value })),
   ];
-  const first = (key: RegExp, fits: (value: Json) => boolean): (typeof fields)[0] | undefined =>
-    fields.find((field) => key.test(field.key) && fits(field.value));
-  const above =
-    (least: number) =>
-    (value: Json): boolean =>
-      isNumber(value) && Number(value) > least;
-  const next = first(NEXT, (value) => !isEmpty(value));
+}
+
+function is(wanted: Json): Pattern[1] {
+  return (value) => value === wanted;
+}
+
+function above(least: number): Pattern[1] {
+  return (value) => isNumber(value) && Number(value) > least;
+}
+
+/** `seen` counts the list's items so far, `pages` its pages, and `size` is that of this one. Null if it says it is the last. */
+export function signOfMore(
+  answer: Answer,
+  { seen, pages, size }: Record<"seen" | "pages" | "size", number>,
+): Sign | null | undefined {
+  const fields = fieldsOfReply(answer);
+  const first = (...patterns: Pattern[]): Field | undefined =>
+    patterns.flatMap(([key, fits]) => fields.find((field) => key.test(field.key) && fits(field.value)) ?? [])[0];
+  const next = first([NEXT, (value): boolean => !isEmpty(value)]);
   const url = [next?.value, valueAt(next?.value, ["href"])].find(isLink);
-  const said = first(HAS_MORE, (value) => value === true) ?? first(IS_LAST, (value) => value === false);
-  const short = first(TOTAL, above(seen)) ?? first(PAGES, above(pages));
-  const isEnd =
-    first(HAS_MORE, (value) => value === false) ??
-    first(IS_LAST, (value) => value === true) ??
-    first(TOTAL, (value) => value === seen && fields.every(({ key }) => key !== "count"));
+  const more = first([HAS_MORE, is(true)], [IS_LAST, is(false)], [TOTAL, above(seen)], [PAGES, above(pages)]);
+  if (more) return { name: more.name, url };
+  const hasAll = first([TOTAL, is(seen)]) && fields.every(({ key }) => key !== "count");
   // Some APIs give a cursor with every page, the last too.
-  const sign = said ?? short ?? (isEnd || size === 0 ? undefined : next);
-  if (sign) return { name: sign.name, url };
-  if (isEnd) return null;
-  const full =
-    first(NEXT, isEmpty) || headers.link ? undefined : first(PAGE_SIZE, (value) => size > 0 && value === size);
+  if (hasAll || first([HAS_MORE, is(false)], [IS_LAST, is(true)])) return null;
+  if (size === 0) return undefined;
+  if (next) return { name: next.name, url };
+  if (first([NEXT, isEmpty]) || answer.headers.link) return undefined;
+  const full = first([PAGE_SIZE, is(size)]);
   return full && { name: `${full.name}, which this page fills` };
 }

@@ -1,20 +1,15 @@
 import { joinPath } from "../../values/field-path";
 import { isObject, type Json, type JsonObject } from "../../values/json";
 import { wordsOf } from "../../values/names";
-import type { Operations } from "../document/operations";
-import { nounsIn, parametersIn } from "../document/routes";
 import { isClassName, pascalCase, stemsOf, UniqueNames } from "../names";
+import { nounsIn, type Operations, parametersIn } from "../operations";
 import type { Settings } from "../settings";
-import { comparisonOf } from "./comparing";
+import { factsOf, type Proposed } from "./facts";
 import { type Group, groupsIn, type Skipped } from "./groups";
-import type { Proposed } from "./guesses";
-import { idOf } from "./ids";
-import { outputsOf } from "./outputs";
-import { readingOf, readsWhole } from "./reading";
-import { requestsOf } from "./requests";
+import { idOf, outputsOf } from "./ids";
+import { comparisonOf, readingOf, readsWhole } from "./reading";
+import { requestsOf, updatingOf } from "./requests";
 import { secretsOf } from "./secrets";
-import { subjectOf } from "./subject";
-import { updatingOf } from "./updating";
 
 /** A resource that a document seems to have. Its operations are each a method and a path. */
 export interface Candidate {
@@ -50,25 +45,25 @@ function settingsFrom(parts: readonly Proposed[]): Settings {
 }
 
 function proposalFor(group: Group): Omit<Candidate, "name"> {
-  const subject = subjectOf(group);
-  const replyPath = (readsWhole(subject) ? (subject.found ?? subject.made) : subject.made)?.path ?? [];
-  const id = idOf(subject, replyPath);
-  const reading = readingOf(subject, id, replyPath);
-  const { proposed, params } = requestsOf(subject, reading.operation);
-  const secrets = secretsOf(subject);
+  const facts = factsOf(group);
+  const replyPath = (readsWhole(facts) ? (facts.readReply ?? facts.createReply) : facts.createReply)?.path ?? [];
+  const id = idOf(facts, replyPath);
+  const reading = readingOf(facts, id, replyPath);
+  const { proposed, params } = requestsOf(facts, reading.operation);
+  const secrets = secretsOf(facts);
   // These three cannot be the key of a rule.
-  const plain = [...subject.fields].filter(
+  const plain = [...facts.fields].filter(
     ([name]) => !Object.hasOwn(secrets.secrets ?? {}, name) && !["", "*", "__proto__"].includes(name),
   );
   const settings = settingsFrom([
     id.proposed,
     { replyPath: joinPath(replyPath) || undefined },
     proposed,
-    updatingOf(subject),
+    updatingOf(facts),
     reading.proposed,
-    comparisonOf(subject, new Map(plain), reading.shape, id.field),
+    comparisonOf(facts, new Map(plain), reading.shape, id.field),
     secrets,
-    outputsOf(subject, replyPath, id.field),
+    outputsOf(facts, replyPath, id.field),
   ]);
   const { create, update, destroy } = group;
   return {

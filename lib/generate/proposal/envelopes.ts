@@ -1,9 +1,8 @@
 // Where the object is within a request or a reply.
 import { wordsOf } from "../../values/names";
-import type { Operation } from "../document/operations";
-import { nounsIn } from "../document/routes";
-import { fieldsOf, isOnly, isScalar, type Shape, writableFields } from "../document/shapes";
 import { plainName, stemsOf } from "../names";
+import { lastNoun, type Operation } from "../operations";
+import { fieldsOf, isOnly, isScalar, type Shape, writableFields } from "../shapes";
 
 const WRAPPER = /^(data|results?|items?|response|payload|object|resource|record|entity|value|content)$/;
 
@@ -25,7 +24,7 @@ function innerObjects({ path, shape }: Located): Located[] {
 /** The object in a reply about what `create` makes. `sent` are the fields of its request. */
 export function objectIn(reply: Shape, create: Operation, sent: ReadonlyMap<string, Shape>): Located {
   const ours = new Set([...sent.keys()].map(plainName));
-  const noun = stemsOf(nounsIn(create.route).at(-1) ?? "").at(-1);
+  const noun = stemsOf(lastNoun(create.route)).at(-1);
   const shared = ({ shape }: Located): number =>
     [...shape.fields.keys()].filter((name) => ours.has(plainName(name))).length;
   const score = (one: Located): number => shared(one) + Number(hasId(one.shape));

@@ -1,9 +1,8 @@
 // Which operations belong to one kind of object.
 import { wordsOf } from "../../values/names";
-import { isUsable, type Operation, type Operations } from "../document/operations";
-import { endsInParameter, nounsIn, parametersIn } from "../document/routes";
-import { isOnly, shapeAt, writableFields } from "../document/shapes";
 import { plainName, singular, stemsOf } from "../names";
+import { endsInParameter, isUsable, lastNoun, type Operation, type Operations, parametersIn } from "../operations";
+import { isOnly, shapeAt, writableFields } from "../shapes";
 import { listIn, objectIn } from "./envelopes";
 
 export interface Group {
@@ -30,8 +29,8 @@ export interface Skipped {
   readonly reason: string;
 }
 
-function lastNoun({ route }: Operation): string {
-  return stemsOf(nounsIn(route).at(-1) ?? "").join();
+function kindOf({ route }: Operation): string {
+  return stemsOf(lastNoun(route)).join();
 }
 
 function fieldNames({ body }: Operation): string[] {
@@ -54,6 +53,15 @@ function signatureOf(operation: Operation | undefined, create: Operation): strin
   return shape && shape.fields.size > 1 ? JSON.stringify([...shape.fields.keys()].sort()) : undefined;
 }
 
+/** A POST changes a setting only if it makes nothing, and a GET of its path gives back most of what it sends. */
+function postsSetting(post: Operation, { reply }: Operation): boolean {
+  if (post.statuses.includes("201") || !reply || listIn(reply)) return false;
+  const sent = writableFields(post.body?.shape);
+  const object = shapeAt(reply, objectIn(reply, post, sent).path);
+  const returned = new Set([...(object?.fields.keys() ?? [])].map(plainName));
+  return [...sent.keys()].filter((name) => returned.has(plainName(name))).length * 2 > sent.size;
+}
+
 class Grouping {
   readonly groups: Group[] = [];
   /** By operation, why it makes no group, where there is more to say than its method tells. */
@@ -61,12 +69,12 @@ class Grouping {
   readonly used = new Set<Operation>();
   /** By the route of an object, the operation that creates it. */
   private readonly makers = new Map<string, Operation>();
-  private readonly deletesByNoun = new Map<string, Operation[]>();
+  private readonly deletesByKind = new Map<string, Operation[]>();
 
   constructor(private readonly operations: Operations) {
     const usable = operations.all.filter((one) => one.method !== "GET" && isUsable(one));
     for (const one of usable.filter(({ method, route }) => method === "DELETE" && endsInParameter(route)))
-      if (!this.deletesByNoun.get(lastNoun(one))?.push(one)) this.deletesByNoun.set(lastNoun(one), [one]);
+      if (!this.deletesByKind.get(kindOf(one))?.push(one)) this.deletesByKind.set(kindOf(one), [one]);
     const pass = (methods: string[], group: (operation: Operation) => Group | undefined): void => {
       for (const operation of methods.flatMap((method) => usable.filter((one) => one.method === method))) {
         const names = parametersIn(operation.path);
@@ -106,7 +114,7 @@ class Grouping {
     if (!signature) return undefined;
     const known = parametersIn(create.path);
     const lacking = ({ path }: Operation): number => parametersIn(path).filter((name) => !known.includes(name)).length;
-    const fits = (this.deletesByNoun.get(lastNoun(create)) ?? []).slice(0, 200).filter(
+    const fits = (this.deletesByKind.get(kindOf(create)) ?? []).slice(0, 200).filter(
       ({ route }) =>
         // What an operation below an object makes, such as a copy, is not that object.
         !create.route.startsWith(`${route}/`) &&
@@ -153,7 +161,7 @@ class Grouping {
     const [destroy, read] = [operations.usable("DELETE", route), operations.usable("GET", route)];
     if (!destroy || (!create.statuses.includes("201") && this.isOfAnother(create))) return undefined;
     if (!endsInParameter(route)) {
-      const noun = wordsOf(nounsIn(route).at(-1) ?? "").at(-1) ?? "";
+      const noun = wordsOf(lastNoun(route)).at(-1) ?? "";
       const isMany = read?.reply ? listIn(read.reply) !== undefined : singular(noun) !== noun;
       if (destroy.body || isMany) return this.refuse(create, `${destroy.name} does not name one object in its path`);
     }
@@ -170,13 +178,7 @@ class Grouping {
     const isList = read.reply !== undefined && isOnly(read.reply, "list");
     if ((post && this.used.has(post)) || (isList && !isOnly(create.body.shape, "list")))
       return this.refuse(create, "it changes several objects at once");
-    if (create.method === "POST") {
-      const sent = writableFields(create.body.shape);
-      const object = read.reply && !listIn(read.reply) ? objectIn(read.reply, create, sent).path : undefined;
-      const returned = new Set([...((object && shapeAt(read.reply, object))?.fields.keys() ?? [])].map(plainName));
-      const shared = [...sent.keys()].filter((name) => returned.has(plainName(name)));
-      if (create.statuses.includes("201") || shared.length * 2 <= sent.size) return undefined;
-    }
+    if (create.method === "POST" && !postsSetting(create, read)) return undefined;
     return { form: "setting", create, update: create, read };
   }
 }

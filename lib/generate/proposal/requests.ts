@@ -1,12 +1,10 @@
-// Where each request goes, and what it needs besides the body's fields.
+// Each request's method and path, the body's fields that it leaves out, and what it needs besides them.
 import { joinPath } from "../../values/field-path";
 import { wordsOf } from "../../values/names";
-import type { Operation } from "../document/operations";
-import { nounsIn, parametersIn, renamed, routeOf } from "../document/routes";
-import { stemsOf, UniqueNames } from "../names";
+import { plainName, quoted, stemsOf, UniqueNames } from "../names";
+import { nounsIn, type Operation, parametersIn, renamed, routeOf } from "../operations";
 import type { RequestSettings } from "../settings";
-import { type Proposed, quoted } from "./guesses";
-import type { Subject } from "./subject";
+import type { Facts, Proposed } from "./facts";
 
 const RESERVED = ["id", "etag", "page", "offset", "outputs", "body", "reply", "current", "__proto__"];
 const SENT_ANYWAY = /^(accept|content-type|content-length|authorization|host|user-agent)$/i;
@@ -25,7 +23,7 @@ function placeholdersFor(names: readonly string[], path: string): Map<string, st
 }
 
 /** For each parameter of the object's path but its id, the one of create's that fills it. One that none fills stays itself. */
-function parentsOf({ create, destroy = create, isElsewhere, key }: Subject): string[] {
+function parentsOf({ create, destroy = create, isElsewhere, key }: Facts): string[] {
   const ours = parametersIn(create.path);
   const theirs = parametersIn(destroy.path).slice(0, key ? -1 : undefined);
   if (!isElsewhere) return ours.slice(0, theirs.length);
@@ -70,17 +68,38 @@ function needsOf(step: string, operation: Operation): { request: RequestSettings
   };
 }
 
+function differs<T>(value: T, usual: T): T | undefined {
+  return value === usual ? undefined : value;
+}
+
+/** How the bodies are sent: create's where that is not the default, and update's where that is not as create's. */
+function formatsOf({
+  create,
+  update,
+  createBody,
+  updateBody,
+}: Facts): Record<"create" | "update", Pick<RequestSettings, "encoding" | "bodyPath">> {
+  const [encoding, bodyPath] = [create.body?.encoding ?? "json", joinPath(createBody?.path ?? [])];
+  return {
+    create: { encoding: differs(encoding, "json"), bodyPath: differs(bodyPath, "") },
+    update: {
+      encoding: differs(update?.body?.encoding ?? encoding, encoding),
+      bodyPath: differs(joinPath(updateBody?.path ?? []), bodyPath),
+    },
+  };
+}
+
 /** `reader` is the operation that reads, which may be a list. `params` are the class's, under the document's names. */
-export function requestsOf(subject: Subject, reader: Operation | undefined): { proposed: Proposed; params: string[] } {
-  const { form, create, update, destroy, list, key, inCreate, inUpdate, isElsewhere } = subject;
+export function requestsOf(facts: Facts, reader: Operation | undefined): { proposed: Proposed; params: string[] } {
+  const { form, create, update, destroy, list, key, isElsewhere } = facts;
   const own = parametersIn(create.path);
   const isNamed = form !== "collection" && key !== undefined;
-  const parents = parentsOf(subject);
+  const parents = parentsOf(facts);
   const free = placeholdersFor([...new Set([...own.slice(0, isNamed ? -1 : undefined), ...parents])], create.path);
   const ofCreate = own.map((name) => free.get(name) ?? "id");
   const ofObject = [...parents.map((name) => free.get(name) ?? name), "id"];
   const [path, objectPath] = [renamed(create.path, ofCreate), renamed((destroy ?? create).path, ofObject)];
-  const [encoding, bodyPath] = [create.body?.encoding ?? "json", joinPath(inCreate?.path ?? [])];
+  const formats = formatsOf(facts);
   const confirm = isElsewhere
     ? [
         `objectPath: ${objectPath} is taken to be where the object is, since ${destroy?.path} has the same fields as create's reply. Check it and its params, since destroy deletes what is there.`,
@@ -94,15 +113,11 @@ export function requestsOf(subject: Subject, reader: Operation | undefined): { p
     if (step !== "update" || operation !== create) confirm.push(...needs.confirm);
     return { path: its === (isAtCreate ? path : objectPath) ? undefined : its, ...needs.request };
   };
-  const differs = <T>(value: T, usual: T): T | undefined => (value === usual ? undefined : value);
+
   const requests = {
     create: request("create", create),
     read: request("read", reader),
-    update: update && {
-      ...request("update", update),
-      encoding: differs(update.body?.encoding ?? encoding, encoding),
-      bodyPath: differs(joinPath(inUpdate?.path ?? []), bodyPath),
-    },
+    update: update && { ...request("update", update), ...formats.update },
     destroy: request("destroy", destroy) ?? (false as const),
   };
   const mapped = [...free].filter(([name, placeholder]) => name !== placeholder);
@@ -110,11 +125,57 @@ export function requestsOf(subject: Subject, reader: Operation | undefined): { p
     path,
     objectPath: isNamed ? differs(objectPath, path) : objectPath,
     params: Object.fromEntries(mapped.map(([name, placeholder]) => [placeholder, `{params.${name}}`])),
-    encoding: differs(encoding, "json"),
-    bodyPath: differs(bodyPath, ""),
+    ...formats.create,
     ifExists: form === "setting" ? "overwrite" : undefined,
     requests,
     confirm,
   };
   return { proposed, params: [...new Set([...own, ...parents])] };
+}
+
+/** Whether an operation that takes a body, at the path of one object, reads as if that object had to be there. */
+function mayOnlyUpdate({ create, key }: Facts): boolean {
+  const summary = create.summary.slice(0, 200);
+  const isSaidToMake = create.statuses.includes("201") || /\b(creat|add|upsert|regist)/i.test(summary);
+  const seemsUpdate = /id$/.test(plainName(key?.name ?? "")) || /^(updat|edit|modif|chang|replac)/i.test(summary);
+  return create.body !== undefined && seemsUpdate && !isSaidToMake;
+}
+
+function methodDoubts(facts: Facts): string[] {
+  const { form, create, update, notUpdate, key, destroy, isShared } = facts;
+  const postsAgain = update === create && create.method === "POST";
+  const doubts = {
+    collection: [
+      notUpdate &&
+        create.body &&
+        `methods.update: ${notUpdate.name} does not seem to take create's fields, so any change replaces the object. If it does take them, name its method.`,
+    ],
+    setting: [
+      postsAgain &&
+        `methods: ${create.name} is taken to change a setting, and is sent at each change. If it makes a new object each time, do not use it.`,
+    ],
+    placed: [
+      postsAgain &&
+        "methods.update: a change sends create's POST again. If the API refuses that, set it to false, and a change replaces the object.",
+      (mayOnlyUpdate(facts) || isShared || !key) &&
+        `requests.destroy: ${create.name} is taken to make what ${destroy?.name} deletes. If that was there before, or is more than it made, set this to false.`,
+    ],
+  };
+  return doubts[form].filter((line) => typeof line === "string");
+}
+
+/** What a change of each field does. Where that is a guess, it is the choice that cannot delete. */
+export function updatingOf(facts: Facts): Proposed {
+  const { create, update, createFields, updateFields, createBody } = facts;
+  const onlyIn = (ours: typeof createFields, theirs: typeof createFields): string[] =>
+    theirs.size === 0 ? [] : [...ours.keys()].filter((name) => !theirs.has(name));
+  const paths = (names: string[]): string[] => names.map((name) => joinPath([name]));
+  const fixed = onlyIn(createFields, updateFields);
+  const later = createBody?.shape.isClosed ? onlyIn(updateFields, createFields) : [];
+  const omitted = `requests.update.omit: only create takes ${quoted(fixed)}, so a later change of that is not sent, and warns. Add to replaceOn each field whose change should delete the object and make it again.`;
+  return {
+    methods: { create: create.method, update: update?.method ?? false },
+    requests: { create: { omit: paths(later) }, update: { omit: paths(fixed) } },
+    confirm: [...methodDoubts(facts), ...(fixed.length > 0 ? [omitted] : [])],
+  };
 }

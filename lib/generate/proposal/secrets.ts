@@ -1,9 +1,8 @@
 import { joinPath } from "../../values/field-path";
 import { isSecretName, wordsOf } from "../../values/names";
-import { isOnly, type Shape, writableFields } from "../document/shapes";
-import { UniqueNames } from "../names";
-import { type Proposed, quoted } from "./guesses";
-import type { Subject } from "./subject";
+import { quoted, UniqueNames } from "../names";
+import { isOnly, type Shape, writableFields } from "../shapes";
+import type { Facts, Proposed } from "./facts";
 
 const MOST_SEARCHED = 3000;
 /** In a collection of secrets, these are the secret. */
@@ -36,8 +35,8 @@ export function secretPathsIn(bodies: readonly (Shape | undefined)[]): { paths: 
   return { paths: [...found.values()], isWhole: queue.length <= MOST_SEARCHED };
 }
 
-export function secretsOf({ inCreate, inUpdate, fields, nouns }: Subject): Proposed {
-  const { paths, isWhole } = secretPathsIn([inCreate?.shape, inUpdate?.shape]);
+export function secretsOf({ createBody, updateBody, fields, nouns }: Facts): Proposed {
+  const { paths, isWhole } = secretPathsIn([createBody?.shape, updateBody?.shape]);
   const isOfSecrets = /^(secret|password|credential)$/.test(nouns.at(-1) ?? "");
   const contents = [...fields.keys()].filter((name) => isOfSecrets && CONTENT.test(wordsOf(name).at(-1) ?? ""));
   const all = [...paths.filter(([first = ""]) => !contents.includes(first)), ...contents.map((name) => [name])];

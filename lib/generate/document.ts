@@ -1,13 +1,17 @@
-// A user's file as data, or a message that says where it is wrong. No message quotes the file, which may be any file.
+// An OpenAPI document or a file of settings as data, or a message that says where it is wrong.
+// No message quotes the file, which may be any file.
 import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
 import { CORE_SCHEMA, load, Type, YAMLException } from "js-yaml";
 import { parse } from "lossless-json";
-import { printable } from "../../values/printable";
+import { valueAt } from "../values/field-path";
+import { isObject, type Json, type JsonObject } from "../values/json";
+import { printable } from "../values/printable";
 
 const MEGABYTES = 32;
 const MOST_BYTES = MEGABYTES * 1024 * 1024;
 const DEEPEST = 200;
+const LONGEST_CHAIN = 100;
 /** A value takes at least this much of a file, with its key and punctuation, in all but a made-up document. */
 const BYTES_OF_VALUE = 8;
 
@@ -53,6 +57,13 @@ function withinLimits(root: unknown, shown: string): unknown {
   return root;
 }
 
+function mistakeIn(text: string, parserMessage: string): string {
+  if (parserMessage.startsWith("Duplicate key")) return "this key is there twice. Keep one.";
+  return /^\s*[[{/]/.test(text)
+    ? "this is not valid JSON, which has no comments or trailing commas."
+    : 'this is not valid JSON, which starts with "{".';
+}
+
 /** Node's parser does not always say where it stopped, and takes a key twice without a word. */
 export function requireJson(text: string, shown: string, onTwice?: () => undefined): void {
   try {
@@ -61,11 +72,7 @@ export function requireJson(text: string, shown: string, onTwice?: () => undefin
     if (error instanceof RangeError) throw tooDeep(shown);
     const { message } = error as Error;
     const lines = text.slice(0, Number(/at position (\d+)$/.exec(message)?.[1] ?? 0)).split(/\r\n?|\n/);
-    const what = message.startsWith("Duplicate key")
-      ? "this key is there twice. Keep one."
-      : /^\s*[[{/]/.test(text)
-        ? "this is not valid JSON, which has no comments or trailing commas."
-        : 'this is not valid JSON, which starts with "{".';
+    const what = mistakeIn(text, message);
     // eslint-disable-next-line preserve-caught-error -- It quotes the file.
     throw new Error(`${shown}, line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}: ${what}`);
   }
@@ -81,7 +88,7 @@ export function jsonIn(text: string, shown: string): unknown {
   return withinLimits(value, shown);
 }
 
-export function yamlIn(text: string, shown: string): unknown {
+function yamlIn(text: string, shown: string): unknown {
   const options = { schema: YAML_SCHEMA, json: true, maxDepth: DEEPEST, maxTotalMergeKeys: 500_000 };
   try {
     return withinLimits(load(text, options), shown);
@@ -92,4 +99,67 @@ export function yamlIn(text: string, shown: string): unknown {
     // eslint-disable-next-line preserve-caught-error -- It quotes the file.
     throw new Error(`${shown}${where}: this cannot be read as YAML (${printable(error.reason.slice(0, 100))}).`);
   }
+}
+
+/** An OpenAPI or Swagger document. Nothing in it is known to be as the specification says. */
+export type ApiDocument = JsonObject & { readonly paths: JsonObject };
+
+/** A part of a document that cannot be used. Its message is the reason that an operation is skipped. */
+export class Unreadable extends Error {}
+
+export function readDocument(path: string, shown: string): ApiDocument {
+  const text = readText(path, shown);
+  const isJson = /\.json$/i.test(path) || /^\s*[{[]/.test(text);
+  const root = text.trim() === "" ? undefined : (isJson ? jsonIn : yamlIn)(text, shown);
+  const version = isObject(root) ? (root.openapi ?? root.swagger) : undefined;
+  if (!isObject(root) || version === undefined)
+    throw new Error(`${shown} is not an OpenAPI document: it has no "openapi" or "swagger" field at its top.`);
+  if (!/^[23](\.|$)/.test(typeof version === "number" ? String(version) : textOf(version)))
+    throw new Error(`${shown} is of a version that cannot be read. It must be OpenAPI 3 or Swagger 2.`);
+  if (!isObject(root.paths)) throw new Error(`${shown} has no "paths" object, and so no operations.`);
+  return root as ApiDocument;
+}
+
+export function textOf(value: Json | undefined): string {
+  return typeof value === "string" ? value : "";
+}
+
+export function listOf(value: Json | undefined): Json[] {
+  return Array.isArray(value) ? value : [];
+}
+
+export function entriesOf(value: Json | undefined): [string, Json][] {
+  return isObject(value) ? Object.entries(value) : [];
+}
+
+function decoded(step: string): string {
+  try {
+    return decodeURIComponent(step);
+  } catch {
+    return step;
+  }
+}
+
+/** What a `$ref` points to, and its last step. */
+export function targetOf(document: ApiDocument, ref: string): { target: Json; name: string } {
+  const unreadable = (why: string): Unreadable =>
+    new Unreadable(`its $ref ${JSON.stringify(ref.slice(0, 200))} ${why}`);
+  if (!ref.startsWith("#/")) throw unreadable("is not in this file, and is never fetched");
+  const steps = ref
+    .split("/")
+    .slice(1)
+    .map((step) => (/[%~]/.test(step) ? decoded(step).replaceAll("~1", "/").replaceAll("~0", "~") : step));
+  const target = valueAt(document, steps);
+  if (target === undefined) throw unreadable("leads nowhere");
+  return { target, name: steps.at(-1) ?? "" };
+}
+
+/** A path, parameter, request or response, which may be a `$ref`. */
+export function resolved(document: ApiDocument, given: Json | undefined): JsonObject {
+  for (let node = given, count = 0; count < LONGEST_CHAIN; count++) {
+    if (!isObject(node)) return {};
+    if (typeof node.$ref !== "string") return node;
+    node = targetOf(document, node.$ref).target;
+  }
+  throw new Unreadable("its $refs go round in a circle");
 }

@@ -1,6 +1,6 @@
 // A schema as the values that it allows, with its `$ref`, `allOf` and unions worked out. What is within it is worked out
 // only when it is asked for, so that cycles cost nothing.
-import { isObject, type Json, type JsonObject } from "../../values/json";
+import { isObject, type Json, type JsonObject } from "../values/json";
 import { type ApiDocument, entriesOf, listOf, targetOf, textOf, Unreadable } from "./document";
 
 const DEEPEST = 100;
@@ -141,6 +141,17 @@ function isMarkedSecret(schema: JsonObject): boolean {
   );
 }
 
+/** The types that a schema names, or else those that the rest of it implies. `values` are those of its `enum`. */
+function typesOf(schema: JsonObject, values: readonly Json[]): Json[] {
+  const named = [schema.type ?? []].flat();
+  if (named.length > 0) return named;
+  return [
+    ...(entriesOf(schema.properties).length > 0 || isObject(schema.additionalProperties) ? ["object"] : []),
+    ...(schema.items === undefined ? [] : ["array"]),
+    ...values.map((value) => typeof value),
+  ];
+}
+
 /** The shapes of one document's schemas. */
 export class Shapes {
   private readonly known = new Map<JsonObject, Shape>();
@@ -204,16 +215,11 @@ export class Shapes {
     const given = "const" in schema ? [schema.const ?? null] : listOf(schema.enum).slice(0, MOST_PARTS);
     const values = given.filter((value) => typeof value !== "object");
     if (properties.length > MOST_PARTS) return { ...ANYTHING, problem: `a schema has more than ${MOST_PARTS} fields` };
-    const types = [schema.type ?? []].flat();
-    const implied = [
-      ...(properties.length > 0 || isObject(schema.additionalProperties) ? ["object"] : []),
-      ...(schema.items === undefined ? [] : ["array"]),
-      ...values.map((value) => typeof value),
-    ];
+    const types = typesOf(schema, values);
     const items = schema.items ?? schema.additionalProperties;
     const description = textOf(schema.description);
     return {
-      kinds: [...new Set((types.length > 0 ? types : implied).flatMap((type) => KINDS.get(type) ?? []))],
+      kinds: [...new Set(types.flatMap((type) => KINDS.get(type) ?? []))],
       fields:
         properties.length > 0 ? new Map(properties.map(([name, field]) => [name, inner(field)])) : ANYTHING.fields,
       required: Array.isArray(schema.required)

@@ -1,15 +1,13 @@
 // apis/<name>.ts. Only its types and comments come from the document, so what it compiles to depends on the settings alone.
-import { joinPath, splitPath } from "../../values/field-path";
-import { mapValues } from "../../values/json";
-import type { Described } from "../described";
-import { ANYTHING, fieldsOf, isOnly, type Shape, shapeAt } from "../document/shapes";
-import { UniqueNames } from "../names";
-import { quoted } from "../proposal/guesses";
-import { looksSecret } from "../proposal/secrets";
-import { type ApiFile, OUTPUT, type Settings } from "../settings";
-import { bodyTypeOf } from "./bodies";
-import { Code, docComment, literal, propertyName, stringLiteral, TYPESCRIPT } from "./text";
-import { TypeWriter } from "./types";
+import { joinPath, splitPath } from "../values/field-path";
+import { mapValues } from "../values/json";
+import { Code, docComment, literal, propertyName, stringLiteral, TYPESCRIPT } from "./code-text";
+import type { Described } from "./described";
+import { quoted, UniqueNames } from "./names";
+import { looksSecret } from "./proposal/secrets";
+import { type ApiFile, OUTPUT, type Settings } from "./settings";
+import { ANYTHING, fieldsOf, isOnly, type Shape, shapeAt } from "./shapes";
+import { bodyTypeOf, TypeWriter } from "./types";
 
 export const MARK = "// Written by cdktf-scripted generate";
 

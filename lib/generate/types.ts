@@ -1,9 +1,11 @@
 // The TypeScript types of request bodies.
-import { toJson } from "../../values/json";
-import { wordsOf } from "../../values/names";
-import { ANYTHING, type Kind, type Shape, writableFields } from "../document/shapes";
-import { pascalCase, stemsOf, type UniqueNames } from "../names";
-import { Code, docComment, propertyName, stringLiteral, WIDTH } from "./text";
+import { joinPath, splitPath } from "../values/field-path";
+import { toJson } from "../values/json";
+import { wordsOf } from "../values/names";
+import { Code, docComment, propertyName, stringLiteral, WIDTH } from "./code-text";
+import { type Described, type DescribedRequest, propNamedBy } from "./described";
+import { pascalCase, plainName, stemsOf, type UniqueNames } from "./names";
+import { ANYTHING, isOnly, isScalar, type Kind, type Shape, writableFields } from "./shapes";
 
 /** Past these, a value's type is `unknown`. */
 const MOST_OF_CLASS = 20_000;
@@ -12,7 +14,7 @@ const MOST_VALUES = 100;
 
 type Paths = readonly (readonly string[])[];
 
-export interface Member {
+interface Member {
   readonly name: string;
   readonly shape: Shape;
   readonly isRequired: boolean;
@@ -136,4 +138,83 @@ export class TypeWriter {
     this.waiting.push(() => this.interfaceOf(name, name, members, hidden));
     return name;
   }
+}
+
+export interface BodyType {
+  readonly declaration: string[];
+  /** The type of the names that `replaceOn` and `compare` take. */
+  readonly fields: string;
+  readonly isRequired: boolean;
+}
+
+/** A field that is read back from within an object is compared as a scalar, so it cannot be given as that object. */
+function asCompared(name: string, shape: Shape, { readAs = {} }: Described["settings"]): Shape {
+  const source = Object.hasOwn(readAs, joinPath([name])) ? splitPath(readAs[joinPath([name])] ?? "") : [];
+  const variants = shape.variants?.filter(isScalar) ?? [];
+  return source.length > 1 && variants.length > 0 ? { ...shape, variants } : shape;
+}
+
+/** Such a field of update gives the object another name, under which it would be lost. */
+function renames(name: string, { id, idPath }: Described["settings"]): boolean {
+  const key = plainName(propNamedBy(id, "params") ?? propNamedBy(id, "body") ?? splitPath(idPath ?? "id").at(-1) ?? "");
+  const field = plainName(name).replace(/^new/, "");
+  return (
+    field === key || (propNamedBy(id, "params") !== undefined && /^(name|slug|id)$/.test(field) && key.endsWith(field))
+  );
+}
+
+function membersOf({ requests: { create, update }, settings }: Described): Member[] {
+  const [atCreate, atUpdate] = [writableFields(create.body), writableFields(update?.body)];
+  const idField = propNamedBy(settings.id, "body");
+  const isFollowed = settings.outputs?.id?.startsWith("changing") && settings.id === undefined;
+  const later = [...atUpdate].filter(
+    ([name]) =>
+      !atCreate.has(name) && !Object.hasOwn(update?.own.add ?? {}, name) && (isFollowed || !renames(name, settings)),
+  );
+  const noteOn = (name: string): string | undefined => {
+    if (settings.replaceOn?.includes(name)) return "A change replaces the object.";
+    if (update?.own.omit?.includes(joinPath([name]))) return "Only create sends it.";
+    const isNeeded = update?.body?.required.has(name) && !create.body?.required.has(name);
+    if (isNeeded) return "An update needs it.";
+    return atCreate.has(name) ? undefined : "Only an update takes it.";
+  };
+  return [...atCreate, ...later].map(([name, shape]) => ({
+    name,
+    shape: asCompared(name, shape, settings),
+    isRequired:
+      name === idField || (create.body?.required.has(name) === true && !Object.hasOwn(create.own.add ?? {}, name)),
+    note: noteOn(name),
+  }));
+}
+
+/** Whether the document names the fields of a request's body, or says that it has no body. */
+function hasKnownFields({ operation, body }: DescribedRequest): boolean {
+  if (!operation || operation.problem) return false;
+  return !operation.body || Boolean(body?.fields.size);
+}
+
+/** The type of one resource's `body`. Undefined if the document says that it has none. */
+export function bodyTypeOf(resource: Described, name: string, types: TypeWriter): BodyType | undefined {
+  const { create, update } = resource.requests;
+  const hidden = [...resource.secrets.values(), ...resource.possibleSecrets];
+  const whole = (type: string, fields: string, isRequired: boolean): BodyType => ({
+    declaration: [`export type ${name} = ${type};`],
+    fields,
+    isRequired,
+  });
+  if ((create.own.encoding ?? resource.settings.encoding) === "text") return whole("string", '"body"', true);
+  if (create.body && isOnly(create.body, "list"))
+    return whole(types.wholeOf(create.body, "list", `${resource.name}Item`, hidden), '"body"', true);
+  const isKnown = hasKnownFields(create);
+  if (isKnown && [create, update].every((request) => !request?.operation?.body)) return undefined;
+  const members = membersOf(resource);
+  if (!isKnown || members.length === 0)
+    return whole(
+      types.wholeOf({ ...ANYTHING, items: create.body?.items }, "object", `${resource.name}Value`, []),
+      "string",
+      false,
+    );
+  const declaration = types.interfaceOf(name, resource.name, members, hidden);
+  const isRequired = members.some((member) => member.isRequired && !hidden.some(([first]) => first === member.name));
+  return { declaration, fields: `keyof ${name}`, isRequired };
 }

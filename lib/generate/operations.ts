@@ -1,11 +1,11 @@
 // The operations of OpenAPI 3 and of Swagger 2, in one form.
-import { isObject, type Json, type JsonObject } from "../../values/json";
+import { isObject, type Json, type JsonObject } from "../values/json";
 import { type ApiDocument, entriesOf, listOf, resolved, textOf, Unreadable } from "./document";
-import { parametersIn, pathProblem, routeOf } from "./routes";
 import { ANYTHING, isOnly, isScalar, once, type Shape, Shapes } from "./shapes";
 
 const METHODS = ["get", "post", "put", "patch", "delete"];
 const MOST_PARAMETERS = 1000;
+const PARAMETER = /\{([^{}]+)\}/g;
 const FORM = "application/x-www-form-urlencoded";
 
 export interface Parameter {
@@ -252,4 +252,50 @@ export function pathParameters({ path, parameters }: Operation): Parameter[] {
         shape: ANYTHING,
       },
   );
+}
+
+export function parametersIn(path: string): string[] {
+  return [...path.matchAll(PARAMETER)].map(([, name = ""]) => name);
+}
+
+/**
+ * What paths to one place have in common: `/teams/{}` for `/teams/{id}/` and for `/teams/{team}.json`. Parameters are
+ * matched by position, since one path's `{id}` is the next one's `{team_id}`.
+ */
+export function routeOf(path: string): string {
+  return path
+    .replace(/\?.*/s, "")
+    .replace(PARAMETER, "{}")
+    .replace(/(\/|\.json)$/, "");
+}
+
+export function endsInParameter(route: string): boolean {
+  return route.endsWith("/{}");
+}
+
+/** The segments that are no parameter. */
+export function nounsIn(route: string): string[] {
+  return route.split("/").filter((segment) => segment !== "" && segment !== "{}");
+}
+
+/** The last of those, which says what is at the route. */
+export function lastNoun(route: string): string {
+  return nounsIn(route).at(-1) ?? "";
+}
+
+/** The path with other names for its parameters. */
+export function renamed(path: string, names: readonly string[]): string {
+  let at = 0;
+  return path.replace(PARAMETER, () => `{${names[at++]}}`);
+}
+
+/** Why requests cannot be sent to it. */
+function pathProblem(path: string): string | undefined {
+  const fixed = path.replace(PARAMETER, "x");
+  const isPlain =
+    path.length <= 2000 &&
+    /^\/[^\p{Cc}?#\\{}]*$/u.test(fixed) &&
+    !path.includes("${") &&
+    !/\/(\.|%2e){1,2}(\/|$)/i.test(fixed);
+  return isPlain ? undefined : "its path is not a plain path from the API's address";
 }

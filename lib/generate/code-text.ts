@@ -1,6 +1,6 @@
 // The only ways in which someone else's text gets into generated code: as a string, a key or a comment.
-import { isObject } from "../../values/json";
-import { printable } from "../../values/printable";
+import { isObject } from "../values/json";
+import { printable } from "../values/printable";
 
 export const WIDTH = 120;
 const LONGEST_DESCRIPTION = 600;
@@ -74,7 +74,8 @@ function onOneLine(value: unknown, syntax: Syntax): string {
   if (typeof value === "string") return stringLiteral(value);
   if (!Array.isArray(value) && !isObject(value)) return String(value);
   const parts = partsOf(value, syntax).map(([prefix, item]) => prefix + onOneLine(item, syntax));
-  return Array.isArray(value) ? `[${parts.join(", ")}]` : parts.length > 0 ? `{ ${parts.join(", ")} }` : "{}";
+  if (Array.isArray(value)) return `[${parts.join(", ")}]`;
+  return parts.length > 0 ? `{ ${parts.join(", ")} }` : "{}";
 }
 
 /** A value as code. Objects have a line for each field down to the depth `open`, and below it where one line is too short. */
