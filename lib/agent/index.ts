@@ -17,6 +17,5 @@ export { codeOf, explain, toUserError, UserError } from "../core/errors";
 export { isWindows, NEEDS_WSL, requireNode } from "../runtime/processes/system";
 export { waitUntil } from "../runtime/processes/waiting";
 export { buildRequest } from "../drivers/rest/build-request";
-export { Redactor } from "../runtime/redaction/redactor";
-export { wholeForms } from "../runtime/redaction/secret-forms";
+export { Redactor, wholeForms } from "../runtime/redaction/redactor";
 export { readManifest } from "../runtime/server/read-manifest";

@@ -7,7 +7,7 @@ import { Engine } from "../runtime/engine/engine";
 import { afterRun } from "../runtime/lifecycle/review";
 import { Run } from "../runtime/lifecycle/run";
 import { Host } from "../runtime/processes/host";
-import { isAlive } from "../runtime/processes/liveness";
+import { isAlive } from "../runtime/processes/system";
 import { projectOf, readManifest } from "../runtime/server/read-manifest";
 import { engineEnvironment } from "../runtime/server/request";
 import { earlierRunsEnded, takeRunFolder } from "../runtime/server/run-folder";

@@ -1,7 +1,7 @@
 import { UserError } from "../../core/errors";
 import { refusal } from "../../runtime/http/refusals";
 import type { Answer } from "../../runtime/http/reply";
-import { mayHaveArrived } from "../../runtime/http/request-errors";
+import { mayHaveArrived } from "../../runtime/http/reply";
 import { succeeded, withRetries } from "../../runtime/http/retries";
 import { type HttpRequest, mergeHeaders, send, shownUrl } from "../../runtime/http/send";
 import { readFields } from "../../runtime/secrets/read-secret";

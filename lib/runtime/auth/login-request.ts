@@ -5,10 +5,11 @@ import type { Reply } from "../http/reply";
 import { succeeded, withRetries } from "../http/retries";
 import { type HttpRequest, send, shownUrl } from "../http/send";
 import type { Host } from "../processes/host";
-import { LOGIN_TIMEOUT } from "../secrets/helper-program";
+import { LOGIN_TIMEOUT } from "../secrets/read-secret";
 
 export const JSON_BODY = { "content-type": "application/json" };
 export const FORM_BODY = { "content-type": "application/x-www-form-urlencoded" };
+export const CANNOT_REVOKE = "The token cannot be revoked, and will last until it expires:";
 
 /** Revocation holds up the agent's exit, so it gets few seconds. */
 const REVOCATION_TIMEOUT = 5;

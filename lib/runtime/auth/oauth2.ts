@@ -1,17 +1,61 @@
 import { UserError } from "../../core/errors";
 import type { SourceOf } from "../../state/broker";
 import { valueAt } from "../../values/field-path";
-import { parseJson } from "../../values/json";
+import { isObject, parseJson } from "../../values/json";
 import { urlProblem } from "../../values/url-policy";
+import type { Reply } from "../http/reply";
 import { succeeded } from "../http/retries";
 import type { HttpRequest } from "../http/send";
 import type { Host } from "../processes/host";
 import { origin, readFields, readSecret } from "../secrets/read-secret";
-import { type AuthorizationServer, discover } from "./discovery";
-import { basicToken, FORM_BODY, LoginRequests } from "./login-request";
-import type { LoginResult } from "./login-result";
-import { interpret, notJson } from "./replies";
+import { basicToken, CANNOT_REVOKE, FORM_BODY, LoginRequests } from "./login-request";
+import { interpret, type LoginResult, notJson } from "./replies";
 import { assertionSigner } from "./signed-assertion";
+
+interface AuthorizationServer {
+  readonly issuer: string;
+  readonly tokenUrl: string;
+  readonly revocationUrl?: string;
+}
+
+function withoutSlash(text: string): string {
+  return text.replace(/\/$/, "");
+}
+
+/**
+ * Reads an issuer's metadata, from where OpenID Connect keeps it or else from where RFC 8414 does. A client with a
+ * certificate may have endpoints of its own (RFC 8705).
+ */
+async function discover(
+  issuer: string,
+  hasCertificate: boolean,
+  requests: LoginRequests,
+): Promise<AuthorizationServer> {
+  const { origin, pathname, search } = new URL(issuer);
+  const ask = (path: string): Promise<Reply> =>
+    requests.send(() => ({ url: origin + path + search, method: "GET", headers: {} }));
+  let reply = await ask(`${withoutSlash(pathname)}/.well-known/openid-configuration`);
+  if (reply.status === 404) reply = await ask(`/.well-known/oauth-authorization-server${withoutSlash(pathname)}`);
+  if (!succeeded(reply) && reply.status !== 404) throw requests.refusal(reply);
+  const metadata = parseJson(reply.text);
+  if (!isObject(metadata) || typeof metadata.issuer !== "string" || typeof metadata.token_endpoint !== "string") {
+    throw new UserError("login-reply", `${issuer} publishes no OAuth metadata. Check "issuer", or set "tokenUrl".`);
+  }
+  if (withoutSlash(metadata.issuer) !== withoutSlash(issuer)) {
+    throw new UserError(
+      "login-reply",
+      `The metadata at ${issuer} is for another issuer, ${metadata.issuer}. Use that, or set "tokenUrl".`,
+    );
+  }
+  const aliases = hasCertificate && isObject(metadata.mtls_endpoint_aliases) ? metadata.mtls_endpoint_aliases : {};
+  const endpoint = (name: string): string | undefined =>
+    [aliases[name], metadata[name]].find((url) => typeof url === "string");
+  return {
+    issuer: metadata.issuer,
+    tokenUrl: endpoint("token_endpoint") ?? metadata.token_endpoint,
+    revocationUrl: endpoint("revocation_endpoint"),
+  };
+}
 
 type Source = SourceOf<"oauth2">;
 type Fields = Readonly<Record<string, string>>;
@@ -21,18 +65,25 @@ type ClientProof = (audience: string) => Promise<{ readonly headers?: Fields; re
 
 const JWT_BEARER = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 
+function checkUrl(name: string, url: string, { allowHttp }: Source): void {
+  const problem = urlProblem(url, allowHttp);
+  if (problem) throw new UserError("request-invalid", `"${name}" ${problem}.`);
+}
+
+/** The issuer is asked only for a URL that is needed and was not given. */
 async function serverOf(source: Source, revoke: boolean, requests: LoginRequests): Promise<AuthorizationServer> {
   const { issuer, tokenUrl, revocationUrl } = source;
-  const discovers = issuer !== undefined && (tokenUrl === undefined || (revoke && revocationUrl === undefined));
-  for (const [name, url] of Object.entries({ tokenUrl, issuer: discovers ? issuer : undefined })) {
-    const problem = url === undefined ? undefined : urlProblem(url, source.allowHttp);
-    if (problem) throw new UserError("request-invalid", `"${name}" ${problem}.`);
-  }
-  const found = discovers ? await discover(issuer, source.certFile !== undefined, requests) : undefined;
+  if (tokenUrl !== undefined) checkUrl("tokenUrl", tokenUrl, source);
+  const lacksUrl = tokenUrl === undefined || (revoke && revocationUrl === undefined);
+  if (issuer === undefined || !lacksUrl)
+    return { issuer: issuer ?? tokenUrl ?? "", tokenUrl: tokenUrl ?? "", revocationUrl };
+
+  checkUrl("issuer", issuer, source);
+  const found = await discover(issuer, source.certFile !== undefined, requests);
   return {
-    issuer: found?.issuer ?? issuer ?? tokenUrl ?? "",
-    tokenUrl: tokenUrl ?? found?.tokenUrl ?? "",
-    revocationUrl: revocationUrl ?? found?.revocationUrl,
+    issuer: found.issuer,
+    tokenUrl: tokenUrl ?? found.tokenUrl,
+    revocationUrl: revocationUrl ?? found.revocationUrl,
   };
 }
 
@@ -63,11 +114,12 @@ function revocationOf(
   source: Source,
   host: Host,
 ): Pick<LoginResult, "revoke" | "warning"> {
-  const cannot = "The token cannot be revoked, and will last until it expires:";
   if (url === undefined)
-    return { warning: `${cannot} ${issuer} publishes no revocation endpoint. Set "revocationUrl", or drop "revoke".` };
+    return {
+      warning: `${CANNOT_REVOKE} ${issuer} publishes no revocation endpoint. Set "revocationUrl", or drop "revoke".`,
+    };
   const problem = urlProblem(url, source.allowHttp);
-  if (problem) return { warning: `${cannot} the revocation URL ${problem}.` };
+  if (problem) return { warning: `${CANNOT_REVOKE} the revocation URL ${problem}.` };
   const revoke = async (): Promise<void> => {
     const requests = LoginRequests.forRevocation(source, host);
     const reply = await requests.send(() => build(url));

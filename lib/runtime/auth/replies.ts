@@ -1,9 +1,29 @@
 import { fieldNames, UserError } from "../../core/errors";
 import { splitPath, valueAt } from "../../values/field-path";
 import { isNumber, type Json, mapValues, parseJson, toText } from "../../values/json";
-import type { LoginResult } from "./login-result";
 
-export interface ReplyMapping {
+/** What a login gave. */
+export interface LoginResult {
+  /** Exported under the broker's variable. */
+  readonly token?: string;
+  /** Exported under their own names. */
+  readonly variables?: Readonly<Record<string, string>>;
+  /** A second name for the token, unless the broker has named it. */
+  readonly alias?: string;
+  /** Seconds from the request. */
+  readonly expiresIn?: number;
+  /** Milliseconds since 1970. */
+  readonly expiresAt?: number;
+  readonly isVault?: boolean;
+  /** Asks for more time for the same token. Gives its seconds from now, or nothing if the server says no. */
+  readonly extend?: () => Promise<number | undefined>;
+  /** Only for a broker with `revoke`. It throws if the token lives on. */
+  readonly revoke?: () => Promise<void>;
+  /** What may go wrong later, as that the token outlives the run in spite of `revoke`. It is told at login, while output is still seen. */
+  readonly warning?: string;
+}
+
+interface ReplyMapping {
   readonly variables?: Readonly<Record<string, string>>;
   readonly expiresIn?: string;
   readonly expiresAt?: string;
@@ -113,18 +133,23 @@ function knownResult(reply: Json, origin: string): LoginResult {
   );
 }
 
+const JSON_START = /^\s*[{[]/;
+const NOT_JSON: readonly (readonly [RegExp, string])[] = [
+  [JSON_START, "is not valid JSON: it starts as JSON does, but is malformed, cut short or followed by other text"],
+  [/^\s*</, "is not JSON: it is HTML or XML"],
+  [/^\s*$/, "is not JSON: it is empty"],
+];
+
 /** The parser's own message would quote the reply. */
 export function notJson(text: string, origin: string): UserError {
-  const cause = /^\s*[{[]/.test(text)
-    ? "is not valid JSON: it starts as JSON does, but is malformed, cut short or followed by other text"
-    : `is not JSON: it is ${/^\s*</.test(text) ? "HTML or XML" : text.trim() === "" ? "empty" : "plain text"}`;
+  const [, cause = "is not JSON: it is plain text"] = NOT_JSON.find(([pattern]) => pattern.test(text)) ?? [];
   return new UserError("login-reply", `${origin} ${cause}. Check what the login answers.`);
 }
 
 /** Understands a bare token, a well-known reply, or any JSON by the user's paths. */
 export function interpret(text: string, mapping: ReplyMapping, origin: string): LoginResult {
   const { variables, expiresIn: lifePath, expiresAt: instantPath } = mapping;
-  const isJson = /^\s*[{[]/.test(text);
+  const isJson = JSON_START.test(text);
   if (!isJson && (variables ?? lifePath ?? instantPath) === undefined) return bareToken(text, origin);
   const reply = isJson ? parseJson(text) : undefined;
   if (reply === undefined) throw notJson(text, origin);

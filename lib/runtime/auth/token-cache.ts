@@ -1,10 +1,36 @@
-import { explain, prefixed, toUserError, type UserError } from "../../core/errors";
+import { explain, prefixed, toUserError, TransientError, type UserError } from "../../core/errors";
 import type { Broker } from "../../state/broker";
+import { toJson } from "../../values/json";
+import type { Host } from "../processes/host";
 import { pause } from "../processes/waiting";
 import type { Redactor } from "../redaction/redactor";
-import { restAfter } from "./login-failures";
-import type { LoginResult } from "./login-result";
+import type { LoginResult } from "./replies";
+import { login } from "./sources";
 import { extended, isReread, type Token, tokenOf } from "./token";
+
+/** What follows a login that failed. */
+interface Rest {
+  /** How long it is not tried again. */
+  readonly seconds: number;
+  /** Whether a step that has no token sits the rest out, rather than fail. */
+  readonly isWorthWaiting: boolean;
+}
+
+const REST_AFTER_FAULT = 5;
+const LONGEST_REST = 30;
+const RESTS_WAITED_FOR = 3;
+
+/** `count` is the number of failures in a row, with this one. `hasWorked` tells whether a login of this run succeeded. */
+function restAfter(error: UserError, broker: Broker, count: number, hasWorked: boolean): Rest {
+  if (isReread(broker)) return { seconds: 0, isWorthWaiting: false };
+  // Its requests have had their own retries.
+  if (error instanceof TransientError) return { seconds: REST_AFTER_FAULT, isWorthWaiting: false };
+  // Repeating a rejected login is how accounts get locked. A program does not say whether it was rejected, and gets the
+  // benefit of the doubt once it has worked.
+  const isRejected = error.code === "login-refused" || (error.code === "login-reply" && broker.source.kind === "http");
+  if (isRejected || !hasWorked) return { seconds: Infinity, isWorthWaiting: false };
+  return { seconds: Math.min(2 ** (count - 1), LONGEST_REST), isWorthWaiting: count <= RESTS_WAITED_FOR };
+}
 
 export interface Clock {
   /** Milliseconds since 1970. */
@@ -162,5 +188,26 @@ export class TokenCache {
     this.held = { token, extend: result.extend };
     this.keepAlive(this.held);
     return token;
+  }
+}
+
+/** One cache for each broker config. State may hold older configs than the code, and those get their own token. */
+export class TokenCaches {
+  private readonly caches = new Map<string, TokenCache>();
+
+  constructor(private readonly host: Host) {}
+
+  of(broker: Broker): TokenCache {
+    const { host } = this;
+    const key = toJson(broker);
+    const clock: Clock = { now: Date.now, pause: (seconds) => pause(seconds, host.closing.signal) };
+    const cache = this.caches.get(key) ?? new TokenCache(broker, () => login(broker, host), host.redactor, clock);
+    this.caches.set(key, cache);
+    return cache;
+  }
+
+  /** Revokes the tokens of the brokers that ask for it, and gives a warning for those that live on. It never throws. */
+  async revoke(): Promise<string[]> {
+    return (await Promise.all([...this.caches.values()].map((cache) => cache.revoke()))).flat();
   }
 }

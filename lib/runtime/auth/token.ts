@@ -1,7 +1,7 @@
 import { UserError } from "../../core/errors";
 import { type Broker, exportedVariables } from "../../state/broker";
 import type { Redactor } from "../redaction/redactor";
-import type { LoginResult } from "./login-result";
+import type { LoginResult } from "./replies";
 import { jwtExpiry } from "./replies";
 
 /** A token as a request's header carries it. */
@@ -34,24 +34,27 @@ function expiryOf(stated: number | undefined, { source: { lifetime } }: Broker, 
   return Math.min(stated ?? allowed ?? now + DEFAULT_LIFE, allowed ?? Infinity);
 }
 
+/** When the login, or else the token itself, says that it expires. */
+function statedExpiry(result: LoginResult, values: readonly string[], asked: number, now: number): number | undefined {
+  if (result.expiresIn !== undefined) return asked + result.expiresIn * 1000;
+  const stated = result.expiresAt ?? values.map(jwtExpiry).find(Boolean);
+  if (stated === undefined || stated > now) return stated;
+  throw new UserError(
+    "token-expired",
+    `The token expired at ${new Date(stated).toISOString()}. Renew it at its source, or check the clock.`,
+  );
+}
+
 /** Makes a token of what a login gave, and keeps it out of all output from here on. The login began at `asked`. */
 export function tokenOf(result: LoginResult, broker: Broker, redactor: Redactor, asked: number, now: number): Token {
-  const { token = "", alias, expiresIn, isVault = false } = result;
+  const { token = "", alias, isVault = false } = result;
   const names = [...exportedVariables(broker), ...(alias && !broker.variable ? [alias] : [])];
   const variables = result.variables ?? Object.fromEntries(names.map((name) => [name, token]));
   const values = Object.values(variables).map((value) => redactor.add(value));
   if (values.some((value) => value.includes("\0")))
     throw new UserError("login-reply", "The token holds a NUL character.");
 
-  const stated =
-    expiresIn === undefined ? (result.expiresAt ?? values.map(jwtExpiry).find(Boolean)) : asked + expiresIn * 1000;
-  if (expiresIn === undefined && stated !== undefined && stated <= now) {
-    throw new UserError(
-      "token-expired",
-      `The token expired at ${new Date(stated).toISOString()}. Renew it at its source, or check the clock.`,
-    );
-  }
-  const expiresAt = expiryOf(stated, broker, now);
+  const expiresAt = expiryOf(statedExpiry(result, values, asked, now), broker, now);
   const renewAt = isReread(broker) ? now + REREAD : expiresAt - Math.min(LONGEST_MARGIN, (expiresAt - now) / 2);
   const value = variables[names[0] ?? ""] ?? values[0];
   const scheme = broker.source.kind === "basic" ? "Basic" : "Bearer";

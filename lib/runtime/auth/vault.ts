@@ -8,9 +8,8 @@ import { succeeded } from "../http/retries";
 import type { HttpRequest } from "../http/send";
 import type { Host } from "../processes/host";
 import { readFields } from "../secrets/read-secret";
-import { JSON_BODY, LoginRequests } from "./login-request";
-import type { LoginResult } from "./login-result";
-import { notJson } from "./replies";
+import { CANNOT_REVOKE, JSON_BODY, LoginRequests } from "./login-request";
+import { type LoginResult, notJson } from "./replies";
 
 type Source = SourceOf<"vault">;
 
@@ -88,11 +87,10 @@ async function revocationOf(
   requests: LoginRequests,
   host: Host,
 ): Promise<Pick<LoginResult, "revoke" | "warning">> {
-  const cannot = "The token cannot be revoked, and will last until it expires:";
   if (auth.token_type === "batch")
-    return { warning: `${cannot} it is a batch token. Set the role's token_type to service, or drop "revoke".` };
+    return { warning: `${CANNOT_REVOKE} it is a batch token. Set the role's token_type to service, or drop "revoke".` };
   const mayRevoke = await mayRevokeItself(auth, source, requests);
-  if (mayRevoke === false) return { warning: `${cannot} its policies do not allow it. ${POLICY_ADVICE}.` };
+  if (mayRevoke === false) return { warning: `${CANNOT_REVOKE} its policies do not allow it. ${POLICY_ADVICE}.` };
   const doubt =
     "The token lacks the default policy, so it may not be allowed to revoke itself, and would then last until it " +
     `expires. ${POLICY_ADVICE}.`;

@@ -54,7 +54,7 @@ export class Engine extends Invocation {
         return (await running).stdout;
       } catch (error) {
         const { stderr = "" } = error as { stderr?: string };
-        const said = withoutTokenLikeWords(variables.redact(stderr.replace(/\s+/g, " "))).trim();
+        const said = withoutTokenLikeWords(await variables.redact(stderr.replace(/\s+/g, " "))).trim();
         const advice = /input from user|No value for required/.test(said) ? " Give that variable in TF_VAR_." : "";
         const cause = printable(said.slice(0, 400) || codeOf(error));
         throw new UserError("engine-failed", `"${args.slice(0, 2).join(" ")}" failed (${cause}).${advice}`);

@@ -9,9 +9,9 @@ import {
   type ParsedArguments,
   switchOf,
   targetsAll,
+  TEXT_FLAGS,
   valuesOf,
 } from "./flags";
-import { endingInFile, hasItsFiles, regroup } from "./regroup";
 
 export interface StackPlace {
   readonly stackFolder: string;
@@ -94,14 +94,21 @@ export class Invocation {
     const isNamed = [...added.operands, ...own.operands].some(Boolean);
     const mayHaveSpaces = this.isCut && (own.operands.length > 0 || regroup(words).length < words.length);
     if (!isNamed && !mayHaveSpaces) return;
+
     const ways = mayHaveSpaces ? endingInFile(words, stackFolder) : [own];
     // If none is named for sure, the last words may be the end of a value.
     const wouldHaveAsked = hasLookUp && targetsAll(this.flags) && !switchOf(this.flags, "-destroy");
     if (!isNamed && !wouldHaveAsked && ways.length === 0) return;
-    const isSaved = isNamed || wouldHaveAsked || !hasItsFiles(own, stackFolder);
-    const [way = own] = ways;
-    const path = resolve(stackFolder, [...added.operands, ...way.operands].findLast(Boolean) ?? "");
-    [this.reading, this.plan] = isSaved && ways.length <= 1 && isFile(path) ? [way, path] : [own, unknownPlan()];
+    if (isNamed || wouldHaveAsked || !hasItsFiles(own, stackFolder)) this.takePlan(ways, stackFolder);
+    else this.plan = unknownPlan();
+  }
+
+  /** For a run that does apply a saved plan. */
+  private takePlan(ways: readonly ParsedArguments[], stackFolder: string): void {
+    const [way = this.own] = ways;
+    const path = resolve(stackFolder, [...this.added.operands, ...way.operands].findLast(Boolean) ?? "");
+    if (ways.length <= 1 && isFile(path)) [this.reading, this.plan] = [way, path];
+    else this.plan = unknownPlan();
   }
 }
 
@@ -111,4 +118,47 @@ function unknownPlan(): UserError {
     "Terraform's command line does not tell which file it is. Give it as a plain file, with a name of letters and digits, " +
       "and pass variables in TF_VAR_ or -var-file.",
   );
+}
+
+// Where there is no /proc, `ps` gives the arguments with spaces between them, and with spaces within them too.
+
+const FLAG = /^--?[a-z][a-z-]*(=|$)/;
+/** The most words that a saved plan's path is taken to have. */
+const LONGEST_PATH = 64;
+
+/** Whether a word belongs to the last of these arguments. */
+function continues(args: readonly string[], word: string): boolean {
+  const { flags, operands } = parseArguments(args);
+  const { name = "", value } = flags.at(-1) ?? {};
+  if (operands.length > 0) return !FLAG.test(word);
+  if (value === undefined) return false;
+  if (TEXT_FLAGS.includes(name)) return !FLAG.test(word);
+  return value.replace(/"(?:\\.|[^"\\])*"/g, "").includes('"');
+}
+
+/** The arguments, if every value is as long as it can be. */
+function regroup(words: readonly string[]): string[] {
+  const args: string[] = [];
+  for (const word of words) args.push(continues(args, word) ? `${args.pop()} ${word}` : word);
+  return args;
+}
+
+function hasItsFiles({ flags }: ParsedArguments, folder: string): boolean {
+  return valuesOf(flags, "-var-file").every((path) => isFile(resolve(folder, path)));
+}
+
+/** Each way of reading the words by which they end with a file, as they do when a saved plan is applied. */
+function endingInFile(words: readonly string[], folder: string): ParsedArguments[] {
+  const found: ParsedArguments[] = [];
+  const firstEnd = words.findLastIndex((word) => !FLAG.test(word)) + 1;
+  for (let end = firstEnd; end <= words.length; end++) {
+    for (let start = Math.max(0, firstEnd - LONGEST_PATH); start < firstEnd; start++) {
+      const path = words.slice(start, end).join(" ");
+      if (!isFile(resolve(folder, path))) continue;
+      const parsed = parseArguments([...regroup(words.slice(0, start)), path, ...words.slice(end)]);
+      if (parsed.operands.length === 1 && parsed.operands[0] === path && hasItsFiles(parsed, folder))
+        found.push(parsed);
+    }
+  }
+  return found;
 }

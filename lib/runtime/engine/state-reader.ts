@@ -1,13 +1,70 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
-import { resolve } from "node:path";
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
 import { codeOf, UserError } from "../../core/errors";
 import { STATE_FILE, STATE_FILE_ADVICE } from "../../protocol/files";
 import { StoredState } from "../../state/state";
-import { decodeText, jsonIn } from "../../values/json";
-import type { Host } from "../processes/host";
+import { valueAt, withValueAt } from "../../values/field-path";
+import { decodeText, type Json, jsonIn, parseJson, toJson, toText } from "../../values/json";
+import type { Host, Scratch } from "../processes/host";
+import type { Environment } from "../processes/processes";
 import { pause } from "../processes/waiting";
-import type { Backend } from "./backend";
 import type { Engine } from "./engine";
+
+const STATE_NAME = "terraform.tfstate";
+
+/** The backend that `init` has set up in a stack's folder. */
+export class Backend {
+  readonly isLocal: boolean;
+  /** Only a digest, because a backend's settings may hold its credentials. */
+  private readonly digest: string;
+  private readonly config?: Json;
+  private readonly dataFolder: string;
+  private readonly saved?: Json;
+
+  constructor(
+    private readonly stackFolder: string,
+    env: Environment,
+  ) {
+    this.dataFolder = resolve(stackFolder, env.TF_DATA_DIR || ".terraform");
+    const path = join(this.dataFolder, STATE_NAME);
+    this.saved = existsSync(path) ? parseJson(readFileSync(path, "utf8")) : undefined;
+    const backend = valueAt(this.saved, ["backend"]);
+    this.isLocal = (valueAt(backend, ["type"]) ?? "local") === "local";
+    this.config = valueAt(backend, ["config"]);
+    this.digest = createHash("sha256")
+      .update(toJson(this.config) + (env.TF_HTTP_ADDRESS ?? ""))
+      .digest("hex")
+      .slice(0, 16);
+  }
+
+  /** Where the local backend keeps a workspace's state. */
+  fileOf(workspace: string): string {
+    const setting = (name: string): string => toText(valueAt(this.config, [name]) ?? "");
+    return workspace === "default"
+      ? resolve(this.stackFolder, setting("path") || STATE_NAME)
+      : resolve(this.stackFolder, setting("workspace_dir") || `${STATE_NAME}.d`, workspace, STATE_NAME);
+  }
+
+  /**
+   * Gives `read` the variables under which the engine reads state while a run holds the lock. In a named workspace, Consul's
+   * backend takes that even to read, so it gets a data folder of its own, whose saved settings have locking off.
+   */
+  async withoutLock(scratch: Scratch, read: (env: Environment) => Promise<string>): Promise<string> {
+    if (valueAt(this.saved, ["backend", "type"]) !== "consul") return read({});
+    return scratch.withFolder((folder) => {
+      for (const name of readdirSync(this.dataFolder).filter((one) => one !== STATE_NAME))
+        symlinkSync(join(this.dataFolder, name), join(folder, name));
+      writeFileSync(join(folder, STATE_NAME), toJson(withValueAt(this.saved, ["backend", "config", "lock"], false)));
+      return read({ TF_DATA_DIR: folder });
+    });
+  }
+
+  /** Names the state that a run in this workspace seems to write to. */
+  stateName(workspace: string): string {
+    return `${workspace} ${this.digest}`;
+  }
+}
 
 /** The seconds for which a pulled file is taken to be the state. */
 const FRESH = 3600;
@@ -96,9 +153,9 @@ export class StateReader {
     // The engine takes as long to give that as to load the whole configuration. Only it can decrypt it.
     if (local !== undefined && !local.includes('"encrypted_data"')) return local;
     const env = { ...this.host.env, ...(workspace !== undefined && { TF_WORKSPACE: workspace }) };
-    const pull = (folder: string): Promise<string> =>
-      this.engine.ask(["state", "pull"], this.stackFolder, { ...env, ...this.backend.withoutLock(folder) });
-    return this.host.scratch.withFolder(pull).then(jsonIn, (error: UserError) => {
+    const pull = (unlocked: Environment): Promise<string> =>
+      this.engine.ask(["state", "pull"], this.stackFolder, { ...env, ...unlocked });
+    return this.backend.withoutLock(this.host.scratch, pull).then(jsonIn, (error: UserError) => {
       throw new UserError("state-unreadable", error.message);
     });
   }

@@ -1,5 +1,7 @@
 import type { IncomingHttpHeaders } from "node:http";
+import fastq from "fastq";
 import { TransientError, UserError } from "../../core/errors";
+import { withoutLastSlash } from "../../values/url-policy";
 import { pause } from "../processes/waiting";
 import type { Reply } from "./reply";
 
@@ -80,5 +82,28 @@ export class RateLimits {
     const limit = this.limits.get(origin) ?? new RateLimit();
     this.limits.set(origin, limit);
     return limit;
+  }
+}
+
+type Write = () => Promise<unknown>;
+
+/** Holds the writes to each API to the fewest at once that any of its resources asks for. */
+export class WriteTurns {
+  private readonly queues = new Map<string, fastq.queueAsPromised<Write, unknown>>();
+
+  limit(baseUrl: string, most = Infinity): void {
+    const queue = this.of(baseUrl);
+    queue.concurrency = Math.min(queue.concurrency, most);
+  }
+
+  inTurn<T>(baseUrl: string, work: () => Promise<T>): Promise<T> {
+    return this.of(baseUrl).push(work) as Promise<T>;
+  }
+
+  private of(baseUrl: string): fastq.queueAsPromised<Write, unknown> {
+    const key = withoutLastSlash(baseUrl);
+    const queue = this.queues.get(key) ?? fastq.promise(async (write: Write) => write(), Infinity);
+    this.queues.set(key, queue);
+    return queue;
   }
 }

@@ -30,7 +30,9 @@ const SHORT = 300;
 /** What a reply gives as its reason, in brackets after a space, or nothing. */
 export function reasonIn(text: string, redactor: Redactor): string {
   const body = parseJson(text);
-  const plain = typeof body === "string" ? body : body === undefined && !/^\s*[<{[]/.test(text) ? text : "";
+  const isProse = body === undefined && !/^\s*[<{[]/.test(text);
+  const prose = isProse ? text : "";
+  const plain = typeof body === "string" ? body : prose;
   const fields = REASONS.flatMap((field) => valueAt(body, [field]) ?? "").filter(
     (value) => !nestsDeeperThan(value, 20),
   );

@@ -1,8 +1,30 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { promisify } from "node:util";
-import { codeOf } from "../../core/errors";
+import { codeOf, TransientError, UserError } from "../../core/errors";
+import type { ErrorCode } from "../../protocol/error-codes";
 import { decodeText, type Json } from "../../values/json";
-import { SentRequestError } from "./request-errors";
+
+/** No whole reply came. Another try may get one. */
+export class NetworkError extends TransientError {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    /** False only if there was never a connection to send it on. */
+    readonly mayHaveArrived: boolean,
+  ) {
+    super(code, message);
+  }
+}
+
+/** A request failed after it was sent, and would fail in the same way again. */
+export class SentRequestError extends UserError {
+  readonly mayHaveArrived: boolean = true;
+}
+
+/** Whether the server may have acted on the request that ended with this error. */
+export function mayHaveArrived(error: unknown): boolean {
+  return (error instanceof NetworkError || error instanceof SentRequestError) && error.mayHaveArrived;
+}
 
 export interface Reply {
   readonly status: number;

@@ -2,10 +2,13 @@ import type { Retry } from "../../state/step";
 import { pause } from "../processes/waiting";
 import { isRateLimited, type RateLimit, retryAfter } from "./rate-limits";
 import type { Reply } from "./reply";
-import { NetworkError } from "./request-errors";
+import { NetworkError } from "./reply";
 
 const USUAL: Retry = { attempts: 4, delay: 0.25 };
 const LONGEST_DELAY = 60;
+
+type Attempt = () => Promise<Reply>;
+type Outcome = Reply | NetworkError;
 
 export interface RetryPolicy {
   readonly deadline: number;
@@ -25,32 +28,47 @@ export function succeeded({ status }: Reply): boolean {
   return status >= 200 && status < 300;
 }
 
+/** One attempt, however often the rate limit turns it away. */
+async function pastRateLimit(attempt: Attempt, { limit, deadline, signal, onRetry }: RetryPolicy): Promise<Reply> {
+  if (!limit) return attempt();
+  for (;;) {
+    const reply = await limit.inTurn(attempt, deadline, signal);
+    if (!isRateLimited(reply) || limit.notBefore >= deadline || signal?.aborted) return reply;
+    onRetry?.("the API limits its rate", Math.max(0, limit.notBefore - Date.now()) / 1000);
+  }
+}
+
+/** Why another attempt is worth making, if it is. */
+function reasonToRetry(outcome: Outcome, { repeatable, notYet = [], limit }: RetryPolicy): string | undefined {
+  if (outcome instanceof NetworkError) return repeatable || !outcome.mayHaveArrived ? "no reply came" : undefined;
+  // That has been waited for as long as it may be.
+  if (limit && isRateLimited(outcome)) return undefined;
+  const mayPass = [429, ...notYet].includes(outcome.status) || (repeatable && outcome.status >= 500);
+  return mayPass ? `the API answered ${outcome.status}` : undefined;
+}
+
+/** The seconds to wait after the attempt with this number. */
+function delayAfter(outcome: Outcome, count: number, { delay }: Retry): number {
+  const asked = outcome instanceof NetworkError ? undefined : retryAfter(outcome);
+  return asked ?? Math.min(delay * 2 ** (count - 1), Math.max(delay, LONGEST_DELAY));
+}
+
 /** Gives the first reply that is not worth another try, or the last. */
-export async function withRetries(attempt: () => Promise<Reply>, policy: RetryPolicy): Promise<Reply> {
-  const { deadline, repeatable, signal, retry = USUAL, notYet = [], limit, onRetry } = policy;
-  for (let count = 1; ;) {
-    const outcome = await (limit ? limit.inTurn(attempt, deadline, signal) : attempt()).catch((error: unknown) => {
+export async function withRetries(attempt: Attempt, policy: RetryPolicy): Promise<Reply> {
+  const { deadline, signal, retry = USUAL, onRetry } = policy;
+  for (let count = 1; ; count++) {
+    const outcome = await pastRateLimit(attempt, policy).catch((error: unknown) => {
       if (error instanceof NetworkError) return error;
       throw error;
     });
-    const failed = outcome instanceof NetworkError;
-    if (!failed && limit && isRateLimited(outcome)) {
-      if (limit.notBefore >= deadline || signal?.aborted) return outcome;
-      onRetry?.("the API limits its rate", Math.max(0, limit.notBefore - Date.now()) / 1000);
-      continue;
-    }
-    const worthIt = failed
-      ? repeatable || !outcome.mayHaveArrived
-      : [429, ...notYet].includes(outcome.status) || (repeatable && outcome.status >= 500);
-    const delay =
-      (failed ? undefined : retryAfter(outcome)) ??
-      Math.min(retry.delay * 2 ** (count - 1), Math.max(retry.delay, LONGEST_DELAY));
-    if (worthIt && count++ < retry.attempts && Date.now() + delay * 1000 < deadline && !signal?.aborted) {
-      onRetry?.(failed ? "no reply came" : `the API answered ${outcome.status}`, delay);
+    const reason = reasonToRetry(outcome, policy);
+    const delay = delayAfter(outcome, count, retry);
+    if (reason && count < retry.attempts && Date.now() + delay * 1000 < deadline && !signal?.aborted) {
+      onRetry?.(reason, delay);
       await pause(delay, signal);
       if (!signal?.aborted) continue;
     }
-    if (failed) throw outcome;
+    if (outcome instanceof NetworkError) throw outcome;
     return outcome;
   }
 }

@@ -6,11 +6,11 @@ import type { Transport } from "../../state/broker";
 import { urlProblem } from "../../values/url-policy";
 import type { Host } from "../processes/host";
 import { addressOf, dial } from "./dial";
-import { proxyFor } from "./proxy-rules";
+import { proxyFor } from "./proxy";
 import { readReply, type Reply, REPLY_LIMIT } from "./reply";
-import { NetworkError, SentRequestError } from "./request-errors";
+import { NetworkError, SentRequestError } from "./reply";
 import { certificateProblem, startTls } from "./tls";
-import { tunnel } from "./tunnel";
+import { tunnel } from "./proxy";
 
 /** Node's own is 16 KiB, which long cookies and policies pass. */
 const HEADER_LIMIT = 256 * 1024;

@@ -10,7 +10,7 @@ import type { Manifest } from "../../protocol/manifest";
 import { ShownPlan } from "../../protocol/shown-plan";
 import { type Address, blockAddress, type BlockRole, instanceAddress, ROLES_OF_RESOURCE } from "../../state/addresses";
 import type { StoredState } from "../../state/state";
-import { Backend } from "../engine/backend";
+import { Backend } from "../engine/state-reader";
 import type { Engine } from "../engine/engine";
 import { StateReader } from "../engine/state-reader";
 import type { Agent } from "../steps/agent";

@@ -4,7 +4,7 @@ import { valueAt } from "../../values/field-path";
 import { toJson, toText } from "../../values/json";
 import { sha256 } from "../drift/digests";
 import { type Caller, codeFor } from "../lifecycle/run";
-import { Collector } from "../processes/collector";
+import { Collector } from "../processes/output";
 import { stepError, type StepFailure } from "../steps/failure";
 import { checkOutputs } from "../steps/outputs";
 import { perform } from "../steps/perform";

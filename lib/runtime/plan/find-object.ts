@@ -20,7 +20,7 @@ import type { Subject } from "../drift/subject";
 import { shownUrl } from "../http/send";
 import { inheritedFlagAdvice } from "../lifecycle/orphan-guard";
 import type { Caller } from "../lifecycle/run";
-import { Collector } from "../processes/collector";
+import { Collector } from "../processes/output";
 import { withoutUnknownSecrets } from "../redaction/redactor";
 import { shownOutputs } from "../steps/outputs";
 import type { StepCaller } from "../steps/request";

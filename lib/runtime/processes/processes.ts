@@ -1,14 +1,11 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, type ChildProcessByStdio, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync } from "node:fs";
-import type { Readable, Writable } from "node:stream";
-import { setImmediate } from "node:timers/promises";
+import type { Writable } from "node:stream";
 import { codeOf, UserError } from "../../core/errors";
-import { signalProcess } from "./liveness";
-import { Pipes } from "./pipes";
-import { requireUnix } from "./system";
+import { forward, type Pipe, Pipes } from "./output";
+import { requireUnix, signalProcess } from "./system";
 import { waitUntil } from "./waiting";
-import { Watchdog } from "./watchdog";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -44,8 +41,6 @@ export function timedOut(seconds: number): Exit {
 
 /** Seconds from SIGTERM to SIGKILL. */
 const GRACE = 2;
-/** A background child may keep the pipe open for ever, so after the exit it is read only for this many milliseconds. */
-const DRAIN = 200;
 
 async function stopGroup(group: number): Promise<void> {
   signalProcess(-group, "SIGTERM");
@@ -53,18 +48,31 @@ async function stopGroup(group: number): Promise<void> {
   signalProcess(-group, "SIGKILL");
 }
 
-/** Copies with back-pressure until the result is called, which reads the rest however slow the sink is. */
-function forward(reader: Readable, sink: Writable): () => Promise<void> {
-  const ended = new Promise<void>((resolve) => reader.once("close", resolve));
-  reader.on("error", () => undefined).pipe(sink, { end: false });
-  return async () => {
-    reader.unpipe(sink).on("data", (chunk: Buffer) => sink.write(chunk));
-    reader.resume();
-    // The second wait lets input that is ready be read, even if the event loop was held up for the whole of the first.
-    const timer = setTimeout(() => setImmediate(() => reader.destroy()), DRAIN);
-    await ended;
-    clearTimeout(timer);
-  };
+/** Closes our ends for writing, so that each pipe ends with the program. */
+function spawnInGroup(launch: Launch, stdout: Pipe, stderr: Pipe): ChildProcess {
+  const [program = "", ...args] = launch.command;
+  try {
+    return spawn(program, args, {
+      cwd: launch.cwd,
+      env: { ...launch.env, PWD: launch.cwd },
+      detached: true,
+      stdio: [
+        launch.inheritStdin ? "inherit" : "ignore",
+        stdout.writer,
+        stderr.writer,
+        ...(launch.onStart ? ["ipc" as const] : []),
+      ],
+      serialization: "advanced",
+    });
+  } finally {
+    for (const pipe of new Set([stderr, stdout])) closeSync(pipe.writer);
+  }
+}
+
+function notStarted({ command: [program = ""] }: Launch, code: string): UserError {
+  const advice = code === "ENOENT" ? "Install it where Terraform runs, or fix PATH" : "Check that it can be run";
+  const split = /^[^/]* /.test(program) ? ", and give each argument as a string of its own" : "";
+  return new UserError("program-missing", `"${program}" could not be started (${code}). ${advice}${split}.`);
 }
 
 /** Runs programs in process groups of their own, without a terminal, and never leaves one running when told to stop. */
@@ -80,42 +88,19 @@ export class Processes {
   async run(launch: Launch): Promise<Exit> {
     if (launch.signal?.aborted) return STOPPED;
     requireUnix();
-    const [program = "", ...args] = launch.command;
-    const errors = this.pipes.open();
-    const output = launch.stdout && this.pipes.open();
-    const drains = [forward(errors.reader, launch.output)];
+    const stderr = this.pipes.open();
+    const stdout = launch.stdout ? this.pipes.open() : stderr;
+    const drains = [forward(stderr.reader, launch.output)];
+    if (launch.stdout) drains.push(forward(stdout.reader, launch.stdout));
     let isOpen = false;
-    errors.reader.on("data", (chunk: Buffer) => (isOpen = chunk.at(-1) !== 0x0a));
-    if (output && launch.stdout) drains.push(forward(output.reader, launch.stdout));
+    stderr.reader.on("data", (chunk: Buffer) => (isOpen = chunk.at(-1) !== 0x0a));
     try {
-      let child: ChildProcess;
-      try {
-        child = spawn(program, args, {
-          cwd: launch.cwd,
-          env: { ...launch.env, PWD: launch.cwd },
-          detached: true,
-          stdio: [
-            launch.inheritStdin ? "inherit" : "ignore",
-            (output ?? errors).writer,
-            errors.writer,
-            ...(launch.onStart ? ["ipc" as const] : []),
-          ],
-          serialization: "advanced",
-        });
-      } finally {
-        for (const pipe of output ? [errors, output] : [errors]) closeSync(pipe.writer);
-      }
+      const child = spawnInGroup(launch, stdout, stderr);
       if (child.pid === undefined) await once(child, "spawn");
       launch.onStart?.(child);
       return await this.supervise(child, child.pid as number, launch);
     } catch (error) {
-      const advice =
-        codeOf(error) === "ENOENT" ? "Install it where Terraform runs, or fix PATH" : "Check that it can be run";
-      const split = /^[^/]* /.test(program) ? ", and give each argument as a string of its own" : "";
-      throw new UserError(
-        "program-missing",
-        `"${program}" could not be started (${codeOf(error)}). ${advice}${split}.`,
-      );
+      throw notStarted(launch, codeOf(error));
     } finally {
       await Promise.all(drains.map((drain) => drain()));
       if (isOpen) launch.onOpenLine?.();
@@ -146,5 +131,50 @@ export class Processes {
 
   release(): void {
     this.watchdog.release();
+  }
+}
+
+const WATCH = `
+while read -r line; do groups=$line; done
+for group in $groups; do kill -s KILL -- "-$group"; done
+rm -rf -- "$1"`;
+
+/** A shell that outlives us. If we are killed its input ends, and it kills our scripts and removes their token files. */
+class Watchdog {
+  private readonly groups = new Set<number>();
+  private readonly shell: ChildProcessByStdio<Writable, null, null>;
+
+  constructor(folder: string) {
+    this.shell = spawn("sh", ["-c", WATCH, "cdktf-scripted-watchdog", folder], {
+      cwd: "/",
+      env: { PATH: process.env.PATH },
+      detached: true,
+      stdio: ["pipe", "ignore", "ignore"],
+    });
+    this.shell.on("error", () => undefined);
+    if (this.shell.pid === undefined) {
+      requireUnix();
+      throw new UserError("set-up", '"sh" could not be started. Put it on the PATH.');
+    }
+    this.shell.stdin.on("error", () => undefined);
+  }
+
+  /** Watches a process group until the result is called. */
+  watch(group: number): () => void {
+    const tell = (): void => void this.shell.stdin.write(`${[...this.groups].join(" ")}\n`);
+    this.groups.add(group);
+    tell();
+    return () => {
+      this.groups.delete(group);
+      tell();
+    };
+  }
+
+  get idle(): boolean {
+    return this.groups.size === 0;
+  }
+
+  release(): void {
+    this.shell.kill("SIGKILL");
   }
 }

@@ -86,10 +86,11 @@ function afterPercent(text: string, at: number): Reading[] {
 }
 
 function afterAmpersand(text: string, at: number): Reading[] {
-  const { 0: whole, 1: decimal, 2: hex, 3: name = "" } = matchAt(ENTITY, text, at) ?? [];
+  const { 0: whole, 1: decimal, 2: hex = "", 3: name } = matchAt(ENTITY, text, at) ?? [];
   if (whole === undefined) return [];
-  const bytes = decimal ? character(decimal, 10) : hex ? character(hex, 16) : (ENTITIES[name] as string);
-  return [{ bytes, length: whole.length }];
+  const { length } = whole;
+  if (name) return [{ bytes: ENTITIES[name] as string, length }];
+  return [{ bytes: decimal ? character(decimal, 10) : character(hex, 16), length }];
 }
 
 /** Every way to read an escape that starts at this place. */

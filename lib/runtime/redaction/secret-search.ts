@@ -22,9 +22,25 @@ function isQuoteAt(text: string, at: number): boolean {
   return text[at] === "$" ? (text[at + 1] ?? "'") === "'" : QUOTES.includes(text.charAt(at));
 }
 
+/** A match under way: its place in the text, the bytes of the secret found so far, and the quote marks just skipped. */
+interface Way {
+  readonly at: number;
+  readonly found: number;
+  readonly quotes: number;
+}
+
+/** How a match may go on if its next character is not itself, but an escape or a shell's quote mark. */
+function waysPastSpecial(text: string, wanted: string, { at, found, quotes }: Way): Way[] {
+  const ways: Way[] = [];
+  for (const { bytes, length } of readingsAt(text, at))
+    if (wanted.startsWith(bytes, found)) ways.push({ at: at + length, found: found + bytes.length, quotes: 0 });
+  if (found > 0 && quotes < MOST_QUOTES && isQuoteAt(text, at)) ways.push({ at: at + 1, found, quotes: quotes + 1 });
+  return ways;
+}
+
 /** Where the longest spelling of `wanted` that starts at `start` ends, or 0. An escape may be read in several ways. */
 function endOfMatch(text: string, start: number, wanted: string, isWhole: boolean): number {
-  const ways = [{ at: start, found: 0, quotes: 0 }];
+  const ways: Way[] = [{ at: start, found: 0, quotes: 0 }];
   let tried: Set<number> | undefined;
   let longest = 0;
   for (let way = ways.pop(); way; way = ways.pop()) {
@@ -36,10 +52,7 @@ function endOfMatch(text: string, start: number, wanted: string, isWhole: boolea
         if ((tried ??= new Set()).has(state)) break;
         tried.add(state);
         if (!isWhole && isUnfinishedAt(text, at)) return UNDECIDED;
-        for (const { bytes, length } of readingsAt(text, at))
-          if (wanted.startsWith(bytes, found)) ways.push({ at: at + length, found: found + bytes.length, quotes: 0 });
-        if (found > 0 && quotes < MOST_QUOTES && isQuoteAt(text, at))
-          ways.push({ at: at + 1, found, quotes: quotes + 1 });
+        ways.push(...waysPastSpecial(text, wanted, { at, found, quotes }));
       }
       if (code !== wanted.charCodeAt(found)) break;
     }

@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { UserError } from "../../core/errors";
-import { isAlive } from "../processes/liveness";
+import { isAlive } from "../processes/system";
 import { requireUnix } from "../processes/system";
 import { waitUntil } from "../processes/waiting";
 

@@ -6,8 +6,8 @@ import { buffer } from "node:stream/consumers";
 import { finished } from "node:stream/promises";
 import { explain, SAID_LIMIT, UserError, withOutput } from "../../core/errors";
 import { type Caller, nameOf, type Run } from "../lifecycle/run";
-import { Collector } from "../processes/collector";
-import { isAlive } from "../processes/liveness";
+import { Collector } from "../processes/output";
+import { isAlive } from "../processes/system";
 import { dispatch, isQuery } from "./dispatch";
 import { type ClientRequest, parseRequest } from "./request";
 

@@ -3,7 +3,7 @@ import type { SavedOutputs } from "../../state/saved-outputs";
 import type { SecretRef } from "../../state/secret-ref";
 import { valueAt } from "../../values/field-path";
 import { isNumber, type Json, type JsonObject, nestsDeeperThan, toText } from "../../values/json";
-import { Collector } from "../processes/collector";
+import { Collector } from "../processes/output";
 import type { Host } from "../processes/host";
 import { type Redactor, withoutUnknownSecrets } from "../redaction/redactor";
 import { readSecret } from "../secrets/read-secret";

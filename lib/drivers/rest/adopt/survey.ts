@@ -4,7 +4,7 @@ import { hiddenOutputs, type Manifest, type ManifestEntry } from "../../../proto
 import { learnEchoes } from "../../../runtime/drift/echoes";
 import { asReadNow, readObject } from "../../../runtime/drift/observe";
 import type { Subject } from "../../../runtime/drift/subject";
-import { Collector } from "../../../runtime/processes/collector";
+import { Collector } from "../../../runtime/processes/output";
 import { looksMasked } from "../../../runtime/redaction/masks";
 import { withAgent } from "../../../runtime/steps/agent";
 import { prepare } from "../../../runtime/steps/perform";
