@@ -6,35 +6,34 @@ export {
   type FunctionOptions,
   FunctionResource,
   type FunctionResourceProps,
-} from "./constructs/functions/function-resource";
-export { Steps, type StepsModule } from "./constructs/functions/steps";
-export { Compare, type MaskedOptions } from "./constructs/resources/compare";
-export type { DataSource } from "./constructs/resources/data-source";
-export type { ManagedResource, ResourceAttributes } from "./constructs/resources/managed-resource";
-export { Output, type OutputTypes } from "./constructs/resources/output";
+} from "./constructs/resources/function-resource";
+export type { DataSource, ManagedResource, ResourceAttributes } from "./constructs/resources/managed-resource";
 export { forget, type ForgetOptions, trackRemovals } from "./constructs/resources/removals";
-export type { FormerAddress, ResourceOptions } from "./constructs/resources/resource-options";
-export type { RetryOptions } from "./constructs/resources/retry";
-export { type GeneratedProps, GeneratedResource } from "./constructs/rest/generated-resource";
-export type * from "./constructs/rest/request-options";
-export { RestApi, type RestApiOptions, type RestResourceDefaults } from "./constructs/rest/rest-api";
-export type { RestCall, RestCallProps } from "./constructs/rest/rest-call";
-export type { RestData, RestDataProps } from "./constructs/rest/rest-data";
+export type {
+  FormerAddress,
+  ResourceOptions,
+  RetryOptions,
+  WriteOnlySecret,
+} from "./constructs/resources/resource-options";
 export {
-  type RestMethods,
-  RestResource,
-  type RestResourceProps,
-  type RestSecret,
-} from "./constructs/rest/rest-resource";
-export { Script, type ScriptFileOptions } from "./constructs/scripts/script";
-export { ScriptData, type ScriptDataProps } from "./constructs/scripts/script-data";
-export type { ScriptOptions } from "./constructs/scripts/script-options";
-export { ScriptResource, type ScriptResourceProps } from "./constructs/scripts/script-resource";
-export { Secret } from "./constructs/secrets/secret";
-export type { WriteOnlySecret } from "./constructs/secrets/write-only-secret";
-export type { Duration } from "./constructs/validation/duration";
-export { type ReferenceOf, type References, Type, type Types } from "./constructs/variables/type";
-export { TypedVariable, type TypedVariableProps } from "./constructs/variables/typed-variable";
+  ScriptData,
+  type ScriptDataProps,
+  ScriptResource,
+  type ScriptResourceProps,
+} from "./constructs/resources/script-resource";
+export { Steps, type StepsModule } from "./constructs/resources/steps";
+export { type GeneratedProps, GeneratedResource } from "./constructs/rest/generated-resource";
+export { RestApi, type RestResourceDefaults } from "./constructs/rest/rest-api";
+export type * from "./constructs/rest/rest-options";
+export { RestResource } from "./constructs/rest/rest-resource";
+export type { RestCall, RestCallProps, RestData, RestDataProps } from "./constructs/rest/single-requests";
+export { Compare, type MaskedOptions } from "./constructs/values/compare";
+export { Output, type OutputTypes } from "./constructs/values/output";
+export type { Duration } from "./constructs/values/duration";
+export { Script, type ScriptFileOptions, type ScriptOptions } from "./constructs/values/script";
+export { Secret } from "./constructs/values/secret";
+export { type ReferenceOf, type References, Type, type Types } from "./constructs/values/type";
+export { TypedVariable, type TypedVariableProps } from "./constructs/values/typed-variable";
 export {
   type HcpVariable,
   type HcpVariableOptions,

@@ -16,7 +16,7 @@ import { actionOf, ShownPlan } from "../protocol/shown-plan";
 import { LOCK_FILE } from "../state/lock-file";
 import { PendingFolder } from "../state/pending-folder";
 import { LOCK_FILE_CONTEXT } from "../synth/stack/project";
-import { elementsOf } from "../synth/terraform/element-index";
+import { elementsOf } from "../synth/terraform/elements";
 import { jsonIn, mapValues, toJson } from "../values/json";
 
 export interface DeploymentOptions {

@@ -1,7 +1,7 @@
 import { TerraformStack } from "cdktf";
 import { buildRequest, trialRequest } from "../agent";
 import type { ManagedResource } from "../constructs/resources/managed-resource";
-import type { OutputTypes } from "../constructs/resources/output";
+import type { OutputTypes } from "../constructs/values/output";
 import { requestOf } from "../state/endpoint";
 import { mapPaths, replaceParams } from "../state/paths";
 import type { StepName } from "../state/step";

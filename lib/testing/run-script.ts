@@ -1,7 +1,7 @@
 import { type StepTrial, type TrialSetting, tryScript } from "../agent";
-import { Script } from "../constructs/scripts/script";
-import type { Duration } from "../constructs/validation/duration";
-import { toSeconds } from "../constructs/validation/prop-checks";
+import type { Duration } from "../constructs/values/duration";
+import { toSeconds } from "../constructs/values/props";
+import { Script } from "../constructs/values/script";
 import { findProject } from "../protocol/project";
 import type { StepName } from "../state/step";
 import { type JsonObject, sameJson } from "../values/json";

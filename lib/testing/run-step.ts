@@ -1,6 +1,6 @@
 import { tryFunction } from "../agent";
-import type { StepsModule } from "../constructs/functions/steps";
-import type { Duration } from "../constructs/validation/duration";
+import type { StepsModule } from "../constructs/resources/steps";
+import type { Duration } from "../constructs/values/duration";
 import type { StepName } from "../state/step";
 import { settingOf, type StepOptions, trialOf } from "./run-script";
 

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { joinPath, splitPath } from "../../lib/values/field-path";
 import { exportLines, variableName } from "../../lib/values/variables";
 import { toHcl, toJsonSyntax } from "../../lib/synth/terraform/expression";
-import { parseTemplate } from "../../lib/synth/terraform/templates";
+import { parseTemplate } from "../../lib/synth/terraform/expression";
 import { awkwardJson, awkwardText, SEED } from "../support/awkward";
 
 test("data in HCL opens no template, stays on one line, and reads back as the same JSON", () => {

@@ -2,15 +2,13 @@ import { type LocalExecProvisioner, TerraformStack } from "cdktf";
 import { Construct } from "constructs";
 import type { Broker } from "../../state/broker";
 import { recordSizeProblem } from "../../state/record";
-import { attachedProvisioner } from "../../synth/auth/attached-provisioner";
-import { addBrokerBlock, type BrokerBlock } from "../../synth/auth/broker-block";
+import type { BrokerBlock } from "../../synth/resources/resource-spec";
+import { addBrokerBlock, attachedProvisioner } from "../../synth/stack/brokers";
 import { projectFolder } from "../../synth/stack/project";
-import { refuseSelfAsText } from "../../synth/steps/terraform-syntax";
-import { Script } from "../scripts/script";
-import { checkScriptOptions, SCRIPT_PROPS, type ScriptOptions } from "../scripts/script-options";
-import { warnOfSuspectNames } from "../secrets/variable-names";
-import { checkOwnVariable, isMarked } from "../validation/prop-checks";
-import { checkedLater, flag, oneOf, parseProps, plainText } from "../validation/props";
+import { refuseSelfAsText } from "../../synth/steps/script-files";
+import { checkedLater, checkOwnVariable, flag, isMarked, oneOf, parseProps, plainText } from "../values/props";
+import { checkScriptOptions, Script, SCRIPT_PROPS, type ScriptOptions } from "../values/script";
+import { warnOfSuspectNames } from "../values/secret";
 import { TokenSource } from "./token-source";
 
 export interface TokenBrokerProps {

@@ -1,5 +1,5 @@
-import type { Secret } from "../secrets/secret";
-import type { Duration } from "../validation/duration";
+import type { Duration } from "../values/duration";
+import type { Secret } from "../values/secret";
 
 export interface LifetimeOptions {
   /**

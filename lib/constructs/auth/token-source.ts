@@ -1,18 +1,24 @@
 import type { Source } from "../../state/broker";
 import { hasReference } from "../../synth/terraform/capture";
-import { Script } from "../scripts/script";
-import { commandWords, Secret } from "../secrets/secret";
-import { isMarked } from "../validation/prop-checks";
-import { parseProps, type PropSchemas } from "../validation/props";
-import { checkConnection } from "./connection-props";
+import { isMarked, parseProps, type PropSchemas } from "../values/props";
+import { Script } from "../values/script";
+import { commandWords, Secret } from "../values/secret";
+import { checkConnection } from "./connection";
 import {
+  APP_ROLE_PROPS,
+  BASIC_PROPS,
+  COMMAND_PROPS,
+  EXCHANGE_PROPS,
   hasClientProof,
+  HTTP_PROPS,
+  LOGIN_PROPS,
+  OAUTH2_PROPS,
   oauth2Settings,
-  refuseCredentialsOfLogin,
   type Settings,
   sourceOf,
+  VAULT_JWT_PROPS,
   vaultSettings,
-} from "./source-settings";
+} from "./token-source-checks";
 import type {
   BasicOptions,
   CommandSourceOptions,
@@ -23,16 +29,6 @@ import type {
   VaultAppRoleOptions,
   VaultJwtOptions,
 } from "./token-source-options";
-import {
-  APP_ROLE_PROPS,
-  BASIC_PROPS,
-  COMMAND_PROPS,
-  EXCHANGE_PROPS,
-  HTTP_PROPS,
-  LOGIN_PROPS,
-  OAUTH2_PROPS,
-  VAULT_JWT_PROPS,
-} from "./token-source-props";
 
 const MARK = Symbol.for("cdktf-scripted/TokenSource");
 
@@ -160,9 +156,7 @@ export class TokenSource {
     schemas: PropSchemas<NoInfer<Options>>,
     settings: (props: Options, where: string, project: string) => Settings,
   ): TokenSource {
-    return new TokenSource((where, project) =>
-      settings(refuseCredentialsOfLogin(parseProps(options ?? {}, schemas, where), where), where, project),
-    );
+    return new TokenSource((where, project) => settings(parseProps(options ?? {}, schemas, where), where, project));
   }
 
   private constructor(private readonly settings: (where: string, project: string) => Settings) {

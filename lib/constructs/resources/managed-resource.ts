@@ -1,19 +1,18 @@
-import { Annotations, type IResolvable, type ITerraformDependable, Token } from "cdktf";
+import { type IResolvable, type ITerraformDependable, Token } from "cdktf";
 import { Construct } from "constructs";
 import { hashedSecrets } from "../../protocol/manifest";
 import { blockAddress } from "../../state/addresses";
-import { RegisteredResource } from "../../synth/lifecycle/registry";
-import type { KindSpec, OutputSpec } from "../../synth/lifecycle/resource-spec";
-import { dependableAddress } from "../../synth/stack/dependable";
-import { StackSupport } from "../../synth/stack/stack-support";
-import { typedReference } from "../../synth/variables/typed-references";
+import { dependableAddress } from "../../synth/blocks/references";
+import type { OutputSpec, RegisteredResource } from "../../synth/resources/resource-spec";
+import { type DataSpec, registerData } from "../../synth/stack/register-data";
+import { outputReference, outputsByKey, registerResource } from "../../synth/stack/register-resource";
+import { typedReference } from "../../synth/terraform/typed-values";
 import { mapValues } from "../../values/json";
-import { Secret } from "../secrets/secret";
-import { resourceSpec } from "../validation/resource-checks";
-import type { References, Types } from "../variables/type";
-import { hashReferences } from "./hashes";
-import type { OutputTypes } from "./output";
-import type { ResourceOptions } from "./resource-options";
+import type { OutputTypes } from "../values/output";
+import { refuseCredentialOutputs } from "../values/plain-credentials";
+import { Secret } from "../values/secret";
+import type { References, Types } from "../values/type";
+import { kindContext, type KindContext, type KindDefinition, resourceSpec } from "./resource-checks";
 
 /** What can be referred to of one object. */
 export interface ResourceAttributes<Outputs extends OutputTypes> {
@@ -21,32 +20,6 @@ export interface ResourceAttributes<Outputs extends OutputTypes> {
   readonly outputs: References<Outputs>;
   /** The hash that the API reports for each secret that has `Compare.sha256()` or `Compare.opaqueHash()`. */
   readonly hashes: Readonly<Record<string, string>>;
-}
-
-/** @internal */
-export interface KindContext {
-  /** The construct's path, which starts each error. */
-  readonly name: string;
-  readonly owner: Construct;
-  readonly project: string;
-  readonly warn: (message: string) => void;
-}
-
-/** @internal */
-export function kindContext(owner: Construct): KindContext {
-  const warn = (message: string): void => Annotations.of(owner).addWarning(message);
-  return { name: owner.node.path, owner, project: StackSupport.of(owner).project, warn };
-}
-
-/**
- * A kind of resource is a function from its props to these.
- * @internal
- */
-export interface KindDefinition {
-  readonly options: ResourceOptions<OutputTypes>;
-  readonly spec: KindSpec;
-  /** The inputs that are undefined for now, and that other props may name all the same. */
-  readonly absent?: readonly string[];
 }
 
 /** The lifecycle that every kind of resource shares. It is not for subclassing. */
@@ -67,7 +40,7 @@ export abstract class ManagedResource<Outputs extends OutputTypes = Types>
     const context = kindContext(this);
     const spec = resourceSpec(define(context), context);
     this.outputSpecs = spec.outputs;
-    this.registered = new RegisteredResource(this, spec);
+    this.registered = registerResource(this, spec);
     this.fqn = dependableAddress(this, blockAddress(this.registered.id));
   }
 
@@ -89,7 +62,7 @@ export abstract class ManagedResource<Outputs extends OutputTypes = Types>
     this.requireForEach(true);
     const mode = this.outputSpecs[name]?.mode;
     if (mode === "sealed") throw new Error(`${this.node.path}: "${name}" is sealed. Use .at(key).outputs.${name}.`);
-    return this.registered.referenceByKey(mode === "sensitive" ? "sensitive" : "outputs", name);
+    return outputsByKey(this.registered, mode === "sensitive" ? "sensitive" : "outputs", name);
   }
 
   private requireForEach(expected: boolean): void {
@@ -104,15 +77,60 @@ export abstract class ManagedResource<Outputs extends OutputTypes = Types>
     this.requireForEach(key.length > 0);
     const { registered } = this;
     const outputs = mapValues(this.outputSpecs, (output, name) => {
-      const reference = registered.reference(output.mode === "sensitive" ? "sensitive" : "outputs", key, name);
+      const reference = outputReference(registered, output.mode === "sensitive" ? "sensitive" : "outputs", key, name);
       if (output.mode !== "sealed") return typedReference(reference, output.schema);
       return Secret.sealed(`"${name}" of ${this.node.path}`, Token.asString(reference), output.key);
     });
     return {
       outputs: outputs as References<Outputs>,
       hashes: hashReferences(this, hashedSecrets(registered.entry), (name) =>
-        registered.reference("hashes", key, name),
+        outputReference(registered, "hashes", key, name),
       ),
     };
   }
+}
+
+/** Something that is read at every plan and never written. It is not for subclassing. */
+export abstract class DataSource<Outputs extends Types = Types, Hashed extends string = never>
+  extends Construct
+  implements ITerraformDependable
+{
+  /** The declared outputs, as Terraform references. */
+  readonly outputs: References<Outputs>;
+  /** The SHA-256 of each secret, in hex. One can serve as another secret's `version`. */
+  readonly hashes: Readonly<Record<Hashed, string>>;
+  /** For `dependsOn`. */
+  readonly fqn: string;
+
+  /** @internal */
+  protected constructor(scope: Construct, id: string, define: (context: KindContext) => DataSpec) {
+    super(scope, id);
+    const spec = define(kindContext(this));
+    refuseCredentialOutputs(spec.outputs, `${this.node.path}: outputs`, false);
+    const { fqn, reference } = registerData(this, spec);
+    this.fqn = fqn;
+    this.outputs = mapValues(spec.outputs, (schema, name) =>
+      typedReference(reference("outputs", name), schema),
+    ) as References<Outputs>;
+    this.hashes = hashReferences(this, spec.hashed, (name) => reference("hashes", name)) as Record<Hashed, string>;
+  }
+}
+
+/** What CDKTF, promises and test frameworks ask any object for. */
+const PROBES = /^(resolve|then|toJSON|length|node|nodeType|tagName|asymmetricMatch|_.*|[$@].*)$/;
+
+/** References to hashes by name. Their type cannot know the names, so a misspelt one throws. */
+export function hashReferences(
+  owner: Construct,
+  names: readonly string[],
+  reference: (name: string) => IResolvable,
+): Record<string, string> {
+  return new Proxy(Object.fromEntries(names.map((name) => [name, Token.asString(reference(name))])), {
+    get(hashes, name): unknown {
+      if (typeof name === "string" && !(name in hashes) && !PROBES.test(name)) {
+        throw new Error(`${owner.node.path} has no hash "${name}". There are: ${names.join(", ") || "none"}.`);
+      }
+      return Reflect.get(hashes, name);
+    },
+  });
 }

@@ -1,8 +1,8 @@
 import type { Construct } from "constructs";
 import { StackSupport } from "../../synth/stack/stack-support";
 import { hasReference } from "../../synth/terraform/capture";
-import { formerLogicalId } from "../../synth/terraform/logical-id";
-import { parseProps, plainText } from "../validation/props";
+import { formerLogicalId } from "../../synth/terraform/elements";
+import { parseProps, plainText } from "../values/props";
 
 /**
  * Lets a stack destroy the resources that were deleted from its code. Any construct of this library does the same, so

@@ -4,11 +4,13 @@ import { hasReference } from "../../synth/terraform/capture";
 import { credentialsIn } from "../../values/credentials";
 import { joinPath, splitPath, withValueAt } from "../../values/field-path";
 import { isPlainObject, type Json, mapValues, pick } from "../../values/json";
-import type { Compare } from "../resources/compare";
-import type { OutputTypes } from "../resources/output";
+import type { Compare } from "../values/compare";
+import type { OutputTypes } from "../values/output";
+import { defined } from "../values/props";
 import { strayPlaceholder } from "./placeholder-checks";
 import type { RestApi } from "./rest-api";
-import { RestResource, type RestResourceProps, type RestSecret } from "./rest-resource";
+import type { RestResourceProps, RestSecret } from "./rest-options";
+import { RestResource } from "./rest-resource";
 
 /**
  * The props of a generated class, less its `params` and `body`. Any prop of `RestResource` may be given, and wins over the
@@ -61,10 +63,6 @@ type ClassSettings = Omit<Layer, "secrets"> & {
 
 const JOINED = ["params", "methods", "query", "headers", "compare", "readAs", "outputs"];
 const ID_PROPS = ["id", "idPath", "idHeader"] as const;
-
-function defined<T extends object>(values: T | undefined): T {
-  return Object.fromEntries(Object.entries(values ?? {}).filter(([, value]) => value !== undefined)) as T;
-}
 
 /** Where both have an object under one key, the upper one's fields are laid over the lower one's. */
 function joined<T extends object>(lower: T | undefined, upper: T | undefined, keys?: readonly string[]): T {
@@ -145,6 +143,31 @@ function withPlainFields(body: Layer["body"], plain: readonly string[]): Layer["
     ) as Layer["body"];
 }
 
+/** Refuses a secret of the class that is given in the body, or without its place in a list or a map. */
+function checkSecretPlaces(own: Layer, given: Layer, all: Layer, name: string): void {
+  for (const [secret, { at }] of Object.entries(own.secrets ?? {})) {
+    if (holds(given.body, at === undefined ? [secret] : splitPath(at)))
+      throw new Error(
+        `${name}: body.${at ?? secret} is a secret, and would be saved in state. Give it as a Secret in secrets.${secret}. If state has it already, rotate it.`,
+      );
+    if (given.secrets?.[secret] && splitPath(all.secrets?.[secret]?.at ?? "").includes("*"))
+      throw new Error(
+        `${name}: secrets.${secret} is in a list or a map. Say where, as in at: "${at?.replace("*", "0")}".`,
+      );
+  }
+}
+
+/** A rule may name a field that this body lacks, which is then undefined in it. The compiler has checked its spelling. */
+function bodyWithNamedFields({ body, compare, readAs, replaceOn, ignoreChanges, secrets = {} }: Layer): Layer["body"] {
+  const ruled = Object.keys({ ...compare, ...readAs }).map((path) => splitPath(path)[0] ?? "*");
+  const absent = [...ruled, ...(replaceOn ?? []), ...(ignoreChanges ?? [])].filter(
+    (field) => field !== "*" && !Object.hasOwn(secrets, field),
+  );
+  const hasFields = body === undefined || (isPlainObject(body) && !Token.isUnresolved(body));
+  if (!hasFields || absent.length === 0) return body;
+  return { ...Object.fromEntries(absent.map((field) => [field, undefined])), ...body };
+}
+
 function resourceProps(
   props: object,
   settings: readonly ClassSettings[],
@@ -160,31 +183,14 @@ function resourceProps(
   );
   const [own, given] = withPropsFilled(layers.reduce(overlay, {}), rest, name);
   const all = { ...overlay(own, given), body: withPlainFields(given.body, plain) };
-  for (const [secret, { at }] of Object.entries(own.secrets ?? {})) {
-    if (holds(given.body, at === undefined ? [secret] : splitPath(at)))
-      throw new Error(
-        `${name}: body.${at ?? secret} is a secret, and would be saved in state. Give it as a Secret in secrets.${secret}. If state has it already, rotate it.`,
-      );
-    if (given.secrets?.[secret] && splitPath(all.secrets?.[secret]?.at ?? "").includes("*"))
-      throw new Error(
-        `${name}: secrets.${secret} is in a list or a map. Say where, as in at: "${at?.replace("*", "0")}".`,
-      );
-  }
+  checkSecretPlaces(own, given, all, name);
   const missing = strayPlaceholder(`${all.path} ${all.objectPath}`, Object.keys(defined(all.params)));
   if (missing) throw new Error(`${name} needs params.${missing.replace(/[{+}]/g, "")}.`);
 
   const secrets = pick(all.secrets ?? {}, (secret) => given.secrets?.[secret] !== undefined);
   const reads = api.resourceProps({ path: "", read: all.read }).read;
   const compare = reads === false ? given.compare : all.compare;
-  // A rule may name a field that this body lacks. The compiler has checked its spelling.
-  const ruled = Object.keys({ ...compare, ...all.readAs }).map((path) => splitPath(path)[0] ?? "*");
-  const named = [...ruled, ...(all.replaceOn ?? []), ...(all.ignoreChanges ?? [])];
-  const absent = named.filter((field) => field !== "*" && !Object.hasOwn(secrets, field));
-  const hasFields = all.body === undefined || (isPlainObject(all.body) && !Token.isUnresolved(all.body));
-  const body =
-    hasFields && absent.length > 0
-      ? { ...Object.fromEntries(absent.map((field) => [field, undefined])), ...(all.body as object) }
-      : all.body;
+  const body = bodyWithNamedFields({ ...all, compare, secrets });
   // A path that is given may have no use for the class's params.
   const paths = JSON.stringify([all.path, all.objectPath, all.requests, all.wait, all.find]);
   const params = pick(all.params ?? {}, (param) => given.path === undefined || paths.includes(`${param}}`));

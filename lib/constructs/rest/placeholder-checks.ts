@@ -5,8 +5,8 @@ import { hasReference } from "../../synth/terraform/capture";
 import { splitPath } from "../../values/field-path";
 import { isEmpty, type Json, type JsonObject, mapValues, toText } from "../../values/json";
 import { falsePlaceholdersIn, isSegment, namesCurrent, placeholdersIn } from "../../values/placeholders";
-import { checkJson, namedValues } from "../validation/prop-checks";
-import type { RestParams } from "./request-options";
+import { checkJson, namedValues } from "../values/props";
+import type { RestParams } from "./rest-options";
 
 /** What a request's placeholders can name. */
 export interface Fillable {

@@ -1,18 +1,19 @@
 import { Token } from "cdktf";
 import type { Endpoint, Find, RequestConfig } from "../../state/endpoint";
 import type { Step, StepName } from "../../state/step";
-import type { KindSpec } from "../../synth/lifecycle/resource-spec";
+import type { KindSpec } from "../../synth/resources/resource-spec";
 import { hasReference } from "../../synth/terraform/capture";
-import { type Json, type JsonObject, mapValues, pick } from "../../values/json";
-import { checkConnection, CONNECTION_PROPS, transportOf } from "../auth/connection-props";
+import { type JsonObject, mapValues, pick } from "../../values/json";
+import { checkConnection, CONNECTION_PROPS, transportOf } from "../auth/connection";
 import { brokerList } from "../auth/token-broker";
-import { checkRetry } from "../resources/retry";
-import { type Place, refuseCredentials } from "../secrets/plain-credentials";
-import { Secret } from "../secrets/secret";
-import { checkJson, isMarked, namedValues, SECRET_MARK, toSeconds } from "../validation/prop-checks";
+import { checkRetry } from "../resources/resource-options";
+import { type Place, refuseCredentials } from "../values/plain-credentials";
 import {
   checkedLater,
+  checkJson,
+  isMarked,
   list,
+  namedValues,
   names,
   object,
   oneOf,
@@ -20,10 +21,15 @@ import {
   plainText,
   type PropSchemas,
   required,
+  saved,
+  SECRET_MARK,
   text,
-} from "../validation/props";
+  toSeconds,
+} from "../values/props";
+import { Secret } from "../values/secret";
 import { checkParams, checkPath, checkPlaceholders, type Fillable, requireParamsUsed } from "./placeholder-checks";
 import type {
+  RestApiOptions,
   RestApiProps,
   RestBodyOptions,
   RestFind,
@@ -35,8 +41,7 @@ import type {
   RestQuery,
   RestRequest,
   RestWait,
-} from "./request-options";
-import type { RestApiOptions } from "./rest-api";
+} from "./rest-options";
 
 export const BODY_PROPS: PropSchemas<RestBodyOptions> = {
   bodyPath: text,
@@ -44,10 +49,14 @@ export const BODY_PROPS: PropSchemas<RestBodyOptions> = {
   send: oneOf("all", "changes", "merged"),
 };
 
+/** The `path` and the `body` of a resource, a call or a data source. Secrets have no place in a body that is a text. */
+export const pathProp = saved("request", required(plainText));
+export const bodyProp = saved((body) => (typeof body === "string" ? "request" : "body"));
+
 const REQUEST_PROPS: PropSchemas<RestRequest> = {
   ...BODY_PROPS,
   method: plainText,
-  path: plainText,
+  path: saved("request", plainText),
   query: checkedLater,
   headers: checkedLater,
   body: checkedLater,
@@ -81,7 +90,7 @@ export function optionsOfApi(props: object): RestApiOptions {
   return (props as { [FROM_API]?: RestApiOptions })[FROM_API] ?? {};
 }
 
-function methodOf(method: string, where: string): string {
+export function methodOf(method: string, where: string): string {
   if (!/^[A-Za-z]+$/.test(method)) throw new Error(`${where} must be an HTTP method, such as "PATCH".`);
   return method.toUpperCase();
 }
@@ -156,10 +165,21 @@ export function checkRequest(
   place: Place = "request",
 ): { method?: string; config: RequestConfig } {
   const { method, ...request } = parseProps(given, REQUEST_PROPS, where);
-  const path = refuseCredentials(request.path, `${where}.path`, "request");
+
   // Null is kept, as the way to say that there is no body.
   const { body, add } = refuseCredentials({ body: given.body, add: request.add }, where, place);
   checkJson({ body, add }, where);
+  return { method, config: requestConfig({ ...request, body, add }, where, fillable, afterwards) };
+}
+
+/** The rest of `checkRequest`, for a request whose props have been parsed. */
+export function requestConfig(
+  request: Omit<RestRequest, "method">,
+  where: string,
+  fillable: Fillable,
+  afterwards = fillable,
+): RequestConfig {
+  const { path, body, add } = request;
   const [query, headers] = [
     checkQuery(request.query, `${where}.query`),
     checkHeaders(request.headers, `${where}.headers`),
@@ -181,21 +201,7 @@ export function checkRequest(
     return { ...config, method: methodOf(own, `${its}.method`) };
   });
   const ok = checkReplies(request.ok, `${where}.ok`);
-  return {
-    method,
-    config: {
-      ...(request as RequestConfig),
-      path,
-      body: body as Json | undefined,
-      add: add as JsonObject | undefined,
-      query,
-      headers,
-      wait,
-      find,
-      ok,
-      before,
-    },
-  };
+  return { ...(request as RequestConfig), query, headers, wait, find, ok, before };
 }
 
 /** The part of an endpoint that comes from the props of its API. */

@@ -1,35 +1,19 @@
 import type { Construct } from "constructs";
 import type { StepName } from "../../state/step";
 import { pick } from "../../values/json";
-import type { OutputTypes } from "../resources/output";
-import { checkUrl } from "../validation/prop-checks";
-import { count, flag, names, object, parseProps, type PropSchemas, text } from "../validation/props";
-import type { Type, Types } from "../variables/type";
+import type { OutputTypes } from "../values/output";
+import { checkUrl, count, defined, flag, names, object, parseProps, type PropSchemas, text } from "../values/props";
+import type { Type, Types } from "../values/type";
 import { API_PROPS, BODY_PROPS, FROM_API } from "./request-checks";
-import type { RestApiProps } from "./request-options";
-import { RestCall, type RestCallProps } from "./rest-call";
-import { RestData, type RestDataProps } from "./rest-data";
-import { RestResource, type RestResourceProps } from "./rest-resource";
+import type { RestApiOptions, RestApiProps, RestResourceProps } from "./rest-options";
+import { RestResource } from "./rest-resource";
+import { RestCall, type RestCallProps, RestData, type RestDataProps } from "./single-requests";
 
 /** The props of a `RestResource` that its `RestApi` may give. */
 export type RestResourceDefaults = Pick<
   RestResourceProps,
   "read" | "methods" | "idPath" | "idHeader" | "bodyPath" | "encoding" | "send" | "gone" | "replaceOnMove"
 >;
-
-/** What only a `RestApi` takes. */
-export interface RestApiOptions {
-  /**
-   * Where the same API was before `baseUrl`. Nothing is replaced, and removed resources are deleted at the new address. Take
-   * it out once every workspace has applied it. Needs the hashicorp/external provider.
-   */
-  readonly formerBaseUrls?: readonly string[];
-  /**
-   * The most writes that one stack has under way at `baseUrl`, each with its `wait`.
-   * @default as many as Terraform's `-parallelism`
-   */
-  readonly concurrency?: number;
-}
 
 const OPTIONS: PropSchemas<RestApiOptions> = { formerBaseUrls: names, concurrency: count };
 
@@ -114,7 +98,7 @@ export class RestApi {
 
   private joined<Props extends Partial<RestApiProps>>(props: Props): Props & RestApiProps {
     const { shared } = this;
-    const own = Object.fromEntries(Object.entries(props).filter(([, value]) => value !== undefined)) as Props;
+    const own = defined(props);
     const query = shared.query && own.query && { query: { ...shared.query, ...own.query } };
     const headers = shared.headers && own.headers && { headers: { ...shared.headers, ...own.headers } };
     const options = (own.baseUrl ?? shared.baseUrl) === shared.baseUrl ? this.options : {};

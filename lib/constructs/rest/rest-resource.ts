@@ -1,91 +1,274 @@
+import { Token } from "cdktf";
 import type { Construct } from "constructs";
+import { type Endpoint, pathOf, type RequestConfig, requestOf, WHOLE_BODY } from "../../state/endpoint";
+import type { Step, StepName } from "../../state/step";
+import type { OutputSpec } from "../../synth/resources/resource-spec";
+import { splitPath } from "../../values/field-path";
+import { isPlainObject, mapValues, pick } from "../../values/json";
+import { isSecretName } from "../../values/names";
+import { namesId, placeholdersIn } from "../../values/placeholders";
 import { ManagedResource } from "../resources/managed-resource";
-import type { OutputTypes } from "../resources/output";
-import type { ResourceOptions } from "../resources/resource-options";
-import type { WriteOnlySecret } from "../secrets/write-only-secret";
-import { Type, type Types } from "../variables/type";
-import type { RestApiProps, RestBodyOptions, RestFind, RestGone, RestParams, RestRequests } from "./request-options";
-import { defineRestResource } from "./rest-definition";
+import type { KindContext, KindDefinition } from "../resources/resource-checks";
+import { checkSecrets, RESOURCE_PROPS } from "../resources/resource-options";
+import { Output, type OutputTypes } from "../values/output";
+import {
+  checkedLater,
+  checkJson,
+  defined,
+  flag,
+  namedValues,
+  oneOf,
+  parseProps,
+  plainText,
+  type PropSchemas,
+  saved,
+  text,
+} from "../values/props";
+import { Type } from "../values/type";
+import { checkPlaceholders, type Fillable, strayPlaceholder } from "./placeholder-checks";
+import {
+  API_PROPS,
+  BODY_PROPS,
+  bodyProp,
+  checkApi,
+  checkReplies,
+  checkRequest,
+  checkText,
+  methodOf,
+  optionsOfApi,
+  pathProp,
+  withRequests,
+} from "./request-checks";
+import type { RestMatch, RestRequest, RestResourceProps } from "./rest-options";
 
-export interface RestSecret extends WriteOnlySecret {
-  /**
-   * Where the value goes in the body, such as `"credentials.password"`. It wins over a field of `body` there.
-   * @default at the top, under the secret's name
-   */
-  readonly at?: string;
+type Props = RestResourceProps<OutputTypes>;
+
+const PROPS: PropSchemas<Props> = {
+  ...RESOURCE_PROPS,
+  ...API_PROPS,
+  ...BODY_PROPS,
+  path: pathProp,
+  objectPath: saved("request", plainText),
+  params: checkedLater,
+  readAs: checkedLater,
+  body: bodyProp,
+  id: text,
+  idPath: text,
+  idHeader: text,
+  methods: checkedLater,
+  requests: checkedLater,
+  find: checkedLater,
+  gone: checkedLater,
+  replaceOnMove: flag,
+  ifExists: oneOf("fail", "overwrite"),
+  secrets: checkedLater,
+  read: flag,
+};
+
+const EACH_STEP = { create: checkedLater, update: checkedLater, read: checkedLater, destroy: checkedLater };
+const METHODS: Readonly<Record<StepName, string>> = { create: "POST", update: "PUT", read: "GET", destroy: "DELETE" };
+
+function outputsOf({ outputs, idPath = "", idHeader }: Props, name: string): Record<string, OutputSpec> {
+  const specs = Output.specsOf(outputs, `${name}: outputs`);
+  const mode = specs.id?.mode ?? "fixed";
+  if (mode === "sealed") throw new Error(`${name}: "id" cannot be sealed, since destroy needs it.`);
+  if (mode !== "sensitive" && !specs.id?.schema.plain && isSecretName(idHeader ?? splitPath(idPath).at(-1) ?? ""))
+    throw new Error(
+      `${name}: its id comes from "${idHeader ?? idPath}", which is named like a credential, and every plan would print it. ` +
+        "Declare outputs: { id: Output.sensitive(Type.string) }. If it is no secret, write Output.plain(Type.string) there.",
+    );
+  return { ...specs, id: { mode, schema: { kind: "string" } } };
 }
 
-export interface RestMethods {
-  /** @default "POST" */
-  readonly create?: string;
-  /**
-   * With `false`, a change destroys the object and creates it again.
-   * @default "PUT"
-   */
-  readonly update?: string | false;
-  /** @default "GET" */
-  readonly read?: string;
-  /** @default "DELETE" */
-  readonly destroy?: string;
+interface RestStep {
+  readonly step: Step;
+  readonly config: RequestConfig;
 }
 
-export interface RestResourceProps<Outputs extends OutputTypes = Types>
-  extends ResourceOptions<Outputs>, RestApiProps, RestBodyOptions {
-  /** Where create is sent. With `id`, it may hold `{id}`. A change of this, of `baseUrl` or of `id` replaces the object. */
-  readonly path: string;
-  /**
-   * Where the other requests are sent. `{id}` stands for the URL-encoded id, and `{+id}` for the id with its slashes.
-   * @default `path` if that holds `{id}`, or else `path` and then `/{id}`
-   */
-  readonly objectPath?: string;
-  /** The values of `{name}` in paths. Give outputs this way, so that they are encoded. */
-  readonly params?: RestParams;
-  /**
-   * What create and update send. It is data, never a template, and is saved in state. Its fields are the resource's inputs;
-   * a list, or a string with `encoding: "text"`, is the one input `body`. A field that is undefined is not sent, and
-   * `replaceOn`, `compare` and `readAs` may name it.
-   * @default no body
-   */
-  readonly body?: Readonly<Record<string, unknown>> | readonly unknown[] | string;
-  /** By field or secret, where the object that read finds has it, such as `"site.id"`, or `"users.*.login"` for a list. */
-  readonly readAs?: Readonly<Record<string, string>>;
-  /**
-   * For an API that lets the caller name the object.
-   * @default it is in create's reply
-   */
-  readonly id?: string;
-  /**
-   * Where the id is in create's whole reply, such as `"result.uuid"`. With `""`, the reply is the id.
-   * @default the object's `id` field, or else the `Location` header
-   */
-  readonly idPath?: string;
-  /** The header that has the id. If that is a URL, the id is its last segment. */
-  readonly idHeader?: string;
-  /** Short for the `method` of each of `requests`. */
-  readonly methods?: RestMethods;
-  /** What each step's request has of its own. */
-  readonly requests?: RestRequests;
-  /** Short for `requests.read.find`. */
-  readonly find?: RestFind;
-  /** How the API says that the object is gone. A reply of `null` always does. */
-  readonly gone?: RestGone;
-  /**
-   * With `false`, a changed `baseUrl` or `path` is the same object at a new address. For a new host, prefer `formerBaseUrls`.
-   * @default true
-   */
-  readonly replaceOnMove?: boolean;
-  /**
-   * What create does if the object that `id` names is there already. `"fail"` needs `read`.
-   * @default it overwrites the object and, with `read`, warns of that
-   */
-  readonly ifExists?: "fail" | "overwrite";
-  /** Write-only values, which create and update add to the body. */
-  readonly secrets?: Readonly<Record<string, RestSecret>>;
-  /**
-   * Reads the object at plan, repairs drift, and creates it again if it is gone. Needs the hashicorp/external provider.
-   * @default true
-   */
-  readonly read?: boolean;
+/** Refuses what a request has that is not for its step. */
+function checkFitsStep(config: RequestConfig, step: StepName, existing: Fillable, where: string): void {
+  if (config.find && step !== "read") throw new Error(`${where}: only read can have "find".`);
+  if ((config.before ?? config.ok) && step === "read")
+    throw new Error(`${where}: only a write can have "before" or "ok".`);
+  if (config.send === "merged" && (existing.body === undefined || config.body !== undefined))
+    throw new Error(
+      `${where}: send: "merged" lays the fields of the resource's "body" over the object, so it takes no list, text or body of its own.`,
+    );
+  if (config.send && step !== "update") throw new Error(`${where}: only update can have "send".`);
+}
+
+/** A step's own request, over what the resource says for all of them. */
+function requestFor(step: StepName, own: RestRequest, { bodyPath, encoding, send, wait, find }: Props): RestRequest {
+  const shared: Record<StepName, RestRequest> = {
+    create: { bodyPath, encoding, wait },
+    update: { bodyPath, encoding, send, wait },
+    read: { find },
+    destroy: { encoding, wait },
+  };
+  return { ...shared[step], ...defined(own) };
+}
+
+/** What a step's placeholders can name. Before create there is no object, and only a write reads it first. */
+function fillableFor(step: StepName, existing: Fillable, { id }: Props): Fillable {
+  return step === "create"
+    ? { ...existing, id: id !== undefined, outputs: [] }
+    : { ...existing, current: step !== "read" };
+}
+
+function methodFor(step: StepName, { method, send }: RequestConfig, { methods = {} }: Props, name: string): string {
+  if (method === undefined)
+    return methodOf(
+      String(methods[step] ?? (send === "changes" ? "PATCH" : METHODS[step])),
+      `${name}: methods.${step}`,
+    );
+  if (methods[step] !== undefined)
+    throw new Error(`${name}: requests.${step} has a method, and so has "methods". Keep one.`);
+  return methodOf(method, `${name}: requests.${step}.method`);
+}
+
+function stepOf(
+  step: StepName,
+  own: RestRequest | undefined,
+  props: Props,
+  existing: Fillable,
+  name: string,
+): RestStep {
+  const where = own ? `${name}: requests.${step}` : name;
+  const before = fillableFor(step, existing, props);
+  const place = ["create", "update"].includes(step) ? "body" : "request";
+  const { method, config } = checkRequest(
+    requestFor(step, own ?? {}, props),
+    where,
+    before,
+    { ...before, id: true },
+    place,
+  );
+  checkFitsStep(config, step, existing, where);
+  const wait = config.wait && own?.wait === undefined ? { ...config.wait, shared: true } : config.wait;
+  const chosen = methodFor(step, { ...config, method }, props, name);
+  return {
+    step: { kind: "http", method: chosen },
+    config: { ...config, wait, method: step === "read" && chosen !== "GET" ? chosen : undefined },
+  };
+}
+
+/** Each step's method and request. A step that is turned off has none. */
+function stepsOf(props: Props, name: string, existing: Fillable): Partial<Record<StepName, RestStep>> {
+  const methods = parseProps(props.methods ?? {}, EACH_STEP, `${name}: methods`);
+  const requests = parseProps(props.requests ?? {}, EACH_STEP, `${name}: requests`);
+  const isOff: Partial<Record<StepName, boolean>> = {
+    update: requests.update === false || methods.update === false,
+    destroy: requests.destroy === false,
+  };
+  const entries = (Object.keys(METHODS) as StepName[])
+    .filter((step) => !isOff[step])
+    .map((step) => {
+      const own = requests[step];
+      if (own !== undefined && !isPlainObject(own))
+        throw new Error(`${name}: requests.${step} must be an object of props.`);
+      return [step, stepOf(step, own, { ...props, methods }, existing, name)] as const;
+    });
+  return Object.fromEntries(entries);
+}
+
+function checkIdentity(props: Props, endpoint: Endpoint, destroys: boolean, name: string): void {
+  const { id, idPath, idHeader, path } = props;
+  const ways = Object.keys(pick({ id, idPath, idHeader }, (prop) => props[prop as keyof Props] !== undefined));
+  if (ways.length > 1) throw new Error(`${name} has "${ways.join('" and "')}". Keep one.`);
+  if (id === undefined && namesId(path)) throw new Error(`${name}: "path" holds {id}, so "id" must be set.`);
+  const own = requestOf(endpoint, "destroy");
+  const named = placeholdersIn([pathOf(endpoint, "destroy").pattern, own.query, own.headers, own.body, own.add]);
+  if (id !== undefined || !destroys || named.length > 0 || own.path !== undefined) return;
+  throw new Error(`${name}: "objectPath" lacks {id}, so destroy would not name the object. Add it, or set "id".`);
+}
+
+function checkPaths({ path, objectPath = "" }: Props, existing: Fillable, name: string): void {
+  checkPlaceholders(path, { ...existing, outputs: [] }, `${name}: path`);
+  checkPlaceholders(objectPath, existing, `${name}: objectPath`);
+  const unknown = strayPlaceholder(`${path} ${objectPath}`, existing.params);
+  if (unknown)
+    throw new Error(`${name}: ${unknown} in its path is no placeholder, and is not in "params". Give it there.`);
+  if ([path, objectPath].some((one) => /^https?:\/\//i.test(one)))
+    throw new Error(`${name}: its path is a whole URL. Give only the part after "baseUrl".`);
+}
+
+function checkIfExists({ ifExists, read, id }: Props, name: string): void {
+  if (ifExists !== "fail") return;
+  if (read === false) throw new Error(`${name}: ifExists: "fail" looks for the object first. Take out read: false.`);
+  if (id === undefined) throw new Error(`${name}: ifExists: "fail" is for an object that you name. Set "id".`);
+}
+
+/** Whether the body is one value, as a list and a text are, and not an object of fields. */
+function isWholeBody(props: Props, name: string): boolean {
+  const { body, requests } = props;
+  const encoding = requests?.create?.encoding ?? props.encoding;
+  if (requests?.create?.body === undefined) checkText({ ...props, encoding }, name);
+  if (typeof body === "string" && encoding !== "text")
+    throw new Error(`${name}: "body" is a string. Set encoding: "text", or give an object of fields.`);
+  return Array.isArray(body) || typeof body === "string" || (encoding === "text" && Token.isUnresolved(body));
+}
+
+/** The inputs that the body gives, those of its fields that are undefined, and its form unless that is an object of fields. */
+function bodyOf(
+  props: Props,
+  name: string,
+): { inputs: Record<string, unknown>; absent: string[]; form?: Endpoint["body"] } {
+  const { body } = props;
+  if (isWholeBody(props, name)) return { inputs: { [WHOLE_BODY]: body }, absent: [], form: "whole" };
+  if (body === undefined) return { inputs: {}, absent: [], form: "none" };
+  const inputs = namedValues(body as RestMatch, `${name}: body`);
+  return { inputs, absent: Object.keys(body).filter((field) => !Object.hasOwn(inputs, field)) };
+}
+
+/** What the endpoint says of the object's id, and of how it is known to be gone. */
+function trackingOf(props: Props, name: string): Pick<Endpoint, "moves" | "gone" | "numericId"> {
+  const { id } = Output.specsOf(props.outputs, name);
+  return {
+    moves: props.replaceOnMove === false || id?.mode === "changing" || undefined,
+    gone: checkReplies(props.gone, `${name}: gone`),
+    numericId: id?.schema.kind === "number" || undefined,
+  };
+}
+
+function define(given: Props, { name }: KindContext): KindDefinition {
+  const props = parseProps(given, PROPS, name);
+  const { path, objectPath, id, idPath, idHeader, replaceOnMove, ifExists } = props;
+  const { shared, timeout, retry } = checkApi(props, optionsOfApi(given), name);
+  const { inputs, absent, form } = bodyOf(props, name);
+  checkJson(props.body, `${name}: body`);
+  const outputs = outputsOf(props, name);
+  const existing = {
+    id: true,
+    params: Object.keys(shared.params ?? {}),
+    outputs: Object.keys(outputs).filter((output) => outputs[output]?.mode !== "sealed"),
+    body: form === "whole" ? undefined : Object.keys(inputs),
+  };
+  const steps = stepsOf(props, name, existing);
+  const endpoint = withRequests(
+    { ...shared, path, objectPath, id, idPath, idHeader, body: form, ...trackingOf(props, name) },
+    mapValues(steps, ({ config }) => config),
+    name,
+  );
+  checkIdentity(props, endpoint, steps.destroy !== undefined, name);
+  checkPaths(props, existing, name);
+  checkIfExists(props, name);
+  const spec = {
+    inputs,
+    create: steps.create?.step as Step,
+    update: steps.update?.step,
+    read: props.read === false ? undefined : steps.read?.step,
+    destroy: steps.destroy?.step ?? { kind: "http" as const },
+    timeout,
+    retry,
+    outputs,
+    secrets: checkSecrets(props.secrets, `${name}: secrets`, true),
+    endpoint,
+    replaceOnMove,
+    ifExists,
+    readAs: namedValues(props.readAs, `${name}: readAs`),
+    formerBaseUrls: optionsOfApi(given).formerBaseUrls,
+  };
+  return { options: props, spec, absent };
 }
 
 /**
@@ -98,6 +281,6 @@ export class RestResource<Outputs extends OutputTypes = Record<never, Type>> ext
   Omit<Outputs, "id"> & { readonly id: typeof Type.string }
 > {
   constructor(scope: Construct, id: string, props: RestResourceProps<Outputs>) {
-    super(scope, id, (context) => defineRestResource(props, context));
+    super(scope, id, (context) => define(props, context));
   }
 }

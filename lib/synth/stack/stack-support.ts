@@ -7,23 +7,20 @@ import { nodeProblem } from "../../protocol/oldest-node";
 import { type Address, BLOCK_TYPE } from "../../state/addresses";
 import { LOCK_FILE, type LockedStack, missingStacks, readLock, writeLock } from "../../state/lock-file";
 import { secretVariablesIn } from "../../state/secret-ref";
-import type { RegisteredResource } from "../lifecycle/registry";
-import { type Departures, departuresOf } from "../removal/departures";
-import { relocationsOf } from "../removal/relocations";
-import { stored } from "../secrets/stored-values";
-import { storedForm } from "../secrets/transfers";
+import { stored } from "../blocks/references";
+import { stackBlocks } from "../blocks/stack-blocks";
+import { StackGraph } from "../blocks/stack-graph";
+import { readTransfers, storedForm } from "../blocks/transfers";
+import { type Departures, departuresOf } from "../resources/departures";
+import { foreignImportsOf, relocationsOf } from "../resources/manifest-entries";
+import type { RegisteredResource } from "../resources/resource-spec";
 import { addressesOf, type Block } from "../terraform/block";
 import { hasReference, withReferencesAs } from "../terraform/capture";
 import { appendHcl, onSynthesis, packageOf } from "../terraform/cdktf-internals";
-import { hasModules } from "../terraform/element-index";
-import { type Emit, Emitter } from "../terraform/emitter";
-import { foreignImportsOf } from "./foreign-imports";
+import { type Emit, Emitter, hasModules } from "../terraform/elements";
 import { ownNodeOf } from "./own-node";
-import { lockFilePath, projectFolder } from "./project";
-import { ProviderRequirements } from "./provider-requirements";
-import { ship } from "./shipping";
-import { stackBlocks } from "./stack-blocks";
-import { StackGraph } from "./stack-graph";
+import { lockFilePath, projectFolder, ship } from "./project";
+import { ProviderRequirements } from "./providers";
 
 const ID = "cdktf-scripted";
 
@@ -111,7 +108,7 @@ export class StackSupport extends Construct {
     this.graph.refuseCreateBeforeDestroy(context);
     // A value that comes from a resource which waits for the look-up cannot be transferred before it.
     const waiting = this.resources.filter(({ usesLookUp }) => usesLookUp).map(({ name }) => name);
-    const all = this.resources.flatMap(({ readTransfers }) => readTransfers);
+    const all = this.resources.flatMap(readTransfers);
     const late = all.filter(({ value }) =>
       this.graph.reachedFrom(value, context).some(({ name }) => waiting.includes(name)),
     );
@@ -158,9 +155,7 @@ export class StackSupport extends Construct {
       {
         ...manifest,
         relocations,
-        foreignImports: this.all.flatMap((other) =>
-          other === this ? [] : foreignImportsOf(other.stack, other.resources),
-        ),
+        foreignImports: foreignImportsOf(this.all.flatMap((other) => (other === this ? [] : other.resources))),
         secretVariables,
         bookkeeping,
         hasModules: hasModules(this.stack),

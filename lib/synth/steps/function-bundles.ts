@@ -6,7 +6,7 @@ import type { IConstruct } from "constructs";
 import { SHIPPED_FOLDER, STORED_COPY_EXTENSION } from "../../protocol/files";
 import { RECORD_LIMIT } from "../../state/record";
 import type { FunctionStep } from "../../state/step";
-import { BUNDLES, portablePath } from "../stack/shipping";
+import { BUNDLES, portablePath } from "../stack/project";
 import type { Bundle, BundleRequest } from "./bundler";
 
 /** A module of steps, ready to ship. */

@@ -11,10 +11,24 @@ import {
 import { isPlainObject, mapValues } from "../../values/json";
 import { ENCODED_TOKEN, functionCallIn, writtenItems } from "./cdktf-internals";
 import { Expression, raw, template, toHcl, type Value } from "./expression";
-import { parseTemplate } from "./templates";
+import { parseTemplate } from "./expression";
 
 function isToken(part: string): boolean {
   return ENCODED_TOKEN.test(part) && (!part.startsWith("-") || Token.isUnresolved(Number(part)));
+}
+
+/** The written pieces of a text, and the tokens between them. */
+function partsOf(text: string): string[] {
+  return text.split(ENCODED_TOKEN).filter((part) => part !== "");
+}
+
+/** Changes each text in a value by its parts. A reference that is no text becomes `stand`, or stays without one. */
+function mapTexts(value: unknown, change: (parts: string[]) => unknown, stand?: string): unknown {
+  if (typeof value === "string") return change(partsOf(value));
+  if (Token.isUnresolved(value)) return stand ?? value;
+  const within = (item: unknown): unknown => mapTexts(item, change, stand);
+  if (Array.isArray(value)) return value.map(within);
+  return isPlainObject(value) ? mapValues(value, within) : value;
 }
 
 /** Whether any part of the value is a Terraform reference. */
@@ -39,18 +53,14 @@ export function withReferencesAs(value: unknown, stand: string): unknown {
 
 /** A value with what is written out in `Fn.nonsensitive` as itself. CDKTF would mangle its quotes and backslashes. */
 export function withoutNonsensitive(value: unknown): unknown {
-  if (typeof value !== "string") {
-    if (Token.isUnresolved(value)) return value;
-    if (Array.isArray(value)) return value.map(withoutNonsensitive);
-    return isPlainObject(value) ? mapValues(value, withoutNonsensitive) : value;
-  }
-  const parts = value.split(ENCODED_TOKEN).filter((part) => part !== "");
-  const meant = parts.map((part) => {
-    const call = isToken(part) ? functionCallIn(part) : undefined;
-    const given = call?.name === "nonsensitive" ? call.args[0] : undefined;
-    return given === undefined || hasReference(given) ? part : given;
+  return mapTexts(value, (parts) => {
+    const meant = parts.map((part) => {
+      const call = isToken(part) ? functionCallIn(part) : undefined;
+      const given = call?.name === "nonsensitive" ? call.args[0] : undefined;
+      return given === undefined || hasReference(given) ? part : given;
+    });
+    return meant.length === 1 ? meant[0] : meant.map(String).join("");
   });
-  return meant.length === 1 ? meant[0] : meant.map(String).join("");
 }
 
 /**
@@ -58,23 +68,17 @@ export function withoutNonsensitive(value: unknown): unknown {
  * those. What `Fn.nonsensitive` vouches for does not count, and `Fn.sensitive` has an error of its own.
  */
 export function writtenParts(value: unknown, stand: string): unknown {
-  if (typeof value !== "string") {
-    if (Token.isUnresolved(value)) return stand;
-    if (Array.isArray(value)) return value.map((item) => writtenParts(item, stand));
-    return isPlainObject(value) ? mapValues(value, (item) => writtenParts(item, stand)) : value;
-  }
-  const parts = value
-    .split(ENCODED_TOKEN)
-    .filter((part) => part !== "")
-    .map((part): unknown => {
-      if (!isToken(part)) return part;
-      const call = functionCallIn(part);
-      if (!call || ["sensitive", "nonsensitive"].includes(call.name)) return stand;
-      const args = (writtenParts(call.args, stand) as unknown[]).flat();
-      const objects = args.filter(isPlainObject);
-      return objects.length > 0 ? objects : args.map(String).join(" ");
-    });
-  return parts.every((part) => typeof part === "string") ? parts.join("") : parts.filter(Array.isArray).flat();
+  const written = (part: string): unknown => {
+    if (!isToken(part)) return part;
+    const call = functionCallIn(part);
+    if (!call || ["sensitive", "nonsensitive"].includes(call.name)) return stand;
+    const args = (writtenParts(call.args, stand) as unknown[]).flat();
+    const objects = args.filter(isPlainObject);
+    return objects.length > 0 ? objects : args.map(String).join(" ");
+  };
+  const joined = (parts: unknown[]): unknown =>
+    parts.every((part) => typeof part === "string") ? parts.join("") : parts.filter(Array.isArray).flat();
+  return mapTexts(value, (parts) => joined(parts.map(written)), stand);
 }
 
 /** Terraform 1.5 refuses nonsensitive() for a value that is not sensitive. */
@@ -109,7 +113,7 @@ export function capture(value: unknown, context: IResolveContext, inspect: Inspe
     return forEveryEngine(resolved);
   };
   const text = (whole: string): Value => {
-    const parts = whole.split(ENCODED_TOKEN).filter((part) => part !== "");
+    const parts = partsOf(whole);
     if (!parts.some(isToken)) return whole;
     if (parts.length === 1 && !whole.startsWith("-")) return resolve(whole);
     // The empty interpolation keeps a lone number token a string.

@@ -96,7 +96,8 @@ export function writtenItems(iterator: TerraformIterator): [unknown, unknown][] 
     mapKeyAttributeName?: unknown;
   };
   if (mapKeyAttributeName !== undefined) return undefined;
-  return Array.isArray(list) ? list.map((item) => [item, item]) : isPlainObject(map) ? Object.entries(map) : undefined;
+  if (Array.isArray(list)) return list.map((item) => [item, item]);
+  return isPlainObject(map) ? Object.entries(map) : undefined;
 }
 
 /** The call of an `Fn`, if this text is its token. */

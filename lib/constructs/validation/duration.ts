@@ -1,2 +1,0 @@
-/** A number of seconds, or a text such as `"500ms"`, `"90s"`, `"5m"` or `"1h"`. */
-export type Duration = number | string;

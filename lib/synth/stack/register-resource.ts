@@ -1,0 +1,164 @@
+import { type IResolvable, type IResolveContext, propertyAccess, ref } from "cdktf";
+import type { Construct } from "constructs";
+import { blockAddress } from "../../state/addresses";
+import { recordSizeProblem } from "../../state/record";
+import { mapValues } from "../../values/json";
+import { createBlock } from "../blocks/create-block";
+import { importCheckBlocks, lastOutputsBlocks } from "../blocks/import-check";
+import { outputLocal } from "../blocks/output-locals";
+import { recordBlock } from "../blocks/record-block";
+import { checkDependencies } from "../blocks/references";
+import { ResolvedResource } from "../blocks/resolved-resource";
+import { fingerprintBlocks, sensitiveBlocks } from "../blocks/secret-blocks";
+import { createAgainBlock, outcomeBlocks, updateBlock } from "../blocks/step-blocks";
+import { extractTransfers, transferBlock } from "../blocks/transfers";
+import { lockKeysOf, needsLookUp } from "../resources/lock-keys";
+import { manifestEntry } from "../resources/manifest-entries";
+import { movedBlocks } from "../resources/renames";
+import {
+  localAddress,
+  type OutputLocal,
+  type RegisteredResource,
+  type ResourceSpec,
+  type Transfer,
+} from "../resources/resource-spec";
+import type { Block } from "../terraform/block";
+import { hasReference, knownKeys } from "../terraform/capture";
+import { formerLogicalId, logicalId } from "../terraform/elements";
+import { expr, raw } from "../terraform/expression";
+import { StackSupport } from "./stack-support";
+
+function withoutTransfers(spec: ResourceSpec, id: string, transfers: Transfer[]): ResourceSpec {
+  return {
+    ...spec,
+    secrets: mapValues(spec.secrets, (secret, name) => ({
+      ...secret,
+      ref: extractTransfers(secret.ref, `${id}_${name.replace(/\W/g, "_")}`, transfers),
+    })),
+    outputs: extractTransfers(spec.outputs, `${id}_outputs`, transfers),
+    endpoint: extractTransfers(spec.endpoint, id, transfers),
+  };
+}
+
+function resourceOf(owner: Construct, given: ResourceSpec, support: StackSupport): RegisteredResource {
+  const { stack, manifest, locked } = support;
+  const [id, name] = [logicalId(owner), owner.node.path];
+  if (Object.hasOwn(manifest.resources, id)) {
+    throw new Error(`${name} and ${manifest.resources[id]?.name} would both be ${id} in Terraform. Rename one.`);
+  }
+  checkDependencies(owner, given.dependsOn);
+  const renames = given.renamedFrom.map(({ id: former, key, toKey }) => ({
+    id: former === undefined ? id : formerLogicalId(owner.node.scope ?? owner, former),
+    key,
+    toKey,
+  }));
+  const keys = given.forEach && knownKeys(given.forEach);
+  const remembered = [{ id }, ...renames].map((one) => locked.get(one.id)).filter((entry) => entry !== undefined);
+  const lockKeys = lockKeysOf(given, remembered.length > 0 ? remembered.flat() : undefined, renames);
+  const usesLookUp = needsLookUp(given, lockKeys);
+  const transfers: Transfer[] = [];
+  const spec = withoutTransfers(given, id, transfers);
+  const entry = manifestEntry(spec, { name, usesLookUp, keys }, `${manifest.stack}/${id}`, lockKeys);
+  const tooLarge = recordSizeProblem(spec.inputs, spec.storedDestroy ?? spec.destroy);
+  if (tooLarge) throw new Error(`${name}: ${tooLarge}`);
+  const { repeated } = entry;
+  return {
+    stack,
+    id,
+    name,
+    spec,
+    entry,
+    renames,
+    repeated,
+    keys,
+    usesLookUp,
+    lockKeys,
+    transfers,
+    usedLocals: new Set(),
+  };
+}
+
+/** A spec as the user would know it again. */
+function asDeclared(spec: ResourceSpec): object {
+  const [{ id, key, toKey } = {}, another] = spec.renamedFrom;
+  const isOneId = id !== undefined && (key ?? toKey ?? another) === undefined;
+  return {
+    ...spec,
+    files: undefined,
+    storedDestroy: undefined,
+    renamedFrom: isOneId ? id : spec.renamedFrom,
+    brokers: spec.brokers.map(({ config }) => config.name),
+  };
+}
+
+function blocksOf(registered: RegisteredResource, support: StackSupport, context: IResolveContext): Block[] {
+  const { id, name, spec, usesLookUp, usedLocals, transfers } = registered;
+  const resource = new ResolvedResource(registered, support.connections, context);
+  const blocks = [
+    resource.locals(),
+    createBlock(resource),
+    ...(usesLookUp ? [] : [createAgainBlock(resource)]),
+    ...(spec.update ? [updateBlock(resource)] : []),
+    ...outcomeBlocks(resource),
+    ...sensitiveBlocks(resource),
+    recordBlock(resource),
+    ...fingerprintBlocks(resource),
+    ...importCheckBlocks(resource),
+    ...lastOutputsBlocks(resource),
+  ];
+  const moves = support.settled().moves.filter(({ owner }) => owner === registered);
+  return [
+    ...blocks,
+    ...[...usedLocals].map((local) => outputLocal(resource, local)),
+    ...transfers.map((transfer) => transferBlock(transfer, name, context)),
+    ...movedBlocks(moves, id, blocks),
+  ];
+}
+
+/** Gives the stack all that follows from a spec: blocks, manifest entry, files and providers. */
+export function registerResource(owner: Construct, given: ResourceSpec): RegisteredResource {
+  const support = StackSupport.of(owner);
+  const resource = resourceOf(owner, given, support);
+  const { id, name, spec } = resource;
+  support.resources.push(resource);
+  support.declared.set(name, asDeclared(given));
+  support.manifest.resources[id] = resource.entry;
+  support.redact([spec.secrets, spec.outputs, spec.endpoint]);
+  for (const [path, text] of spec.files ?? []) support.files.set(path, text);
+  if (resource.usesLookUp || Object.values(spec.secrets).some((secret) => secret.rotateOnChange))
+    support.providers.needed.add("external");
+  if (resource.transfers.length > 0) support.providers.needed.add("local");
+
+  const element = support.emit(owner, "Default", name, (context) => blocksOf(resource, support, context));
+  const node = { name, element, hasDestroyStep: true };
+  const plainLocals = (["outputs", "hashes", "written"] as const).map((local) => localAddress(id, local));
+  support.graph.add([blockAddress(id), ...plainLocals], node);
+  support.graph.add([localAddress(id, "sensitive")], { ...node, secret: `a sensitive output of ${name}` });
+  return resource;
+}
+
+/** The address of one of a resource's locals, which from now on is emitted. */
+export function useLocal({ id, usedLocals }: RegisteredResource, local: OutputLocal): string {
+  usedLocals.add(local);
+  return localAddress(id, local);
+}
+
+/** One output or hash of the only object, or of the one with that key. */
+export function outputReference(
+  resource: RegisteredResource,
+  local: OutputLocal,
+  key: readonly string[],
+  name: string,
+): IResolvable {
+  const { id, stack } = resource;
+  const reference = propertyAccess(ref(useLocal(resource, local), stack), [...key, name]);
+  if (local !== "hashes" && !hasReference(key))
+    StackSupport.of(stack).outputs.set(reference, { id, key: key[0], output: name });
+  return reference;
+}
+
+/** A map from each key to one output of its object. */
+export function outputsByKey(resource: RegisteredResource, local: OutputLocal, name: string): IResolvable {
+  const { source } = expr`{for key, outputs in ${raw(useLocal(resource, local))}: key => outputs[${name}]}`;
+  return ref(source, resource.stack);
+}
