@@ -120,7 +120,7 @@ export abstract class DataSource<Outputs extends Types = Types, Hashed extends s
 const PROBES = /^(resolve|then|toJSON|length|node|nodeType|tagName|asymmetricMatch|_.*|[$@].*)$/;
 
 /** References to hashes by name. Their type cannot know the names, so a misspelt one throws. */
-export function hashReferences(
+function hashReferences(
   owner: Construct,
   names: readonly string[],
   reference: (name: string) => IResolvable,

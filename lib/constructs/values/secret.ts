@@ -89,8 +89,6 @@ export function commandWords(command: readonly string[], where: string): string[
   throw new Error(`${where} takes a program and its arguments as a list of strings, such as ["pass", "show", "api"].`);
 }
 
-// Catches `fromEnv(process.env.TOKEN)`. No message quotes the name, since it may be a secret.
-
 /** The tokens of GitHub, npm, Stripe, Hugging Face, DigitalOcean, Shopify, Grafana and the like. */
 const KNOWN_TOKEN =
   /^(?:gh[opsur]|github_pat|npm|[rs]k_(?:live|test)|whsec|hf|do[opr]_v1|shp(?:at|ca|ss)|gl(?:sa|c)|lin_api|sbp)_([A-Za-z\d]{20,})/;
@@ -115,8 +113,8 @@ function isSuspect(name: string): boolean {
   return name.split("_").some(looksRandom) || Object.values(process.env).includes(name);
 }
 
-/** @internal */
-export function checkSecretVariable(name: string): void {
+/** Catches `fromEnv(process.env.TOKEN)`. No message quotes the name, since it may be a secret. */
+function checkSecretVariable(name: string): void {
   const isName = typeof name === "string" && /^[A-Za-z_]\w*$/.test(name) && !isKnownToken(name);
   if (!isName && !hasReference(name))
     throw new Error('fromEnv takes the name of a variable, such as "CLIENT_SECRET", and not its value.');

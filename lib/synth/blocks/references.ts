@@ -33,7 +33,7 @@ export function storedFields(fields: object, context: IResolveContext, where: st
   return Object.fromEntries(entries.map(([key, value]) => [key, stored(value, context, `${where}.${key}`, inspect)]));
 }
 
-export function crossStackDependency(dependant: string, dependency: Construct): Error {
+function crossStackDependency(dependant: string, dependency: Construct): Error {
   return new Error(
     `${dependant} has "dependsOn" ${dependency.node.path}, which is in another stack. ` +
       "Use one of its outputs, or addDependency() between the stacks",

@@ -1,4 +1,3 @@
-// A plan prints all that was in a block's `input`, sensitive or not, as its old `output`. Triggers have no such echo.
 import { blockAddress, blockName, queryName } from "../../state/addresses";
 import { SENSITIVE_KEY } from "../../state/lock-file";
 import { pick } from "../../values/json";
@@ -14,6 +13,7 @@ export function storedSensitive(resource: ResolvedResource): Expression {
   return expr`${unmarked(expr`${resource.block("sensitive")}.triggers_replace`)}.values`;
 }
 
+/** A plan prints all that was in a block's `input`, sensitive or not, as its old `output`. Triggers have no such echo. */
 export function sensitiveBlocks(resource: ResolvedResource): Block[] {
   const { id, entry, createId, found, registered } = resource;
   if (!registered.lockKeys.some((key) => key.startsWith(SENSITIVE_KEY)) && entry.sensitive.length === 0) return [];

@@ -55,10 +55,7 @@ export function foundFor(id: string, key: Expression | undefined): Expression {
  * The one data source that reads the stack's state and then its objects. It refers to no managed resource, so it is read
  * at plan and may feed any block.
  */
-export function lookUpBlocks(
-  resources: readonly RegisteredResource[],
-  { transfers, relocations }: LookUpNeeds,
-): Block[] {
+function lookUpBlocks(resources: readonly RegisteredResource[], { transfers, relocations }: LookUpNeeds): Block[] {
   const result = raw(`${queryAddress(LOOK_UP)}.result`);
   const none = raw(`local.${NONE}`);
   const single = resources.filter(({ repeated }) => !repeated).map(({ id }) => id);
@@ -97,7 +94,7 @@ export function lookUpBlocks(
  * Without the look-up, this tells the agent which objects are recorded, so that it can warn of any other that a run made.
  * A failed or interrupted create leaves it out of state, so it runs in the next apply.
  */
-export function commitBlocks(live: readonly RegisteredResource[]): Block[] {
+function commitBlocks(live: readonly RegisteredResource[]): Block[] {
   const recorded = live.map(({ id }) => raw(`${blockAddress(id)}.triggers_replace`));
   const ids = raw(`local.${COMMIT}`);
   return [
@@ -118,7 +115,7 @@ export function commitBlocks(live: readonly RegisteredResource[]): Block[] {
 }
 
 /** Without the look-up, a run that changes nothing starts no agent. This shows the warnings that an earlier one left. */
-export function pendingCheck(): Block {
+function pendingCheck(): Block {
   const folder = template(raw("path.root"), `/${PENDING_FOLDER}`);
   // Not the record's spelling of the path: Terraform fails a call of file() that gave something else at plan.
   const warningIn = expr`try(jsondecode(file(${template(raw("path.root"), `/${PENDING_FOLDER}/`, raw("name"))})).warning, "")`;

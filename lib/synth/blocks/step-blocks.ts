@@ -9,7 +9,7 @@ import type { ResolvedResource } from "./resolved-resource";
 import { storedSensitive } from "./secret-blocks";
 
 /**
- * Only for a resource without the look-up.
+ * For a resource with only create and destroy, which reads no state and needs no provider, this does what the look-up would.
  * Where this folder knows that a create block stands for no object, runs its step again. A file by address could be stale,
  * and so must never replace that block. This one asks the agent, which goes by the block's id.
  */
@@ -53,9 +53,6 @@ export function updateBlock(resource: ResolvedResource): Block {
   );
 }
 
-// A record waits for every key of the blocks before it, so a step that failed its block would keep the other keys out of
-// state. Instead it succeeds and leaves a file. This block puts that in state, and the key's own record fails.
-
 function stepIds(resource: ResolvedResource): Partial<Record<"create" | "updateStep", Expression>> | undefined {
   const { key, spec } = resource;
   if (!key) return undefined;
@@ -66,6 +63,10 @@ function failureFile(id: Expression): Expression {
   return template(`${PENDING_FOLDER}/`, id, FAILURE_EXTENSION);
 }
 
+/**
+ * A record waits for every key of the blocks before it, so a step that failed its block would keep the other keys out of
+ * state. Instead it succeeds and leaves a file. This block puts that in state, and the key's own record fails.
+ */
 export function outcomeBlocks(resource: ResolvedResource): Block[] {
   const ids = stepIds(resource);
   if (!ids) return [];

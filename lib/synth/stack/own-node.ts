@@ -52,7 +52,7 @@ function isWhole(elf: Buffer): boolean {
 }
 
 /** The Linux Node that a file is, or holds. `where` starts each error. */
-export function nodeBinaryIn(path: string, bytes: Buffer, where: string): Buffer {
+function nodeBinaryIn(path: string, bytes: Buffer, where: string): Buffer {
   const binary = kindOf(bytes) === "archive" ? extract(path, where) : bytes;
   const refusal = (cause: string): Error => new Error(`${where} ${cause}. ${ADVICE}`);
   const kind = kindOf(binary);

@@ -6,7 +6,7 @@ function compare(a: readonly number[], b: readonly number[]): number {
 }
 
 /** Whether a constraint such as "~> 2.6.1" rules out `lowest` and every later version. */
-export function staysBelow(constraint: string, lowest: string): boolean {
+function staysBelow(constraint: string, lowest: string): boolean {
   const needed = lowest.split(".").map(Number);
   return constraint.split(",").some((part) => {
     const [, operator = "=", digits] = /^\s*(=|<=|<|~>)?\s*v?(\d+(?:\.\d+)*)\s*$/.exec(part) ?? [];

@@ -155,7 +155,7 @@ function addressesIn(text: string): string[] {
 }
 
 /** A quoted here-document is data, such as a Terraform file that the script writes. Only `self` cannot be meant there. */
-export function refuseTerraformSyntax({ interpreter, files, main, args }: ScriptStep, where: string): void {
+function refuseTerraformSyntax({ interpreter, files, main, args }: ScriptStep, where: string): void {
   const text = files[main];
   const isShell = /^(ba|da|z|k|a)?sh$/.test(basename(interpreter[0] ?? "")) && typeof text === "string";
   const whole = [...args, isShell ? text.replace(/^\s*#.*/gm, "") : ""].join("\n");

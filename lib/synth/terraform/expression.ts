@@ -32,7 +32,7 @@ const SHORT_ESCAPES: Readonly<Record<string, string>> = {
  * Text for the inside of a quoted string. `\u0024{` is used in place of `$${` because it is also valid JSON, and cannot
  * merge with a `$` before it or an interpolation after it.
  */
-export function escapeText(text: string): string {
+function escapeText(text: string): string {
   return text.replace(/[\p{Cc}"\\]|[$%](?=\{|$)/gu, (found) => SHORT_ESCAPES[found] ?? unicodeEscape(found));
 }
 
