@@ -50,7 +50,7 @@ export function docComment(paragraphs: readonly (string | Code | undefined | fal
   return [`${indent}/**`, ...lines.map((line) => `${indent} * ${line}`.trimEnd()), `${indent} */`];
 }
 
-export interface Syntax {
+interface Syntax {
   readonly key: (name: string) => string;
   /** After the last of several lines. */
   readonly comma: string;

@@ -17,7 +17,7 @@ export interface Parameter {
   readonly shape: Shape;
 }
 
-export interface RequestBody {
+interface RequestBody {
   readonly shape: Shape;
   readonly encoding: "json" | "form" | "text";
   readonly mediaType: string;

@@ -140,7 +140,7 @@ export class TypeWriter {
   }
 }
 
-export interface BodyType {
+interface BodyType {
   readonly declaration: string[];
   /** The type of the names that `replaceOn` and `compare` take. */
   readonly fields: string;
