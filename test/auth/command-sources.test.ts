@@ -1,5 +1,6 @@
 import { Script, Secret, TokenSource } from "cdktf-scripted";
-import { writeFiles } from "../support/clean-up";
+import * as waiting from "../../lib/runtime/processes/waiting";
+import { afterTest, writeFiles } from "../support/clean-up";
 import { aboutSeconds, brokerProject, brokerRun, lifeOf, logIn } from "../support/logins";
 import { failure } from "../support/world";
 
@@ -129,9 +130,12 @@ test("a program that fails once at renewal costs the step nothing, and one that 
     brokerRun(
       TokenSource.script(Script.sh(`echo >> runs; n=$(($(wc -l < runs))); [ $n != ${failing} ]; echo token-number-$n`)),
     );
+  const pause = jest.spyOn(waiting, "pause").mockResolvedValue();
+  afterTest(() => pause.mockRestore());
   const tokens = await counting(2).open();
   await tokens.replace(tokens.variables);
   expect(tokens.variables).toEqual({ ACCESS_TOKEN: "token-number-3" });
+  expect(pause.mock.calls.map(([seconds]) => Math.ceil(seconds))).toEqual([1]);
 
   const { open } = counting(1);
   for (const step of [open, open]) await expect(step()).rejects.toThrow("exited with status 1");

@@ -1,7 +1,7 @@
 import { UserError, TransientError } from "../../lib/core/errors";
 import { Redactor } from "../../lib/runtime/redaction/redactor";
 import { TokenCache } from "../../lib/runtime/auth/token-cache";
-import type { LoginResult } from "../../lib/runtime/auth/login-result";
+import type { LoginResult } from "../../lib/runtime/auth/replies";
 import { afterTest } from "../support/clean-up";
 
 function keeping(expiresIn: number, more: Partial<LoginResult> = {}) {

@@ -1,6 +1,6 @@
 import { createServer } from "node:http";
-import { proxyFor } from "../../lib/runtime/http/proxy-rules";
-import { mayHaveArrived, NetworkError } from "../../lib/runtime/http/request-errors";
+import { proxyFor } from "../../lib/runtime/http/proxy";
+import { mayHaveArrived, NetworkError } from "../../lib/runtime/http/reply";
 import { afterTest } from "../support/clean-up";
 import { deadUrl, listen, serve } from "../support/http";
 import { newCertificate, secureServer } from "./certificates";

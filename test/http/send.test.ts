@@ -4,7 +4,7 @@ import net from "node:net";
 import { buffer } from "node:stream/consumers";
 import { brotliCompressSync, deflateSync, gzipSync } from "node:zlib";
 import { withRetries } from "../../lib/runtime/http/retries";
-import { mayHaveArrived } from "../../lib/runtime/http/request-errors";
+import { mayHaveArrived } from "../../lib/runtime/http/reply";
 import { afterTest } from "../support/clean-up";
 import { deadUrl, listen, serve } from "../support/http";
 import { forbidLookUps } from "./proxies";

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { Secret, TokenSource } from "cdktf-scripted";
-import { mayHaveArrived, NetworkError } from "../../lib/runtime/http/request-errors";
+import { mayHaveArrived, NetworkError } from "../../lib/runtime/http/reply";
 import { afterTest } from "../support/clean-up";
 import { logIn } from "../support/logins";
 import { failure } from "../support/world";

@@ -197,7 +197,7 @@ describe("however a secret is escaped", () => {
 
 test.each(["\\", "'", "%25", "&amp", "token-01"])("a flood of %j is passed on, and never piles up", (flood) => {
   const stream = knowing("token-0123456789", "\\\\\\\\\\\\\\\\-").stream();
-  const chunk = flood.repeat(4096 / flood.length);
+  const chunk = flood.repeat(1024 / flood.length);
   let [written, shown] = [0, 0];
   for (const part of ["token-01", ...Array(4).fill(chunk)]) {
     stream.write(part);

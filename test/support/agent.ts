@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { RestResource, type RestResourceProps, TokenBroker, TokenSource } from "cdktf-scripted";
 import { Agent } from "../../lib/runtime/steps/agent";
 import { explain } from "../../lib/core/errors";
-import { Collector } from "../../lib/runtime/processes/collector";
+import { Collector } from "../../lib/runtime/processes/output";
 import { Host } from "../../lib/runtime/processes/host";
 import { dispatch } from "../../lib/runtime/server/dispatch";
 import { Run } from "../../lib/runtime/lifecycle/run";

@@ -31,6 +31,7 @@ function certificateHeader(thumbprint: string | undefined): Record<string, strin
   return { typ: "JWT", [bytes.length === 20 ? "x5t" : "x5t#S256"]: bytes.toString("base64url") };
 }
 
+/** By Node alone: jose would save a few lines, and refuse the short RSA keys that some servers still take. */
 function signature(content: string, key: KeyObject, algorithm: string): string {
   const digest = algorithm.startsWith("Ed") ? null : `sha${algorithm.slice(2)}`;
   const pss = { padding: constants.RSA_PKCS1_PSS_PADDING, saltLength: constants.RSA_PSS_SALTLEN_DIGEST };
