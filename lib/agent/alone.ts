@@ -1,27 +1,56 @@
 // Logins and single steps outside any Terraform run, for the command line and the test kit.
+import { mkdtempSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import type { Writable } from "node:stream";
 import { finished } from "node:stream/promises";
-import { toUserError, UserError } from "../core/errors";
+import { toUserError, UserError } from "../core/diagnostics";
+import { openDrivers } from "../drivers";
 import { callStep } from "../drivers/function/call-step";
-import { contextValues } from "../drivers/function/function-step";
+import { contextValues } from "../drivers/function/driver";
 import { stepServices } from "../drivers/function/step-services";
-import { runScriptStep } from "../drivers/script/script-step";
+import { type ProgramResult, withTokenFile } from "../drivers/program";
+import { objectsBeside, type Survey, type SurveyedObject } from "../drivers/rest/adopt/survey";
+import { runScriptStep } from "../drivers/script/driver";
 import type { LoginResult } from "../runtime/auth/replies";
 import { StepTokens } from "../runtime/auth/step-tokens";
 import { TokenCache } from "../runtime/auth/token-cache";
+import { Host } from "../runtime/processes/host";
 import { Collector } from "../runtime/processes/output";
-import { type Agent, withAgent } from "../runtime/steps/agent";
+import type { Environment } from "../runtime/processes/processes";
+import { Agent, type StepRequest, type StepRuntime } from "../runtime/steps/driver";
 import { redactOutputs } from "../runtime/steps/hidden-outputs";
 import { StepLog } from "../runtime/steps/log";
 import { inheritedBy } from "../runtime/steps/perform";
-import type { StepRequest, StepResult, StepRuntime } from "../runtime/steps/request";
-import { withTokenFile } from "../runtime/steps/token-file";
 import type { Broker } from "../state/broker";
 import type { Connection } from "../state/connection";
 import type { WriteOnly } from "../state/secret-ref";
 import type { ScriptStep, Step, StepName } from "../state/step";
 import { differingNames } from "../state/tracked-values";
 import { type JsonObject, mapValues, toJson } from "../values/json";
+
+/** Lends an agent outside any Terraform run. */
+async function withAgent<T>(project: string, env: Environment, work: (agent: Agent) => Promise<T>): Promise<T> {
+  const host = new Host(mkdtempSync(join(tmpdir(), "cdktf-scripted.")), project, env);
+  const agent = new Agent(host, openDrivers(host, project));
+  try {
+    return await work(agent);
+  } finally {
+    await agent.close();
+  }
+}
+
+/** The objects beside one that is applied. What it throws is redacted. */
+export function survey(setting: Survey): Promise<SurveyedObject[]> {
+  const { project, manifest, entry } = setting;
+  return withAgent(project, process.env, async (agent) => {
+    agent.redactVariables(manifest.secretVariables);
+    return objectsBeside({ agent, output: new Collector(1) }, setting).catch((error: unknown) => {
+      const { code, message } = toUserError(error).problem;
+      throw new UserError(code, agent.host.redactor.redact(message), entry.name);
+    });
+  });
+}
 
 /** Where a broker is tried. */
 export interface BrokerTrial {
@@ -152,7 +181,7 @@ export function tryScript(
   script: ScriptStep,
   trial: StepTrial,
   setting: TrialSetting,
-): Promise<{ result: StepResult; output: string }> {
+): Promise<{ result: ProgramResult; output: string }> {
   return withRuntime(trial, setting, (runtime) =>
     runScriptStep(script, trialRequest(trial, script, { brokers: [] }), runtime),
   );
@@ -167,14 +196,15 @@ export async function tryFunction(
   const connection = { brokers: [], origins: [...setting.origins] };
   const { result } = await withRuntime(trial, setting, (runtime) => {
     const signal = AbortSignal.timeout(setting.timeout * 1000);
-    const values = contextValues(trialRequest(trial, { kind: "function" }, connection), runtime.secrets);
+    const request = trialRequest(trial, { kind: "function" }, connection);
+    const values = contextValues(request, runtime.secrets);
     // As at deploy time, a step can still tidy up by `fetch` once its signal has fired.
     const ended = new AbortController();
     return callStep(
       module,
       trial.step,
       JSON.parse(toJson(values)) as object,
-      stepServices(connection, runtime, ended.signal, setting.onSave),
+      stepServices(request, runtime, ended.signal, setting.onSave),
       signal,
     ).finally(() => ended.abort());
   });

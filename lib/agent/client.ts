@@ -3,7 +3,7 @@
 import { spawn } from "node:child_process";
 import { request } from "node:http";
 import { join } from "node:path";
-import { nodeProblem } from "../protocol/oldest-node";
+import { nodeProblem } from "../protocol/surroundings";
 
 const REFUSED = 7;
 const CUT_SHORT = 18;

@@ -1,21 +1,21 @@
-// The one door by which the command line and the test kit reach the agent.
+// The one door by which the command line and the test kit reach the runtime and the drivers.
 export {
   type BrokerTrial,
   checkBroker,
   execWithBroker,
   type StepTrial,
+  survey,
   type TrialSetting,
   trialRequest,
   tryFunction,
   tryScript,
 } from "./alone";
+export type { SurveyedObject } from "../drivers/rest/adopt/survey";
+export { buildRequest } from "../drivers/rest/build-request";
 export { PRIVATE_OUTPUT } from "../runtime/engine/engine";
 export { argumentsInEnvironment } from "../runtime/engine/flags";
 export { Variables } from "../runtime/engine/variables";
-export { type FoundObject, type Survey, survey } from "../drivers/rest/adopt/survey";
-export { codeOf, explain, toUserError, UserError } from "../core/errors";
 export { isWindows, NEEDS_WSL, requireNode } from "../runtime/processes/system";
 export { waitUntil } from "../runtime/processes/waiting";
-export { buildRequest } from "../drivers/rest/build-request";
 export { Redactor, wholeForms } from "../runtime/redaction/redactor";
-export { readManifest } from "../runtime/server/read-manifest";
+export { readManifest } from "../runtime/server/folders";

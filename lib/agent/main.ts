@@ -2,17 +2,17 @@
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { Writable } from "node:stream";
-import { explain } from "../core/errors";
+import { explain } from "../core/diagnostics";
+import { openDrivers } from "../drivers";
 import { Engine } from "../runtime/engine/engine";
 import { afterRun } from "../runtime/lifecycle/review";
 import { Run } from "../runtime/lifecycle/run";
 import { Host } from "../runtime/processes/host";
 import { isAlive } from "../runtime/processes/system";
-import { projectOf, readManifest } from "../runtime/server/read-manifest";
-import { engineEnvironment } from "../runtime/server/request";
-import { earlierRunsEnded, takeRunFolder } from "../runtime/server/run-folder";
+import { engineEnvironment } from "../runtime/server/dispatch";
+import { earlierRunsEnded, projectOf, readManifest, takeRunFolder } from "../runtime/server/folders";
 import { JobServer } from "../runtime/server/server";
-import { Agent } from "../runtime/steps/agent";
+import { Agent } from "../runtime/steps/driver";
 import { quoteForShell } from "../values/variables";
 
 const POLL = 50;
@@ -23,10 +23,11 @@ function openRun(folder: string, engine: number): Run {
   const env = engineEnvironment(process.env);
   const renew = [process.execPath, join(__dirname, "client.cjs"), "renew", folder].map(quoteForShell).join(" ");
   const project = projectOf(stackFolder, manifest);
-  const agent = new Agent(new Host(folder, project, env, `${renew} >&2`), stackFolder);
+  const host = new Host(folder, project, env, `${renew} >&2`);
+  const agent = new Agent(host, openDrivers(host, stackFolder, manifest));
   agent.redactVariables(manifest.secretVariables);
   const hasLookUp = Object.values(manifest.resources).some(({ usesLookUp }) => usesLookUp);
-  return new Run(agent, manifest, Engine.of(engine, { stackFolder, project, env, hasLookUp }));
+  return new Run(agent, stackFolder, manifest, Engine.of(engine, { stackFolder, project, env, hasLookUp }));
 }
 
 function serve(folder: string, engine: number): void {

@@ -1,18 +1,20 @@
+import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { stringify } from "lossless-json";
-import { type FoundObject, survey, UserError } from "../agent";
-import { type Holder, holdersIn } from "../core/holders";
-import { type Identity, identityInCode, identityOf, outputsAgree, presumed, same } from "../core/identity";
-import { afterMoves } from "../core/moves";
+import { survey, type SurveyedObject } from "../agent";
+import { UserError } from "../core/diagnostics";
+import { type Identity, type Resource, type Stack, withKinds } from "../core/driver";
+import { type Holder, holdersIn } from "../core/ownership/holders";
+import { identityInCode, identityOf, outputsAgree, presumed, same } from "../core/ownership/identity";
+import { afterMoves } from "../core/ownership/moves";
+import { kindOf } from "../drivers/kinds";
 import { emptyManifest, type Manifest, type ManifestEntry } from "../protocol/manifest";
 import { WHOLE_BODY } from "../state/endpoint";
 import { LOCK_FILE, readLock } from "../state/lock-file";
-import { PendingFolder } from "../state/pending-folder";
-import type { JsonObject } from "../values/json";
-import { printable } from "../values/printable";
-import { constructIds } from "./construct-ids";
+import { PendingFolder } from "../state/pending";
+import { type JsonObject, printable } from "../values/json";
 import { SynthesizedStack } from "./stacks";
 import { UsageError } from "./usage";
 
@@ -26,7 +28,7 @@ function someOf(names: readonly string[]): string {
   );
 }
 
-function entryNamed({ resources }: Manifest, name: string): [string, ManifestEntry] {
+function entryNamed({ resources }: Stack, name: string): [string, Resource] {
   const all = Object.entries(resources);
   const found = all.find(([, entry]) => entry.name === name || (entry.repeated && name.startsWith(`${entry.name}[`)));
   const fit = all.filter(([, { endpoint }]) => endpoint && !endpoint.noId).map(([, entry]) => entry.name);
@@ -42,10 +44,10 @@ function entryNamed({ resources }: Manifest, name: string): [string, ManifestEnt
 }
 
 /** The stack's holders, and the imports in its code that are still to be applied. */
-function claimsIn({ resources }: Manifest, holders: readonly Holder[]): Claim[] {
-  const imports = Object.entries(resources).flatMap(([id, entry]) =>
+function claimsIn(stack: Stack, holders: readonly Holder[]): Claim[] {
+  const imports = Object.entries(stack.resources).flatMap(([id, entry]) =>
     entry.importFrom && !holders.some((holder) => holder.id === id)
-      ? [{ name: entry.name, identity: identityInCode({ id }, entry, entry.importFrom) }]
+      ? [{ name: entry.name, identity: identityInCode(stack, { id }, entry, entry.importFrom) }]
       : [],
   );
   return [...holders, ...imports];
@@ -71,7 +73,7 @@ function takenIds(stack: SynthesizedStack, { resources, data, brokers }: Manifes
   ]);
 }
 
-function propsOf({ id, outputs, inputs }: FoundObject, { record: { access } }: Holder): object {
+function propsOf({ id, outputs, inputs }: SurveyedObject, { record: { access } }: Holder): object {
   const { id: named, body } = access.endpoint ?? {};
   return {
     importFrom: outputs,
@@ -81,7 +83,7 @@ function propsOf({ id, outputs, inputs }: FoundObject, { record: { access } }: H
   };
 }
 
-function leftOut(objects: readonly FoundObject[]): string[] {
+function leftOut(objects: readonly SurveyedObject[]): string[] {
   const reasons = {
     held: "which the stack has already",
     gone: "which read does not find",
@@ -95,8 +97,8 @@ function leftOut(objects: readonly FoundObject[]): string[] {
 
 /** One line for each thing that there is to say, with all the objects that it is said of. */
 function remarks(
-  adopted: readonly (readonly [string, FoundObject])[],
-  remarksOn: (object: FoundObject) => string[],
+  adopted: readonly (readonly [string, SurveyedObject])[],
+  remarksOn: (object: SurveyedObject) => string[],
 ): string[] {
   const byRemark = new Map<string, string[]>();
   for (const [id, object] of adopted)
@@ -104,7 +106,7 @@ function remarks(
   return [...byRemark].map(([remark, ids]) => `${ids.join(", ")}: ${remark}`);
 }
 
-function ofFields({ inputs, withheld }: FoundObject, example: Holder, entry: ManifestEntry): string[] {
+function ofFields({ inputs, withheld }: SurveyedObject, example: Holder, entry: ManifestEntry): string[] {
   const secrets = [...new Set([...withheld, ...Object.keys(entry.secrets)])];
   const lacking = Object.keys(example.record.inputs).filter(
     (name) => !Object.hasOwn(inputs, name) && !withheld.includes(name),
@@ -132,7 +134,7 @@ export async function adopt(args: string[]): Promise<number> {
   if (!/^[^/]+\/./.test(name) || extra !== undefined)
     throw new UsageError("adopt takes one resource, as <stack>/<resource>.");
   const [stack] = SynthesizedStack.find([name.replace(/\/.*/s, "")]) as [SynthesizedStack];
-  const manifest = stack.manifest ?? emptyManifest(stack.name);
+  const manifest = withKinds(stack.manifest ?? emptyManifest(stack.name), kindOf);
   const [id, entry] = entryNamed(manifest, name);
   const holders = holdersIn(manifest, afterMoves(await stack.state(), manifest.moves), new PendingFolder(stack.folder));
   const example = holders.find(
@@ -146,13 +148,13 @@ export async function adopt(args: string[]): Promise<number> {
 
   const claims = claimsIn(manifest, holders);
   const identityWith = (values: JsonObject, inputs: JsonObject): Identity =>
-    identityOf(example, { ...example.record, inputs, outputs: { values, notes: {} } });
+    identityOf(manifest, example, { ...example.record, inputs, outputs: { values, notes: {} } });
   // One that is reached with another login is as likely the same object, and leaving it out loses nothing.
   const isHeld = (outputs: JsonObject, inputs: JsonObject): boolean => {
     const identity = identityWith(outputs, inputs);
     return claims.some((claim) => same(identity, presumed(claim.identity, identity)) === "yes");
   };
-  const doubts = ({ outputs, inputs }: FoundObject): string[] => {
+  const doubts = ({ outputs, inputs }: SurveyedObject): string[] => {
     const identity = identityWith(outputs, { ...example.record.inputs, ...inputs });
     return claims
       .filter(
@@ -184,4 +186,41 @@ export async function adopt(args: string[]): Promise<number> {
   ];
   console.error(lines.map(printable).join("\n"));
   return 0;
+}
+
+// Construct ids for adopted objects, made from their names.
+
+const LONGEST = 60;
+
+/** It has no "_", so that it cannot be the name of another resource's block. */
+function slugOf(text: string): string {
+  const plain = text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+  return plain
+    .replace(/[^a-z\d]+/g, "-")
+    .slice(0, LONGEST)
+    .replace(/^-|-$/g, "");
+}
+
+/**
+ * By an object's id, its construct id. One that is `taken`, or that several names come to, gets the object's id too. So none
+ * depends on the order of the list, as long as `objects` are all of it.
+ */
+export function constructIds(
+  objects: readonly { id: string; name: string }[],
+  taken: ReadonlySet<string>,
+): Map<string, string> {
+  const digest = (id: string): string => createHash("sha256").update(id).digest("hex").slice(0, 12);
+  const base = ({ id, name }: (typeof objects)[0]): string =>
+    (slugOf(name) || slugOf(id) || digest(id)).replace(/^(?=\d)/, "item-");
+  const longer = [(id: string): string => (/^\d{1,20}$/.test(id) ? id : digest(id)), digest];
+  return longer.reduce(
+    (ids, suffix) => {
+      const counts = new Map<string, number>();
+      for (const one of ids.values()) counts.set(one, (counts.get(one) ?? 0) + 1);
+      return new Map(
+        [...ids].map(([id, one]) => [id, counts.get(one) === 1 && !taken.has(one) ? one : `${one}-${suffix(id)}`]),
+      );
+    },
+    new Map(objects.map((object) => [object.id, base(object)])),
+  );
 }

@@ -1,5 +1,6 @@
 import { parseArgs } from "node:util";
-import { type BrokerTrial, checkBroker, execWithBroker, explain, UserError } from "../agent";
+import { type BrokerTrial, checkBroker, execWithBroker } from "../agent";
+import { explain, UserError } from "../core/diagnostics";
 import { type Broker, brokerIn } from "../state/broker";
 import { SynthesizedStack } from "./stacks";
 import { UsageError } from "./usage";

@@ -2,19 +2,17 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { explain, toUserError, UserError } from "../agent";
+import { type ErrorCode, explain, toUserError, UserError } from "../core/diagnostics";
 import { PlannedStack } from "../diff/planned-stack";
 import { isOfAnotherSynth, readDiff } from "../diff/read-diff";
 import { asMarkdown, asText, warningLines } from "../diff/render";
 import { type DescribedDiff, type Diff, joinedDiff, plainDiff } from "../diff/types";
-import type { ErrorCode } from "../protocol/error-codes";
-import { FORGET } from "../protocol/forget";
 import { emptyManifest } from "../protocol/manifest";
 import { ShownPlan } from "../protocol/shown-plan";
+import { FORGET } from "../protocol/surroundings";
 import { LOCK_FILE, missingStacks } from "../state/lock-file";
-import { PendingFolder } from "../state/pending-folder";
-import { toJson } from "../values/json";
-import { printable } from "../values/printable";
+import { PendingFolder } from "../state/pending";
+import { printable, toJson } from "../values/json";
 import { SynthesizedStack } from "./stacks";
 import { UsageError } from "./usage";
 
@@ -81,6 +79,43 @@ function warningOnly(resource: string, code: ErrorCode, message: string): Descri
   return { ...joinedDiff([]), warnings: [{ resource, code, message }] };
 }
 
+/** A stack that cannot be planned keeps no other from being shown. */
+async function diffOfAll(
+  stacks: readonly SynthesizedStack[],
+  saved: string | undefined,
+): Promise<{ all: DescribedDiff; failures: UserError[] }> {
+  const failures: UserError[] = [];
+  const diffs: DescribedDiff[] = [];
+  for (const stack of stacks) {
+    try {
+      const one = await diffOf(stack, saved);
+      diffs.push(
+        stacks.length > 1 ? { ...one, other: one.other.map((change) => ({ ...change, stack: stack.name })) } : one,
+      );
+    } catch (error) {
+      const failure = planFailure(stack, error);
+      if (stacks.length === 1 || failure.code === "stopped") throw failure;
+      failures.push(failure);
+      diffs.push(warningOnly(stack.name, "not-planned", "it could not be planned, so its changes are not shown."));
+    }
+  }
+  const present = SynthesizedStack.find([]).map(({ name }) => name);
+  const missing = missingStacks(join(stacks[0]?.project ?? "", LOCK_FILE), present);
+  return {
+    all: joinedDiff([...diffs, ...missing.map(({ stack, message }) => warningOnly(stack, "stack-missing", message))]),
+    failures,
+  };
+}
+
+function print(all: DescribedDiff, format: string): void {
+  if (format === "markdown") process.stdout.write(asMarkdown(all));
+  else if (format === "text") process.stdout.write(asText(all, process.stdout.isTTY && process.stdout.hasColors()));
+  else {
+    for (const line of warningLines(all)) console.error(line);
+    console.log(printable(toJson(plainDiff(all))));
+  }
+}
+
 export async function diff(args: string[]): Promise<number> {
   const { values: flags, positionals } = parseArgs({
     args,
@@ -99,37 +134,8 @@ export async function diff(args: string[]): Promise<number> {
   const stacks = SynthesizedStack.find(positionals);
   if (stacks.length > 1 && flags.plan !== undefined)
     throw new UsageError(`--plan needs one stack: ${stacks.map(({ name }) => name).join(", ")}.`);
-  const failures: UserError[] = [];
-  const diffs: DescribedDiff[] = [];
-  for (const stack of stacks) {
-    try {
-      const one = await diffOf(stack, flags.plan);
-      diffs.push(
-        stacks.length > 1 ? { ...one, other: one.other.map((change) => ({ ...change, stack: stack.name })) } : one,
-      );
-    } catch (error) {
-      const failure = planFailure(stack, error);
-      if (stacks.length === 1 || failure.code === "stopped") throw failure;
-      failures.push(failure);
-      diffs.push(warningOnly(stack.name, "not-planned", "it could not be planned, so its changes are not shown."));
-    }
-  }
-  const missing = missingStacks(
-    join(stacks[0]?.project ?? "", LOCK_FILE),
-    SynthesizedStack.find([]).map(({ name }) => name),
-  );
-  const all = joinedDiff([
-    ...diffs,
-    ...missing.map(({ stack, message }) => warningOnly(stack, "stack-missing", message)),
-  ]);
-  if (flags.format === "json") {
-    for (const line of warningLines(all)) console.error(line);
-    console.log(printable(toJson(plainDiff(all))));
-  } else {
-    process.stdout.write(
-      flags.format === "markdown" ? asMarkdown(all) : asText(all, process.stdout.isTTY && process.stdout.hasColors()),
-    );
-  }
+  const { all, failures } = await diffOfAll(stacks, flags.plan);
+  print(all, flags.format);
   for (const failure of failures) console.error(explain(failure));
   if (failures.length > 0) return 1;
   const failed = gates.filter((name) => GATES[name]?.(all));

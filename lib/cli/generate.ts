@@ -6,8 +6,8 @@ import { readDocument } from "../generate/document";
 import { CLASS_NAME_RULE, isClassName } from "../generate/names";
 import { Operations } from "../generate/operations";
 import { candidatesIn } from "../generate/proposal/candidates";
-import { findProject } from "../protocol/project";
-import { printable } from "../values/printable";
+import { findProject } from "../protocol/surroundings";
+import { printable } from "../values/json";
 import { UsageError } from "./usage";
 
 const EXAMPLE = '--add "Label=POST /labels"';

@@ -1,5 +1,6 @@
 #!/usr/bin/env node
-import { codeOf, explain, isWindows, NEEDS_WSL, requireNode } from "../agent";
+import { isWindows, NEEDS_WSL, requireNode } from "../agent";
+import { codeOf, explain } from "../core/diagnostics";
 import { adopt } from "./adopt";
 import { check, exec } from "./brokers";
 import { diff } from "./diff";

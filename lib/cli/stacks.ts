@@ -3,10 +3,10 @@ import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
-import { argumentsInEnvironment, codeOf, PRIVATE_OUTPUT, readManifest, UserError, Variables } from "../agent";
-import { MANIFEST_FILE } from "../protocol/files";
+import { argumentsInEnvironment, PRIVATE_OUTPUT, readManifest, Variables } from "../agent";
+import { codeOf, UserError } from "../core/diagnostics";
 import type { Manifest } from "../protocol/manifest";
-import { findProject } from "../protocol/project";
+import { findProject, MANIFEST_FILE } from "../protocol/surroundings";
 import { StoredState } from "../state/state";
 import { valueAt } from "../values/field-path";
 import { decodeText, isObject, jsonIn, parseJson } from "../values/json";
@@ -106,7 +106,7 @@ export class SynthesizedStack {
     const [stdout, stderr, ended] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")])
       .catch((error: unknown) => {
         throw new UserError(
-          "program-missing",
+          "set-up",
           `"${engine}" could not be started (${codeOf(error)}). Install it, or set TERRAFORM_BINARY_NAME.`,
         );
       })

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { afterMoves } from "../core/moves";
+import { afterMoves } from "../core/ownership/moves";
 import {
   FORGOTTEN,
   HAD_UPDATE_STEP,
@@ -14,19 +14,18 @@ import {
   SENSITIVE_KEY,
   writeLock,
 } from "../state/lock-file";
-import type { StoredObject, StoredState } from "../state/state";
+import { placeAtCreate, type StoredObject, type StoredState } from "../state/state";
 import { fromTracked } from "../state/tracked-values";
 import { UNCHECKED } from "../state/upgrade";
-import { valueAt } from "../values/field-path";
-import { parseJson, sameJson, toJson, toText } from "../values/json";
+import { sameJson, toJson, toText } from "../values/json";
 import { withoutLastSlash } from "../values/url-policy";
 import { SynthesizedStack } from "./stacks";
 
 /** Whether its API is at another address than the one that it was created at. */
-function isRelocated({ record, block }: StoredObject): boolean {
-  const { endpoint } = record?.access ?? {};
+function isRelocated(object: StoredObject): boolean {
+  const { endpoint } = object.record?.access ?? {};
   if (!endpoint || endpoint.moves) return false;
-  const [baseUrl] = [parseJson(toText(valueAt(block("create")?.triggers, ["place"]) ?? null))].flat();
+  const [baseUrl] = [placeAtCreate(object)].flat();
   return withoutLastSlash(toText(baseUrl ?? "")) !== withoutLastSlash(endpoint.baseUrl);
 }
 
@@ -38,7 +37,7 @@ function hasMovedSecrets({ record, created = {} }: StoredObject): boolean {
 }
 
 /** What the lock file must remember of an object in state. */
-function resourceIn(object: StoredObject): LockedStack {
+export function resourceIn(object: StoredObject): LockedStack {
   const { id, record, created = {}, block } = object;
   const { sensitive = [], sealed = [] } = record?.outputs?.notes ?? {};
   const keys = [

@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { parseArgs } from "node:util";
-import { codeOf, UserError } from "../agent";
+import { codeOf, UserError } from "../core/diagnostics";
 import { toHcpVariables, toTfVarExports, toTfvars } from "../tfvars/encoders";
 import { decodeText, isObject, type JsonObject, parseJson } from "../values/json";
 import { UsageError } from "./usage";

@@ -1,4 +1,5 @@
 import type { Drift } from "../protocol/look-up";
+import { UNKNOWN } from "../protocol/manifest";
 import { joinPath, valueAt } from "../values/field-path";
 import { isObject, type Json, type JsonObject, sameJson } from "../values/json";
 import type { FieldChange } from "./types";
@@ -16,6 +17,14 @@ export function plannedAt({ value, unknown }: Planned, path: readonly string[]):
 
 function hasUnknown(unknown: Json | undefined): boolean {
   return unknown === true || ((isObject(unknown) || Array.isArray(unknown)) && Object.values(unknown).some(hasUnknown));
+}
+
+/** The fields of a planned object, with UNKNOWN for each that only the apply will tell in full. */
+export function knownFields(planned: Planned): JsonObject {
+  const fields = keysOf(planned.value, planned.unknown).map((name) => [name, plannedAt(planned, [name])] as const);
+  return Object.fromEntries(
+    fields.map(([name, { value = null, unknown }]) => [name, hasUnknown(unknown) ? UNKNOWN : value]),
+  );
 }
 
 function keysOf(...values: (Json | undefined)[]): string[] {

@@ -1,69 +1,56 @@
 import * as v from "valibot";
-import type { Holder } from "../core/holders";
-import type { Newcomer } from "../core/lookalikes";
+import { idMayChange, kindOfRecord, placeOf, type Resource } from "../core/driver";
 import { withoutMovedSecrets } from "../core/moved-secrets";
-import { deletedImport, replacedImport } from "../core/spent-imports";
-import { type Drift, type Found, ImportCheckResultSchema, ONLY_IMPORT } from "../protocol/look-up";
-import { hiddenOutputs, idMayChange, isKnown, type ManifestEntry, objectName, UNKNOWN } from "../protocol/manifest";
+import type { Holder } from "../core/ownership/holders";
+import { deletedImport, replacedImport } from "../core/ownership/imports";
+import { baselineOf, plan, type PlannedChange, type Wanted } from "../core/plan";
+import { lastApplied, type Status, statusOf } from "../core/status";
+import { ImportCheckResultSchema, type LookedUp, ONLY_IMPORT } from "../protocol/look-up";
+import { hiddenOutputs, isKnown, objectName } from "../protocol/manifest";
 import { actionOf, type ShownPlan } from "../protocol/shown-plan";
 import { type BlockRole, isAt, queryName } from "../state/addresses";
-import { ConnectionSchema } from "../state/connection";
-import { lastApplied } from "../state/last-applied";
-import { placePath } from "../state/paths";
+import { type Connection, ConnectionSchema, type Settings } from "../state/connection";
 import { isRecordInput } from "../state/record";
 import { SavedOutputsSchema } from "../state/saved-outputs";
-import { isUnfinishedImport, rewrittenFrom, type StoredObject } from "../state/state";
+import { rewrittenFrom } from "../state/state";
 import type { Values } from "../state/tracked-values";
 import { valueAt } from "../values/field-path";
-import { encoded, type JsonObject, mapValues, pick, toJson, toText } from "../values/json";
+import { encoded, type JsonObject, pick, toText } from "../values/json";
 import { withoutLastSlash } from "../values/url-policy";
-import { changedFields, changedSecrets, type Planned, plannedAt } from "./fields";
+import { changedFields, changedSecrets, knownFields, type Planned, plannedAt } from "./fields";
 import type { PlannedStack } from "./planned-stack";
-import { describeStep } from "./requests";
 import type { FieldChange } from "./types";
 
 const NOTHING: Planned = { value: undefined, unknown: undefined };
 
-/** One object's blocks in a plan, and what they come to. */
+/** One object's blocks in a plan, as the values that the core plans with. */
 export class PlannedObject {
-  readonly entry?: ManifestEntry;
-  readonly before?: StoredObject;
+  readonly entry?: Resource;
+  readonly status: Status;
   /** The record's input after the apply. */
   readonly after: Planned;
   readonly resource: string;
   readonly plan: ShownPlan;
-  readonly found?: Found;
-  /** The id of the create block that `before` has, or had. */
-  readonly createId: string;
+  readonly found?: LookedUp;
   readonly holder?: Holder;
 
   constructor(
-    readonly stack: PlannedStack,
+    readonly planned: PlannedStack,
     readonly id: string,
     readonly key: string | undefined,
   ) {
-    const { plan, manifest, state, holders } = stack;
+    const { plan, stack, state, holders, files } = planned;
     this.plan = plan;
-    this.entry = manifest.resources[id];
+    this.entry = stack.resources[id];
     this.found = plan.found(id, key);
     const record = state.blockAt({ id, key }, "record");
-    this.createId = toText(
+    const createId = toText(
       isRecordInput(record?.input) ? record.triggers : (state.blockAt({ id, key }, "create")?.id ?? ""),
     );
-    this.before = state.objectOf(this.createId);
-    this.holder = holders.find(({ createId }) => createId === this.createId);
+    this.status = statusOf(createId, state, files);
+    this.holder = holders.find((holder) => holder.createId === createId);
     this.after = this.attribute("record", "input");
-    this.resource = objectName(manifest, id, key, this.before?.record?.destroy.name);
-  }
-
-  /** The fields that the update of an import may erase. */
-  get erasable(): string[] {
-    const checked = v.safeParse(ImportCheckResultSchema, this.importCheck);
-    return checked.success ? checked.output.extra : [];
-  }
-
-  get isUnfinishedImport(): boolean {
-    return this.before !== undefined && isUnfinishedImport(this.before);
+    this.resource = objectName(stack, id, key, this.status.object?.record?.destroy.name);
   }
 
   /** Whether the plan has a block that can send an update. -target may leave those out. */
@@ -84,16 +71,47 @@ export class PlannedObject {
       : NOTHING;
   }
 
-  /** What was last applied or, if that is unknown, what the record says. */
-  get applied(): Values | undefined {
-    const record = this.before?.record ?? this.holder?.record;
-    const inputs = record && (this.entry ? withoutMovedSecrets(this.entry, record.inputs) : record.inputs);
-    return this.before && (this.lastApplied ?? (inputs && { inputs, versions: record?.secrets ?? {} }));
+  /** Undefined after an update that did not finish. */
+  get lastApplied(): Values | undefined {
+    const { status, found } = this;
+    return found?.recorded ? (found.applied ?? undefined) : status.object && lastApplied(status.object);
   }
 
-  get lastApplied(): Values | undefined {
-    const { before, found } = this;
-    return found?.recorded ? (found.applied ?? undefined) : before && lastApplied(before);
+  /** What was last applied or, if that is unknown, what the record says. */
+  get applied(): Values | undefined {
+    const record = this.status.object?.record ?? this.holder?.record;
+    const inputs = record && (this.entry ? withoutMovedSecrets(this.entry, record.inputs) : record.inputs);
+    return this.lastApplied ?? (inputs && { inputs, versions: record?.secrets ?? {} });
+  }
+
+  /** What the code comes to. Where -target has left the record out, that is as much as synth knows. */
+  get wanted(): Wanted {
+    const { entry, after } = this;
+    const place = entry && placeOf(entry, this.settings);
+    if (after.value === undefined)
+      return { place, inputs: entry?.inputs ?? {}, versions: this.applied?.versions ?? {} };
+    return {
+      place,
+      inputs: knownFields(plannedAt(after, ["inputs"])),
+      versions: knownFields(plannedAt(after, ["secrets"])),
+    };
+  }
+
+  /** What the core makes of the code, whatever the flags ask for. Undefined if the object has left the code. */
+  get change(): PlannedChange | undefined {
+    const { entry, found, applied, status, holder } = this;
+    if (!entry || !status.object || !applied) return entry && plan(entry, undefined, this.wanted);
+    const stored = found?.recorded
+      ? found
+      : {
+          recorded: status.createId,
+          gone: false,
+          drift: [],
+          ...baselineOf(this.planned.stack, entry, status.object, holder ? [holder.record.access] : [], applied),
+        };
+    // A plan that changes how the object is reached does not believe that it is gone.
+    const gone = stored.gone && this.attribute("create", "triggers_replace").unknown === true;
+    return plan(entry, { ...stored, gone, applied: this.lastApplied ?? null }, this.wanted);
   }
 
   fields(before: Values | undefined): FieldChange[] {
@@ -112,63 +130,41 @@ export class PlannedObject {
   }
 
   request(name: "create" | "update", outputs?: JsonObject): string {
-    const step = this.entry?.[name];
-    const inputs =
-      name === "update"
-        ? (this.applied?.inputs ?? valueAt(this.after.value, ["inputs"]))
-        : valueAt(this.after.value, ["inputs"]);
+    const { entry } = this;
+    const step = entry?.[name];
+    if (!step) return name;
+    const wanted = valueAt(this.after.value, ["inputs"]);
+    if (name === "create") return entry.kind.describe({ name, step, settings: this.settings, inputs: wanted });
     // An update goes to where the object is, which the record says while the plan does not know.
-    const recorded = name === "update" && this.holder ? toJson(this.holder.record.access) : undefined;
-    return step
-      ? describeStep(
-          name,
-          step,
-          { access: valueAt(this.after.value, ["access"]) ?? recorded, inputs, outputs },
-          this.entry?.endpoint,
-        )
-      : name;
+    const settings = this.access ?? this.holder?.record.access ?? entry;
+    return entry.kind.describe({ name, step, settings, inputs: this.applied?.inputs ?? wanted, outputs });
   }
 
+  /** What the check at plan has given, unless that waits for the apply. */
   get importCheck(): unknown {
     return this.plan.resultOf(queryName(this.id, "importCheck"), this.key ?? ONLY_IMPORT);
   }
 
-  /** Where the object to import differs from the code. Undefined unless the plan has read one. */
-  get importDrift(): Drift[] | undefined {
+  /** Undefined unless the plan has read an object to import. */
+  get imported(): v.InferOutput<typeof ImportCheckResultSchema> | undefined {
     const checked = v.safeParse(ImportCheckResultSchema, this.importCheck);
-    return checked.success ? checked.output.drift : undefined;
+    return checked.success ? checked.output : undefined;
   }
 
   /** Where no check at plan has said so. */
   get isImportSpent(): boolean {
-    const { id, key, stack } = this;
-    const values = stack.imports.find((one) => isAt(one, { id, key }))?.values ?? {};
-    return (
-      (deletedImport(stack.files.list(), { id, key }, values) ?? replacedImport(stack.state, { id, key }, values)) !==
-      undefined
-    );
+    const { imports, files, state } = this.planned;
+    const values = imports.find((one) => isAt(one, this))?.values ?? {};
+    return (deletedImport(files.list(), this, values) ?? replacedImport(state, this, values)) !== undefined;
   }
 
-  /** Its endpoint and inputs after the apply, as far as they are known. */
-  get planned(): Newcomer {
-    const { id, key, entry } = this;
-    const connection = v.safeParse(encoded(ConnectionSchema), valueAt(this.after.value, ["access"]));
-    const inputs = mapValues(entry?.inputs ?? {}, (_, name) => {
-      const [field] = changedFields(undefined, plannedAt(this.after, ["inputs", name]), [name]);
-      return field?.unknown ? UNKNOWN : (valueAt(this.after.value, ["inputs", name]) ?? null);
-    });
-    return { id, key, inputs, endpoint: connection.success ? connection.output.endpoint : entry?.endpoint };
-  }
-
-  /** The parts of a request's address that change. */
-  addressChanges(): FieldChange[] {
-    const [before, after] = [this.holder?.record.access.endpoint, this.planned.endpoint].map(
-      (endpoint) =>
-        endpoint && [
-          withoutLastSlash(endpoint.baseUrl),
-          placePath(endpoint),
-          this.entry && idMayChange(this.entry) ? undefined : endpoint.id,
-        ],
+  /** The parts of its place that change. */
+  placeChanges(): FieldChange[] {
+    const { entry, holder } = this;
+    const recorded = holder && kindOfRecord(this.planned.stack, holder.record).address?.placeOf(holder.record.access);
+    const [before, after] = [recorded, this.wanted.place].map(
+      (place) =>
+        entry && place && [withoutLastSlash(place.base), place.path, idMayChange(entry) ? undefined : place.id],
     );
     if (!before || !after) return [];
     const fields = ["(baseUrl)", "(path)", "(id)"].flatMap((path, at): FieldChange[] =>
@@ -176,7 +172,17 @@ export class PlannedObject {
         ? []
         : [{ path, before: before[at], ...(isKnown(after[at]) ? { after: after[at] } : { unknown: true }) }],
     );
-    // Where all of the endpoint is unknown, a variable in its "baseUrl" is seldom the cause.
+    // Where all of its settings are unknown, a variable in its "baseUrl" is seldom the cause.
     return fields.filter(({ unknown, path }) => !(unknown && path === "(baseUrl)" && fields.length > 1));
+  }
+
+  private get access(): Connection | undefined {
+    const connection = v.safeParse(encoded(ConnectionSchema), valueAt(this.after.value, ["access"]));
+    return connection.success ? connection.output : undefined;
+  }
+
+  /** The code's stand in while only the apply can tell the real ones. */
+  private get settings(): Settings {
+    return this.access ?? this.entry ?? {};
   }
 }

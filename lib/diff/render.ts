@@ -1,6 +1,6 @@
+import { worded } from "../core/diagnostics";
 import { UNKNOWN } from "../protocol/manifest";
-import { toJson } from "../values/json";
-import { printable } from "../values/printable";
+import { printable, toJson } from "../values/json";
 import type { DescribedChange, DescribedDiff, FieldChange, ObjectChange } from "./types";
 
 type Action = ObjectChange["action"];
@@ -74,7 +74,7 @@ function summary({ changes, other, moves, hasChanges }: DescribedDiff): string {
 }
 
 export function warningLines({ warnings }: DescribedDiff): string[] {
-  return warnings.map(({ resource, message, code }) => printable(`Warning: ${resource}: ${message} [${code}]`));
+  return warnings.map((warning) => printable(`Warning: ${worded(warning)}`));
 }
 
 /** What follows the changes. */

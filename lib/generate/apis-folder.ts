@@ -2,8 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
 import * as v from "valibot";
-import { decodeText, isObject } from "../values/json";
-import { printable } from "../values/printable";
+import { decodeText, isObject, printable } from "../values/json";
 import { codeOf, MARK } from "./classes";
 import { JSON_SYNTAX, literal } from "./code-text";
 import { describe, disagreementsOf } from "./described";

@@ -1,6 +1,5 @@
 // The only ways in which someone else's text gets into generated code: as a string, a key or a comment.
-import { isObject } from "../values/json";
-import { printable } from "../values/printable";
+import { isObject, printable } from "../values/json";
 
 export const WIDTH = 120;
 const LONGEST_DESCRIPTION = 600;

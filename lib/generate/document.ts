@@ -5,8 +5,7 @@ import { readFileSync, statSync } from "node:fs";
 import { CORE_SCHEMA, load, Type, YAMLException } from "js-yaml";
 import { parse } from "lossless-json";
 import { valueAt } from "../values/field-path";
-import { isObject, type Json, type JsonObject } from "../values/json";
-import { printable } from "../values/printable";
+import { isObject, type Json, type JsonObject, printable } from "../values/json";
 
 const MEGABYTES = 32;
 const MOST_BYTES = MEGABYTES * 1024 * 1024;

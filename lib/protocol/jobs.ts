@@ -4,7 +4,7 @@ import { SecretRefSchema, WriteOnlySchema } from "../state/secret-ref";
 import { DestroyConfigSchema, ScriptStepSchema } from "../state/step";
 import { TrackedSchema } from "../state/tracked-values";
 import { encoded, JsonObjectSchema } from "../values/json";
-import { FoundSchema } from "./look-up";
+import { LookedUpSchema } from "./look-up";
 import { RelocationSchema } from "./manifest";
 
 /** A job is cut into numbered variables, because Linux refuses to start a process with one over 128 KiB. */
@@ -43,7 +43,7 @@ const update = v.object({
   sensitive: v.optional(encoded(JsonObjectSchema)),
   /** What `importFrom` says, which stands in for outputs that never reached state. */
   import: v.nullish(JsonObjectSchema),
-  found: FoundSchema,
+  found: LookedUpSchema,
 });
 
 /** What each provisioner and data source sends, by verb. `id` is the id of the object's create block. */

@@ -4,7 +4,7 @@ import { type Address, REPLACE_RISK } from "../state/addresses";
 import { EndpointSchema } from "../state/endpoint";
 import { NotesSchema } from "../state/saved-outputs";
 import { canonicalJson, encoded, type Json, type JsonObject, JsonObjectSchema, JsonSchema } from "../values/json";
-import { STATE_FILE_ADVICE } from "./files";
+import { STATE_FILE_ADVICE } from "./surroundings";
 import { RelocationSchema } from "./manifest";
 
 /** A field in which the API differs from what was last applied. It has no value if that is secret. */
@@ -45,7 +45,7 @@ export const NOT_FOUND = {
   accepted: [],
 } as const;
 
-export const FoundSchema = v.object({
+export const LookedUpSchema = v.object({
   /** The id of the create block, if the outputs of its object are known, or else if they are not. */
   recorded: v.optional(v.string(), ""),
   unrecorded: v.optional(v.string(), ""),
@@ -95,10 +95,15 @@ export const FoundSchema = v.object({
   /** What reads have shown since the last write. It reaches the next look-up through state, and changes no resource. */
   learnt: v.optional(v.pick(NotesSchema, ["unreturned", "hashes", "neverFound"])),
 });
-export type Found = v.InferOutput<typeof FoundSchema>;
+export type LookedUp = v.InferOutput<typeof LookedUpSchema>;
+
+/** A query's warnings, for `diff`. Beside them, `warnings` has the text that Terraform prints. */
+export const DiagnosticsSchema = v.object({
+  diagnostics: encoded(v.array(v.object({ resource: v.string(), code: v.string(), message: v.string() }))),
+});
 
 export const LookUpResultSchema = v.object({
-  objects: encoded(v.record(v.string(), FoundSchema)),
+  objects: encoded(v.record(v.string(), LookedUpSchema)),
   relocations: v.optional(encoded(v.array(RelocationSchema)), "[]"),
 });
 export const ImportCheckResultSchema = v.object({

@@ -1,25 +1,13 @@
 import * as v from "valibot";
-import { blockName } from "../state/addresses";
 import { BrokerSchema, TransportSchema } from "../state/broker";
-import { type Endpoint, pathOf } from "../state/endpoint";
-import { mapPaths, replaceParams } from "../state/paths";
-import type { ObjectRecord } from "../state/record";
+import type { Endpoint } from "../state/endpoint";
 import type { Notes } from "../state/saved-outputs";
 import { SecretRefSchema } from "../state/secret-ref";
-import type { StoredObject } from "../state/state";
-import {
-  type DestroyConfig,
-  DestroyConfigSchema,
-  RetrySchema,
-  ScriptStepSchema,
-  sendsNothing,
-  StepSchema,
-} from "../state/step";
+import { DestroyConfigSchema, RetrySchema, ScriptStepSchema, StepSchema } from "../state/step";
 import { INPUT_KEY, SECRET_KEY } from "../state/tracked-values";
 import { FORMAT } from "../state/upgrade";
 import { splitPath } from "../values/field-path";
-import { isObject, type Json, JsonObjectSchema, JsonSchema, toJson, toText } from "../values/json";
-import { asSegments, fitsPath } from "../values/placeholders";
+import { isObject, JsonObjectSchema, JsonSchema, toJson } from "../values/json";
 import { TypeSchemaSchema } from "../values/schema";
 
 const RuleSchema = v.variant("kind", [
@@ -164,14 +152,6 @@ export function emptyManifest(stack: string): Manifest {
   };
 }
 
-/**
- * Whether Terraform would drop an object in state without its destroy step. That takes a lock file that lacks it, and no
- * record, whose provider alias would stop the plan.
- */
-export function isUntracked({ bookkeeping }: Manifest, { id, state }: StoredObject): boolean {
-  return state === "unrecorded" && !bookkeeping.includes(blockName(id, "create"));
-}
-
 /** The outputs that no plan or log may show. */
 export function hiddenOutputs(entry: ManifestEntry | undefined, notes: Notes = {}): string[] {
   return [entry?.sensitive, entry?.sealed, notes.sensitive, notes.sealed].flatMap((names) => names ?? []);
@@ -188,19 +168,6 @@ export function comparedSecrets({ secrets, compare }: ManifestEntry): string[] {
   return Object.keys(secrets).filter((name) => needing.some(([path]) => splitPath(path)[0] === name));
 }
 
-/**
- * The destroy step for a recorded object. It is the current one, so that a fix needs no apply, unless that is written for
- * another kind of resource or another path than the record has.
- */
-export function destroyFor(entry: ManifestEntry | undefined, { destroy, access }: ObjectRecord): DestroyConfig {
-  if (entry?.destroy.step.kind !== destroy.step.kind) return destroy;
-  if (!access.endpoint || !entry.endpoint || sendsNothing(entry.destroy.step)) return entry.destroy;
-  const [inCode = "", recorded = ""] = [entry.endpoint, access.endpoint].map(
-    (endpoint) => pathOf(withKnownParams(endpoint), "destroy").pattern,
-  );
-  return mayComeTo(inCode, recorded) ? entry.destroy : { ...entry.destroy, step: destroy.step };
-}
-
 /** An object as messages name it. `recorded` is the name in its record, for one that has left the code. */
 export function objectName(manifest: Manifest, id: string, key?: string, recorded?: string): string {
   const name = manifest.resources[id]?.name ?? manifest.data[id]?.name ?? recorded ?? `${manifest.stack}/${id}`;
@@ -214,24 +181,6 @@ export function fixedKeys({ inputs, secrets, update, replaceOn, ignoreChanges }:
       .filter((name) => (update ? replaceOn.includes(name) : !ignoreChanges.includes(name)))
       .map((name) => prefix + name);
   return [...fixed(inputs, INPUT_KEY), ...fixed(secrets, SECRET_KEY)];
-}
-
-/** Whether a change of `id` is a rename, and not another object. */
-export function idMayChange({ endpoint, changing }: ManifestEntry): boolean {
-  return endpoint?.id !== undefined && changing.includes("id");
-}
-
-/** Whether create looks for an object of that name first. One that it patches is meant to be there. */
-export function looksFirst({ endpoint, create, read, ifExists }: ManifestEntry): boolean {
-  if (endpoint?.id === undefined || read === undefined) return false;
-  return ifExists === undefined ? create.kind === "http" && create.method !== "PATCH" : ifExists === "fail";
-}
-
-/** The same as `withParams`, for showing and comparing. A value that is unknown or unfit stays as it is. */
-export function withKnownParams(endpoint: Endpoint): Endpoint {
-  const fill = (value: Json, name: string, keepsSlashes: boolean): string =>
-    isKnown(value) && fitsPath(value, keepsSlashes) ? asSegments(value, name, keepsSlashes) : toText(value);
-  return mapPaths(endpoint, (path) => replaceParams(path, endpoint.params, fill));
 }
 
 /** Whether a text may be what one from the manifest comes to. */

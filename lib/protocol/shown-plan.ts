@@ -1,20 +1,24 @@
+import { createHash } from "node:crypto";
 import * as v from "valibot";
 import {
   type Address,
   BLOCK_TYPE,
+  blockName,
   type BlockRole,
   DIGESTS_VARIABLE,
   idOfBlock,
+  IMPORT_REASON,
   instanceAddress,
   LOOK_UP,
   QUERY_TYPE,
   queryName,
+  ROLES_OF_RESOURCE,
 } from "../state/addresses";
-import { IMPORT_REASON } from "../state/format";
 import { isRecordInput } from "../state/record";
 import { type StoredObject, StoredState } from "../state/state";
 import { valueAt } from "../values/field-path";
 import {
+  canonicalJson,
   encoded,
   isObject,
   type Json,
@@ -25,8 +29,8 @@ import {
   toJson,
   toText,
 } from "../values/json";
-import { type Found, foundKey, LookUpResultSchema, type PlannedImport } from "./look-up";
-import type { Relocation } from "./manifest";
+import { DiagnosticsSchema, foundKey, type LookedUp, LookUpResultSchema, type PlannedImport } from "./look-up";
+import { type Manifest, objectName, type Relocation } from "./manifest";
 
 const AttributesSchema = v.nullish(v.looseObject({ id: v.nullish(JsonSchema) }));
 const instance = { mode: v.string(), type: v.string(), name: v.string(), index: v.optional(v.unknown()) };
@@ -102,11 +106,11 @@ export class ShownPlan {
   /** Whether planning failed. The engine saves what it had planned until then. */
   readonly hasFailed: boolean;
   /** What our data sources warn of. */
-  readonly warnings: readonly string[];
+  readonly warnings: v.InferOutput<typeof DiagnosticsSchema>["diagnostics"];
   /** The objects that enter state with `importFrom`, or that may. */
   readonly imports: readonly PlannedImport[];
   /** What the look-up said, by its key for each object. */
-  readonly lookedUp: Readonly<Record<string, Found>>;
+  readonly lookedUp: Readonly<Record<string, LookedUp>>;
   /** By resource, of the steps that it was made with. */
   readonly digests?: JsonObject;
   /** Undefined if it has no look-up. */
@@ -132,8 +136,8 @@ export class ShownPlan {
       .filter(
         ({ type, name }) => type === QUERY_TYPE && (name === LOOK_UP || name.endsWith(queryName("", "importCheck"))),
       )
-      .flatMap(({ values }) => toText(valueAt(values?.result as Json | undefined, ["warnings"]) ?? "").split("\n"))
-      .filter(Boolean);
+      .map(({ values }) => v.safeParse(DiagnosticsSchema, values?.result))
+      .flatMap((parsed) => (parsed.success ? parsed.output.diagnostics : []));
     const blocks = prior
       .filter(({ type, deposed_key }) => type === BLOCK_TYPE && deposed_key === undefined)
       .map(({ name, index, tainted = false, values }) => ({
@@ -174,7 +178,7 @@ export class ShownPlan {
   }
 
   /** What the look-up said of an object. */
-  found(id: string, key: string | undefined): Found | undefined {
+  found(id: string, key: string | undefined): LookedUp | undefined {
     return this.lookedUp[foundKey(id, key)];
   }
 
@@ -194,4 +198,35 @@ export class ShownPlan {
     const values = parseJson(reason.slice(IMPORT_REASON.length));
     return isObject(values) ? [{ id, key, values }] : [];
   }
+}
+
+// A saved plan has the configuration of its own synth, and the agent has the steps of the last. A file of configuration
+// with digests of the steps tells when the two differ. It is not in cdk.tf.json, so snapshots stay free of hashes.
+
+export const DIGESTS_FILE = "scripted.tf.json";
+
+function digestsOf({ resources, forgotten }: Manifest): Record<string, string> {
+  const ids = new Set([...Object.keys(resources), ...forgotten.map(({ id }) => id)]);
+  const digestOf = (id: string): string =>
+    createHash("sha256")
+      .update(canonicalJson([resources[id]?.digest, forgotten.filter((address) => address.id === id)]))
+      .digest("hex")
+      .slice(0, 8);
+  return Object.fromEntries([...ids].map((id) => [id, digestOf(id)]));
+}
+
+export function digestsFile(manifest: Manifest): string {
+  const variable = { description: "Written by cdktf-scripted. Do not set it.", default: toJson(digestsOf(manifest)) };
+  return `${toJson({ variable: { [DIGESTS_VARIABLE]: variable } })}\n`;
+}
+
+/** The name of a resource that the plan changes, and that the manifest has other steps for. */
+export function outdatedIn({ digests, changes }: ShownPlan, manifest: Manifest): string | undefined {
+  if (!digests) return undefined;
+  const now = digestsOf(manifest);
+  const changed = new Set(changes.filter((change) => actionOf(change) !== "no-op").map(({ name }) => name));
+  const id = Object.keys({ ...digests, ...now }).find(
+    (one) => digests[one] !== now[one] && ROLES_OF_RESOURCE.some((role) => changed.has(blockName(one, role))),
+  );
+  return id && objectName(manifest, id);
 }

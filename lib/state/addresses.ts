@@ -1,4 +1,5 @@
 // The names of our blocks. State is found by them, so none may change.
+import type { Json } from "../values/json";
 
 const SUFFIXES = {
   /** Holds all that destroy needs, and runs it. */
@@ -96,4 +97,31 @@ export interface Address {
 
 export function isAt(a: Address, b: Address): boolean {
   return a.id === b.id && a.key === b.key;
+}
+
+// Texts that stand in state and in a stack's folder, and so may not change.
+
+/** In a stack's folder: what steps have done that state may not hold yet. */
+export const PENDING_FOLDER = "scripted-handoff";
+
+/** Terraform prints a string that starts like JSON over many lines. After this it prints one, and it is still JSON. */
+export const ONE_LINE = " ";
+
+/** How the input of a create block starts if it was made with `importFrom`. The values follow, as JSON. */
+export const IMPORT_REASON = "import of the existing object ";
+
+/** In the input of a create block that was written anew for the same object: the key of the id that the first one had. */
+export const REWRITTEN_FROM = "same_object_as";
+
+/** One instance of a `terraform_data` in the root module. */
+export interface StoredBlock {
+  readonly name: string;
+  readonly key?: string;
+  readonly id: string;
+  readonly tainted: boolean;
+  readonly createsBeforeDestroy?: boolean;
+  /** Whether one of its attributes is sensitive as a whole. */
+  readonly isSensitive?: boolean;
+  readonly input: Json;
+  readonly triggers: Json;
 }

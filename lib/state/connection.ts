@@ -13,5 +13,10 @@ export const ConnectionSchema = v.object({
   transport: v.optional(TransportSchema),
   /** The secrets that read compares. */
   secrets: v.optional(v.record(v.string(), WriteOnlySchema)),
+  /** Never in state: `formerBaseUrls` has brought it from there, and nothing has found it at the new address yet. */
+  movedFrom: v.optional(v.string()),
 });
 export type Connection = v.InferOutput<typeof ConnectionSchema>;
+
+/** The part of a connection, or of the code, that only a driver can interpret. */
+export type Settings = Pick<Connection, "endpoint" | "env">;

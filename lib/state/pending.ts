@@ -1,7 +1,10 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import * as v from "valibot";
-import { encoded, JsonObjectSchema } from "../values/json";
+import { encoded, type JsonObject, JsonObjectSchema } from "../values/json";
+import { PENDING_FOLDER } from "./addresses";
 import { RecordSchema } from "./record";
-import { SavedOutputsSchema, withSensitive } from "./saved-outputs";
+import { type SavedOutputs, SavedOutputsSchema, withSensitive } from "./saved-outputs";
 import { upgradedRecord } from "./upgrade";
 
 /** What became of a create, as far as its folder knows. */
@@ -38,7 +41,7 @@ export const PendingSchema = v.pipe(
     mayBeTheirs: v.optional(v.boolean()),
     /** Of a deleted object: state has been seen without it. */
     isSaved: v.optional(v.boolean()),
-    /** What a plan should say of it that starts no agent. */
+    /** What Terraform prints of it in a plan that starts no agent. */
     warning: v.optional(v.string()),
   }),
   v.transform(({ known, sensitive, ...pending }) => {
@@ -74,4 +77,80 @@ export function isRecordable(status: PendingStatus | undefined): boolean {
 /** The file that brings on the block which runs create again. */
 export function againFile(id: string): string {
   return id + AGAIN_EXTENSION;
+}
+
+export type PendingEntry = readonly [id: string, pending: PendingObject];
+
+/** An update that its record may not show yet. It has no outputs while it is in doubt. */
+export interface PendingUpdate {
+  readonly id: string;
+  readonly step: string;
+  readonly outputs?: SavedOutputs;
+  readonly fields?: JsonObject;
+}
+
+/** What a stack's folder says of the object of one create block. It is only a hint, as a folder may be stale. */
+export interface FolderNotes {
+  read(id: string): PendingObject | undefined;
+  /** Whether the step of a key has failed, where its block could not. */
+  hasFailed(id: string): boolean;
+  updates(id: string): PendingUpdate[];
+}
+
+/** Reads what steps have done that state may not hold yet, by the id of the object's create block. */
+export class PendingFolder implements FolderNotes {
+  readonly path: string;
+
+  constructor(stackFolder: string) {
+    this.path = join(stackFolder, PENDING_FOLDER);
+  }
+
+  pathOf(id: string, extension = PENDING_EXTENSION): string {
+    return join(this.path, encodeURIComponent(id) + extension);
+  }
+
+  /** A file that cannot be read is no hint. */
+  read(id: string): PendingObject | undefined {
+    return this.parse(this.pathOf(id), PendingSchema);
+  }
+
+  list(): PendingEntry[] {
+    return this.names(PENDING_EXTENSION).flatMap((id): PendingEntry[] => {
+      const pending = this.read(id);
+      return pending ? [[id, pending]] : [];
+    });
+  }
+
+  /** The files that are damaged, or from a later version. */
+  unreadable(): string[] {
+    return this.names(PENDING_EXTENSION)
+      .filter((id) => !this.read(id))
+      .map((id) => this.pathOf(id));
+  }
+
+  updates(id?: string): PendingUpdate[] {
+    return this.names(UPDATE_EXTENSION)
+      .map((name) => name.split("."))
+      .filter(([itsId]) => id === undefined || itsId === id)
+      .map(([itsId = "", step = ""]) => ({
+        id: itsId,
+        step,
+        ...this.parse(this.pathOf(`${itsId}.${step}`, UPDATE_EXTENSION), UpdateResultSchema),
+      }));
+  }
+
+  hasFailed(id: string): boolean {
+    return existsSync(this.pathOf(id, FAILURE_EXTENSION));
+  }
+
+  /** The names of the files with an extension, without it. */
+  names(extension: string): string[] {
+    const all = existsSync(this.path) ? readdirSync(this.path) : [];
+    return all.filter((name) => name.endsWith(extension)).map((name) => name.slice(0, -extension.length));
+  }
+
+  private parse<T>(path: string, schema: v.GenericSchema<unknown, T>): T | undefined {
+    const parsed = existsSync(path) ? v.safeParse(encoded(schema), readFileSync(path, "utf8")) : undefined;
+    return parsed?.success ? parsed.output : undefined;
+  }
 }

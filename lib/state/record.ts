@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { encoded, isObject, type JsonObject, JsonObjectSchema, toJson } from "../values/json";
+import { ONE_LINE } from "./addresses";
 import { ConnectionSchema } from "./connection";
-import { ONE_LINE } from "./format";
 import { SavedOutputsSchema } from "./saved-outputs";
 import { DestroyConfigSchema } from "./step";
 import { FORMAT } from "./upgrade";

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { encoded, type JsonObject, JsonObjectSchema, pick, toAsciiJson } from "../values/json";
-import { ONE_LINE } from "./format";
+import { ONE_LINE } from "./addresses";
 
 const names = v.optional(v.array(v.string()));
 

@@ -1,9 +1,19 @@
 import * as v from "valibot";
 import { valueAt } from "../values/field-path";
 import { encoded, isObject, type Json, type JsonObject, parseJson, toText } from "../values/json";
-import { type Address, BLOCK_TYPE, type BlockRole, idOfBlock, instanceAddress, LOOK_UP, QUERY_TYPE } from "./addresses";
-import { IMPORT_REASON, REWRITTEN_FROM } from "./format";
+import {
+  type Address,
+  BLOCK_TYPE,
+  type BlockRole,
+  idOfBlock,
+  instanceAddress,
+  LOOK_UP,
+  QUERY_TYPE,
+  REWRITTEN_FROM,
+  type StoredBlock,
+} from "./addresses";
 import { isRecordInput, type ObjectRecord, RecordSchema } from "./record";
+import { type SavedOutputs, withSensitive } from "./saved-outputs";
 import { type Tracked, TrackedSchema } from "./tracked-values";
 import { isFormerMarker, upgradedBlocks } from "./upgrade";
 
@@ -29,19 +39,6 @@ const CreateTriggersSchema = v.object({
     v.check((values) => "format" in values),
   ),
 });
-
-/** One instance of a `terraform_data` in the root module. */
-export interface StoredBlock {
-  readonly name: string;
-  readonly key?: string;
-  readonly id: string;
-  readonly tainted: boolean;
-  readonly createsBeforeDestroy?: boolean;
-  /** Whether one of its attributes is sensitive as a whole. */
-  readonly isSensitive?: boolean;
-  readonly input: Json;
-  readonly triggers: Json;
-}
 
 /** What state can say of an object. */
 export type ObjectState =
@@ -188,10 +185,15 @@ export class StoredState {
   }
 }
 
-/** Whether it was made with `importFrom`, and has no record yet. */
-export function isUnfinishedImport({ state, block }: StoredObject): boolean {
-  const reason = block("create")?.input;
-  return state === "unrecorded" && typeof reason === "string" && reason.startsWith(IMPORT_REASON);
+/** What an object's create block has in its triggers for where it was made. */
+export function placeAtCreate({ block }: StoredObject): Json | undefined {
+  return parseJson(toText(valueAt(block("create")?.triggers, ["place"]) ?? null));
+}
+
+/** An object's recorded outputs, with the sensitive ones. */
+export function recordedOutputsOf(object: StoredObject): SavedOutputs | undefined {
+  const outputs = object.record?.outputs;
+  return outputs ? withSensitive(outputs, sensitiveOutputsOf(object)) : undefined;
 }
 
 /** What an object's block for sensitive outputs holds. */

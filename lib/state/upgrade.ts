@@ -2,9 +2,8 @@
 import * as v from "valibot";
 import { valueAt } from "../values/field-path";
 import { isObject, type Json, type JsonObject, toJson, toText } from "../values/json";
-import { BLOCK_TYPE } from "./addresses";
+import { BLOCK_TYPE, type StoredBlock } from "./addresses";
 import { encodeOutputs, type Notes, SavedOutputsSchema } from "./saved-outputs";
-import type { StoredBlock } from "./state";
 import { fromTracked, TrackedSchema, type Values } from "./tracked-values";
 
 /** The version of records, pending files and the lock file. Raising it needs an upgrade here, and a fixture. */

@@ -8,13 +8,13 @@ import { isWindows, NEEDS_WSL, PRIVATE_OUTPUT, readManifest, waitUntil } from ".
 import { PlannedStack } from "../diff/planned-stack";
 import { readDiff } from "../diff/read-diff";
 import { type Diff, plainDiff } from "../diff/types";
-import { MANIFEST_FILE } from "../protocol/files";
-import { FORGET } from "../protocol/forget";
+import { MANIFEST_FILE } from "../protocol/surroundings";
+import { FORGET } from "../protocol/surroundings";
 import { emptyManifest } from "../protocol/manifest";
-import { findProject } from "../protocol/project";
+import { findProject } from "../protocol/surroundings";
 import { actionOf, ShownPlan } from "../protocol/shown-plan";
 import { LOCK_FILE } from "../state/lock-file";
-import { PendingFolder } from "../state/pending-folder";
+import { PendingFolder } from "../state/pending";
 import { LOCK_FILE_CONTEXT } from "../synth/stack/project";
 import { elementsOf } from "../synth/terraform/elements";
 import { jsonIn, mapValues, toJson } from "../values/json";

@@ -10,7 +10,13 @@ export {
 } from "./deployment";
 export { matchers } from "./matchers";
 export { requestsOf, type SentRequest, type SentRequests } from "./rest-requests";
-export { runScript, type RunScriptOptions, type ScriptResult, type StepOptions } from "./run-script";
-export { runStep, type RunStepOptions } from "./run-step";
+export {
+  runScript,
+  type RunScriptOptions,
+  runStep,
+  type RunStepOptions,
+  type ScriptResult,
+  type StepOptions,
+} from "./trials";
 export { snapshot, type SnapshotOptions } from "./snapshot";
 export { TokenServer, type TokenServerOptions } from "./token-server";

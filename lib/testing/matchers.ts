@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { Redactor, wholeForms } from "../agent";
+import { codeOf } from "../core/diagnostics";
 import { unzip } from "./unzip";
 
 type Place = [name: string, content: Buffer];
@@ -14,12 +15,22 @@ function filesIn(folder: string): string[] {
   });
 }
 
+/** The agent tidies its files for a moment after the engine has ended. */
+function contentOf(path: string): Buffer {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return Buffer.alloc(0);
+    throw error;
+  }
+}
+
 function placesIn(subject: unknown): Place[] {
   if (typeof subject === "string") return [["the text", Buffer.from(subject)]];
   const { folder, transcript = "" } = (subject ?? {}) as { folder?: string; transcript?: string };
   if (folder === undefined) throw new Error("toContainSecret takes a Deployment, a { folder } or a text.");
   const files = filesIn(folder).flatMap((path): Place[] => {
-    const [name, content] = [relative(folder, path), readFileSync(path)];
+    const [name, content] = [relative(folder, path), contentOf(path)];
     // A saved plan is a zip file.
     if (content.subarray(0, 4).toString("latin1") !== "PK\x03\x04") return [[name, content]];
     return Object.entries(unzip(content)).map(([entry, bytes]) => [`${name} (${entry})`, Buffer.from(bytes)]);

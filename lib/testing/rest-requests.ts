@@ -3,12 +3,12 @@ import { buildRequest, trialRequest } from "../agent";
 import type { ManagedResource } from "../constructs/resources/managed-resource";
 import type { OutputTypes } from "../constructs/values/output";
 import { requestOf } from "../state/endpoint";
-import { mapPaths, replaceParams } from "../state/paths";
+import { mapPaths, replaceParams } from "../state/endpoint";
 import type { StepName } from "../state/step";
 import { type Json, mapValues, toText } from "../values/json";
 import { asSegments } from "../values/placeholders";
 import { withReferencesResolved } from "./snapshot";
-import { type StepOptions, trialOf } from "./run-script";
+import { type StepOptions, trialOf } from "./trials";
 
 /** A request as it would be sent, less its token. A Terraform reference in it stands as `${...}`. */
 export interface SentRequest {

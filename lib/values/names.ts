@@ -1,4 +1,5 @@
 // What the name of an API's field says of it.
+import { isObject, type Json } from "./json";
 
 /** The one list of credentials' names, by their last words. Synth, the agent and the generator all go by it. */
 const SECRET =
@@ -21,3 +22,34 @@ export function wordsOf(name: string): readonly string[] {
 export function isSecretName(name: string): boolean {
   return SECRET.test(wordsOf(name).join(" "));
 }
+
+/** Whether a key in a reply can be shown. Any other could itself be a credential. */
+export function isFieldName(key: string): boolean {
+  return /^[A-Za-z_]{1,24}\d?$/.test(key);
+}
+
+/** The names of the fields in a reply, for a message. */
+export function fieldNames(reply: Json | undefined): string {
+  return Object.keys(isObject(reply) ? reply : {})
+    .filter(isFieldName)
+    .slice(0, 24)
+    .join(", ");
+}
+
+/** The fields in which servers explain themselves. The rest of a reply may hold a secret that we cannot know. */
+export const REASONS = [
+  "error",
+  "error_description",
+  "errors",
+  "errorMessage",
+  "errorMessages",
+  "errorSummary",
+  "errorCauses",
+  "error_message",
+  "message",
+  "Message",
+  "msg",
+  "title",
+  "detail",
+  "reason",
+];

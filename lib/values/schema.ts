@@ -37,6 +37,18 @@ function kindOf(value: Json): string {
   return isNumber(value) ? "number" : typeof value;
 }
 
+/** Undefined unless the value is the object or list that the schema wants. */
+function validateWithin(value: Json, schema: TypeSchema, path: string, problems: string[]): Json | undefined {
+  const below = (key: string | number): string => (path === "" ? String(key) : `${path}.${key}`);
+  if (schema.kind === "object" && isObject(value))
+    return mapValues(schema.fields, (field, key) => validate(valueAt(value, [key]), field, below(key), problems));
+  if (schema.kind === "map" && isObject(value))
+    return mapValues(value, (item, key) => validate(item, schema.of, below(key), problems));
+  if ((schema.kind === "list" || schema.kind === "set") && Array.isArray(value))
+    return value.map((item, index) => validate(item, schema.of, below(index), problems));
+  return undefined;
+}
+
 /**
  * Keeps only what the schema declares, with defaults filled in. Each type error is added to `problems`, by path and never by
  * value.
@@ -46,16 +58,8 @@ export function validate(value: Json | undefined, schema: TypeSchema, path: stri
     if (!schema.optional) problems.push(`"${path}" is missing`);
     return schema.default ?? null;
   }
-  const below = (key: string | number): string => (path === "" ? String(key) : `${path}.${key}`);
-  if (schema.kind === "object" && isObject(value)) {
-    return mapValues(schema.fields, (field, key) => validate(valueAt(value, [key]), field, below(key), problems));
-  }
-  if (schema.kind === "map" && isObject(value)) {
-    return mapValues(value, (item, key) => validate(item, schema.of, below(key), problems));
-  }
-  if ((schema.kind === "list" || schema.kind === "set") && Array.isArray(value)) {
-    return value.map((item, index) => validate(item, schema.of, below(index), problems));
-  }
+  const nested = validateWithin(value, schema, path, problems);
+  if (nested) return nested;
   if (schema.kind === "json" || schema.kind === kindOf(value)) return value;
   problems.push(`"${path}" has type ${kindOf(value)}, not ${describeType(schema)}`);
   // A misplaced object or list may hold anything. A scalar is kept, since it can still name the object to roll back.

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { constructIds } from "../../lib/cli/construct-ids";
+import { constructIds } from "../../lib/cli/adopt";
 
 test("a construct id is the object's name, with its id where that is taken or shared", () => {
   const names = ["Good First Issue", "Café/été", "2024", "日本語", "auth", "Bug", "bug", "bug_create"];

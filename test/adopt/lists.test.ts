@@ -1,6 +1,7 @@
 import { Compare, RestApi, Secret } from "cdktf-scripted";
 import { survey } from "../../lib/agent";
 import type { ListOptions } from "../../lib/drivers/rest/adopt/listing";
+import { REST } from "../../lib/drivers/rest/kind";
 import { emptyManifest } from "../../lib/protocol/manifest";
 import type { ObjectRecord } from "../../lib/state/record";
 import { type Answer, serve } from "../support/http";
@@ -18,7 +19,7 @@ async function found(props: object, replies: Record<string, unknown>, options: L
     ...options,
     project,
     manifest: emptyManifest("prod"),
-    entry,
+    entry: { ...entry, kind: REST },
     record,
     isHeld: ({ id }) => id === "1",
   });

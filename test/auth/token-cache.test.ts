@@ -1,4 +1,4 @@
-import { UserError, TransientError } from "../../lib/core/errors";
+import { UserError, TransientError } from "../../lib/core/diagnostics";
 import { Redactor } from "../../lib/runtime/redaction/redactor";
 import { TokenCache } from "../../lib/runtime/auth/token-cache";
 import type { LoginResult } from "../../lib/runtime/auth/replies";

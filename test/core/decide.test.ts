@@ -6,7 +6,7 @@ import {
   onFailedCreate,
   onPendingFile,
   type PendingFacts,
-} from "../../lib/core/decide";
+} from "../../lib/core/ownership/decide";
 import { PENDING_STATUSES } from "../../lib/state/pending";
 
 function everyCase(...names: string[]) {

@@ -1,5 +1,11 @@
-import { identityOf, same } from "../../lib/core/identity";
-import { UNKNOWN } from "../../lib/protocol/manifest";
+import { withKinds } from "../../lib/core/driver";
+import { identityOf as identityIn, same } from "../../lib/core/ownership/identity";
+import { kindOf } from "../../lib/drivers/kinds";
+import { emptyManifest, UNKNOWN } from "../../lib/protocol/manifest";
+
+const code = { create: { kind: "script" }, changing: ["seen"], replaceOn: ["kind"] } as never;
+const stack = withKinds({ ...emptyManifest("prod"), resources: { a: code, b: code } }, kindOf);
+const identityOf = identityIn.bind(undefined, stack);
 
 const login = (name: string) => [
   { name: `prod/${name}`, source: { kind: "secret", secret: { $secret: "env", name } } },
@@ -55,18 +61,22 @@ function script(
   const step = { kind: "script", interpreter: ["sh"], main: "s", args: [], files: { s: text } };
   const outputs = { values, notes: { importFrom: imported ? values : undefined } };
   const record = { access: { brokers: [] }, inputs: { kind: "hooks", size: 1, ...inputs }, destroy: { step }, outputs };
-  return identityOf({ id }, record as never, ["seen"]);
+  return identityOf({ id }, record as never);
 }
 
 test.each<[string, string, object]>([
   ["yes", "b", { imported: true }],
-  ["yes", "b", { imported: true, inputs: { size: 2 }, values: { id: "1", seen: "later" } }],
-  ["yes", "a", { inputs: { size: 2 } }],
+  ["yes", "b", { imported: true, values: { id: "1", seen: "later" } }],
+  ["yes", "a", {}],
+  ["likely", "b", { imported: true, inputs: { size: 2 } }],
+  ["likely", "a", { inputs: { size: 2 } }],
+  ["likely", "a", { inputs: { kind: "labels" } }],
+  ["maybe", "a", { inputs: { size: 2 }, values: {} }],
   ["no", "b", { imported: true, values: { id: "2" } }],
   ["maybe", "b", {}],
   ["maybe", "b", { imported: true, text: "rmdir $OUTPUT_ID" }],
   ["maybe", "b", { imported: true, inputs: { kind: "labels" } }],
-  ["maybe", "a", { inputs: { kind: "labels" } }],
+
   ["maybe", "b", { imported: true, values: { other: "1" } }],
 ])("scripts: %s for resource %s with %j", (answer, id, other) => {
   expect(same(script("a", { values: { id: "1", seen: "first" } }), script(id, other))).toBe(answer);
@@ -78,3 +88,11 @@ test("a script and a request are never surely one object", () => {
     "no",
   ]);
 });
+
+test.each(["rm $OUTPUT_ID", "rm $OUTPUT_ID # was $INPUT_SIZE", 'rm "$(printenv INPUT_"$which")"'])(
+  "what a script says does not change the answer: %s",
+  (text) => {
+    const imported = (inputs: object) => same(script("a", { text }), script("b", { text, inputs, imported: true }));
+    expect([imported({}), imported({ size: 2 }), imported({ kind: "labels" })]).toEqual(["yes", "likely", "maybe"]);
+  },
+);

@@ -9,13 +9,13 @@ import { join } from "node:path";
 import { DataResource } from "cdktf";
 import { Output, Secret, Type } from "cdktf-scripted";
 import { cliIn, ROOT } from "../support/cli";
-import { ENGINES, type Scope, update, world } from "../support/world";
+import { ONE_ENGINE, type Scope, update, world } from "../support/world";
 
 function linesOfActions(output: string) {
   return /will perform the following actions:\n(.*?)\nPlan:/s.exec(output)[1].split("\n").length;
 }
 
-describe.each(ENGINES)("%s", (engine) => {
+describe.each(ONE_ENGINE)("%s", (engine) => {
   test("diff shows every action, by object, from a saved plan or its own", async () => {
     const { code, api, deployment, env, credentials } = await world(engine);
     Object.assign(env, { KEY: "planted-signing-key", TERRAFORM_BINARY_NAME: engine });

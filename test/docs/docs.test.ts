@@ -3,7 +3,7 @@ import { basename, dirname, join } from "node:path";
 import * as library from "cdktf-scripted";
 import * as kit from "cdktf-scripted/testing";
 import ts from "typescript";
-import { ERROR_CODES } from "../../lib/protocol/error-codes";
+import { ERROR_CODES } from "../../lib/core/diagnostics";
 import { CELLS, excuseOf } from "../matrix/cells";
 import { ROOT } from "../support/cli";
 import { typeErrors } from "../support/compile";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
-import { Comparison } from "../../lib/runtime/drift/differences";
-import { fitsMask, hidesAll } from "../../lib/runtime/redaction/masks";
+import { Comparison } from "../../lib/core/drift/comparison";
+import { fitsMask, hidesAll } from "../../lib/values/masks";
 import { awkwardJson, SEED } from "../support/awkward";
 
 const digits = fc.stringMatching(/^[0-9+.()[\]\\$^]{3,20}$/);

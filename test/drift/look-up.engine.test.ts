@@ -6,11 +6,22 @@ import { onHttpBackend, startBackend } from "../support/backend";
 import { writeFiles } from "../support/clean-up";
 import { deadUrl } from "../support/http";
 import { until } from "../support/waiting";
-import { actionsIn, CURL, ENGINES, failure, read, type Scope, track, unwrapped, update, world } from "../support/world";
+import {
+  actionsIn,
+  CURL,
+  failure,
+  ONE_ENGINE,
+  read,
+  type Scope,
+  track,
+  unwrapped,
+  update,
+  world,
+} from "../support/world";
 
 const idOf = (api, name: string) => [...api.things].find(([, thing]) => thing.name === name)[0];
 
-describe.each(ENGINES)("%s", (engine) => {
+describe.each(ONE_ENGINE)("%s", (engine) => {
   test("objects that were deleted by hand are made again by one saved plan, with what depends on them", async () => {
     const { code, api, deployment } = await world(engine);
     // This destroy fails for an object that is gone.

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { fromArgv, fromLine } from "../../lib/runtime/engine/command-line";
 import { Engine } from "../../lib/runtime/engine/engine";
-import { UserError } from "../../lib/core/errors";
+import { UserError } from "../../lib/core/diagnostics";
 import { scratchFolder, writeFiles } from "../support/clean-up";
 
 const STACK = "cdktf.out/stacks/prod";

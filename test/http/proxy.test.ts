@@ -98,7 +98,7 @@ test("a proxy may itself be behind TLS", async () => {
   const env = { HTTPS_PROXY: `https://${(await httpProxy(port, { tls })).address}` };
   expect((await ask(API, { caFile, env: { ...env, SSL_CERT_FILE: tls.certFile } })).status).toBe(200);
   expect(await errorOf(ask(API, { caFile, env }))).toMatchObject({
-    code: "proxy",
+    code: "network",
     message: expect.stringContaining("SELF_SIGNED"),
   });
 });
@@ -136,7 +136,7 @@ test.each<[string, string, (port: number) => Promise<{ address: string }>]>([
       ask(url, { method: "DELETE", allowHttp: true, env: { HTTPS_PROXY: proxy, HTTP_PROXY: proxy } }),
     );
     const isRetried = !/407|login/.test(cause);
-    expect([error instanceof NetworkError, error.code, mayHaveArrived(error)]).toEqual([isRetried, "proxy", false]);
+    expect([error instanceof NetworkError, error.code, mayHaveArrived(error)]).toEqual([isRetried, "network", false]);
     expect(error.message).toContain(`The proxy ${scheme}://${address} (HTTP`);
     expect(error.message).toContain(cause);
     expect(error.message).not.toContainSecret(PASSWORD);

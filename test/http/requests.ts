@@ -1,5 +1,5 @@
 import { type HttpRequest, send } from "../../lib/runtime/http/send";
-import type { UserError } from "../../lib/core/errors";
+import type { UserError } from "../../lib/core/diagnostics";
 import type { Transport } from "../../lib/state/broker";
 import { type HostOptions, newHost } from "../support/logins";
 

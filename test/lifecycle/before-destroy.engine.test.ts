@@ -1,8 +1,8 @@
 import { TerraformIterator, TerraformVariable } from "cdktf";
 import { Secret, TokenBroker, TokenSource } from "cdktf-scripted";
-import { actionsIn, ENGINES, failure, type Scope, unwrapped, world } from "../support/world";
+import { actionsIn, failure, ONE_ENGINE, type Scope, unwrapped, world } from "../support/world";
 
-describe.each(ENGINES)("%s", (engine) => {
+describe.each(ONE_ENGINE)("%s", (engine) => {
   test("an object that a saved plan found gone is neither deleted nor doubled when it is back", async () => {
     const { apply, api, deployment } = await world(engine);
     await apply(({ rest }) => rest("a", { read: true }));

@@ -1,4 +1,4 @@
-import { forgetSetting, isNamedIn } from "../../lib/protocol/forget";
+import { forgetSetting, isNamedIn } from "../../lib/protocol/surroundings";
 
 test.each([
   ["prod/a", "prod/a", true],

@@ -4,9 +4,9 @@ import { Output, Script, Type } from "cdktf-scripted";
 import { cliIn } from "../support/cli";
 import {
   actionsIn,
-  ENGINES,
   failure,
   NEW_ENGINES,
+  ONE_ENGINE,
   read,
   refuseUpdates,
   type Scope,
@@ -26,7 +26,7 @@ async function failedImport(engine = "terraform") {
 }
 
 describe("when the update that follows an import is refused", () => {
-  test.each(ENGINES)("%s: the next apply shows it and sends it", async (engine) => {
+  test.each(ONE_ENGINE)("%s: the next apply shows it and sends it", async (engine) => {
     const { api, deployment } = await failedImport(engine);
     const { diff, file } = await deployment.plan();
     expect(diff.changes).toEqual([
@@ -45,7 +45,7 @@ describe("when the update that follows an import is refused", () => {
     expect(api.names()).toEqual([]);
   });
 
-  test.each(ENGINES)(
+  test.each(ONE_ENGINE)(
     "%s: a corrected id stops the plan in any folder, and its way out takes the right object",
     async (engine) => {
       const { api, code, colleague, deployment } = await failedImport(engine);

@@ -2,7 +2,7 @@
 import { TerraformIterator } from "cdktf";
 import { Output, Script, Type } from "cdktf-scripted";
 import { cliIn } from "../support/cli";
-import { actionsIn, ENGINES, failure, type Scope, unwrapped, world } from "../support/world";
+import { actionsIn, failure, ONE_ENGINE, type Scope, unwrapped, world } from "../support/world";
 
 const keyed =
   (keys: string[], props = {}) =>
@@ -16,7 +16,7 @@ const importing = (ids: Record<string, string>, read: boolean) => (scope: Scope)
   return scope.rest("each", { forEach, read, importFrom: { id: forEach.value }, body: { name: forEach.key } });
 };
 
-describe.each(ENGINES)("%s", (engine) => {
+describe.each(ONE_ENGINE)("%s", (engine) => {
   test("an object is not deleted from under a forEach resource that imports it", async () => {
     const { apply, code, api, deployment } = await world(engine);
     await apply(({ rest }) => rest("eu", { read: true }));

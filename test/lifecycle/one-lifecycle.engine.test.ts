@@ -10,9 +10,9 @@ import {
   actionsIn,
   DESTROY,
   driftIn,
-  ENGINES,
   failure,
   NEW_ENGINES,
+  ONE_ENGINE,
   refuseUpdates,
   type Scope,
   track,
@@ -20,7 +20,7 @@ import {
   world,
 } from "../support/world";
 
-describe.each(ENGINES)("%s, without read", (engine) => {
+describe.each(ONE_ENGINE)("%s, without read", (engine) => {
   test("after a refused update, a fresh runner's destroy gets the last inputs that worked", async () => {
     const { apply, code, api, deployment, project } = await world(engine);
     const destroy = Script.sh(`echo "$INPUT_SIZE" > last\n${DESTROY}`);

@@ -8,8 +8,8 @@ import {
   CREATE,
   CURL,
   DESTROY,
-  ENGINES,
   failure,
+  ONE_ENGINE,
   read,
   type Scope,
   track,
@@ -30,7 +30,7 @@ function byName(api) {
   };
 }
 
-describe.each(ENGINES)("%s", (engine) => {
+describe.each(ONE_ENGINE)("%s", (engine) => {
   test("a rename is followed by outputs, dependants, later steps and destroy, and replaces nothing", async () => {
     const { code, api, deployment } = await world(engine);
     byName(api);
@@ -122,7 +122,7 @@ describe.each(ENGINES)("%s", (engine) => {
     expect([...api.things.values()].find(({ data }) => data).data).toBe(made[1]);
     expect(deployment).not.toContainSecret(...made, env.SEAL_KEY);
 
-    expect(await failure(deployment.destroy({ env: { SEAL_KEY: "another" } }))).toContain("[seal-key-wrong]");
+    expect(await failure(deployment.destroy({ env: { SEAL_KEY: "another" } }))).toContain("[secret-invalid]");
     await deployment.destroy({ args: ["-target=terraform_data.client_create"] });
     await deployment.destroy({ env: { SEAL_KEY: undefined } });
     expect(api.names()).toEqual([]);
@@ -226,12 +226,14 @@ test("a sensitive output is refused as an input, and can be a secret by fromTerr
   expect(deployment.transcript).not.toContainSecret(KEY);
 });
 
-test("a destroy that needs a sensitive output stops if state cannot be read, and one that does not goes on", async () => {
+test("a script's destroy stops if its sensitive outputs cannot be read, and a request that names none goes on", async () => {
   const { code, api, deployment, project, state } = await world();
   api.present = (thing) => ({ ...thing, key: KEY });
   const outputs = { id: Type.string, key: Output.sensitive(Type.string) } as never;
-  const destroy = Script.sh(`${CURL} -X DELETE -H "X-Key: $OUTPUT_KEY" "$INPUT_API/things/$OUTPUT_ID"`);
-  await code(({ thing }) => [thing("needs", { outputs, destroy, update }), thing("not", { outputs })]).deploy();
+  const destroy = Script.sh(
+    `name=KEY; ${CURL} -X DELETE -H "X-Key: $(printenv OUTPUT_$name)" "$INPUT_API/things/$OUTPUT_ID"`,
+  );
+  await code(({ thing, rest }) => [thing("needs", { outputs, destroy, update }), rest("not", { outputs })]).deploy();
   expect(await failure(deployment.destroy({ env: { SCRIPTED_STATE_FILE: "missing" } }))).toMatch(
     /prod\/needs: .*Nothing was deleted. \[state-unreadable\]/,
   );

@@ -4,7 +4,7 @@ import { NullProvider } from "@cdktf/provider-null/lib/provider";
 import { Resource as NullResource } from "@cdktf/provider-null/lib/resource";
 import { DataResource, TerraformIterator } from "cdktf";
 import { Script } from "cdktf-scripted";
-import { CREATE, ONE_ENGINE, failure, type Scope, track, update, world } from "../support/world";
+import { CREATE, failure, ONE_ENGINE, type Scope, track, update, world } from "../support/world";
 
 const ONLY_CREATE = { args: ["-target=terraform_data.a_create"] };
 

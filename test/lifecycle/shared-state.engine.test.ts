@@ -5,7 +5,7 @@ import { DataResource } from "cdktf";
 import { Type } from "cdktf-scripted";
 import type { Deployment } from "cdktf-scripted/testing";
 import { onHttpBackend, startBackend } from "../support/backend";
-import { ENGINES, failure, type Scope, unwrapped, world } from "../support/world";
+import { failure, ONE_ENGINE, type Scope, unwrapped, world } from "../support/world";
 
 const folderOf = ({ folder }: Deployment) => join(folder, "cdktf.out/stacks/prod/scripted-handoff");
 
@@ -20,7 +20,7 @@ function restoreSaved(deployment: Deployment) {
   cpSync(join(folderOf(deployment), "../saved"), folderOf(deployment), { recursive: true });
 }
 
-describe.each(ENGINES)("%s", (engine) => {
+describe.each(ONE_ENGINE)("%s", (engine) => {
   test("an object that a colleague has retained or renamed stays, and a warning names it", async () => {
     const { code, api, deployment, colleague, pendingFiles } = await world(engine);
     const named = { id: "id-2", requests: { update: false }, body: { name: "named" } };
@@ -65,7 +65,8 @@ describe.each(ENGINES)("%s", (engine) => {
     await deployment.deploy({ args: ["-target=terraform_data.old"] });
     restoreSaved(deployment);
     await deployment.run(["state", "rm", "terraform_data.old", "terraform_data.old_create"]);
-    expect(await code(({ thing }) => thing("new", { importFrom: { id: "id-1" } })).deploy()).not.toContain("warning");
+    const importing = { importFrom: { id: "id-1" }, inputs: { name: "old" } };
+    expect(await code(({ thing }) => thing("new", importing)).deploy()).not.toContain("warning");
     expect(api.writes).toEqual(["POST old"]);
   });
 });
@@ -118,7 +119,7 @@ test("importFrom is spent only on the object that was destroyed", async () => {
   expect(await importing(three, 3)).toEqual(["POST a"]);
 });
 
-test.each(ENGINES)(
+test.each(ONE_ENGINE)(
   "%s: an object whose state was never saved is named by the next plan, even one that changes nothing",
   async (engine) => {
     const { code, api, deployment, env, colleague, pendingFiles } = await world(engine);

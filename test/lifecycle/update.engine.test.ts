@@ -1,7 +1,7 @@
 import { DataResource, TerraformOutput } from "cdktf";
 import { Script, Secret, TokenBroker, TokenSource, Type } from "cdktf-scripted";
 import { writeFiles } from "../support/clean-up";
-import { UPDATE, CREATE, DESTROY, ONE_ENGINE, failure, track, UPDATE, update, world } from "../support/world";
+import { CREATE, DESTROY, failure, ONE_ENGINE, track, UPDATE, UPDATE, update, world } from "../support/world";
 
 describe.each(ONE_ENGINE)("%s", (engine) => {
   test("a changed input updates once, and only a replaceOn input replaces", async () => {

@@ -17,7 +17,17 @@ const NPM = {
   npm_config_update_notifier: "false",
 };
 /** All of the development packages that the build needs. The rest would take a minute to install in npm's clone. */
-const FOR_BUILD = ["@types/js-yaml", "@types/node", "cdktf", "constructs", "fflate", "js-yaml", "socks", "typescript"];
+const FOR_BUILD = [
+  "@types/js-yaml",
+  "@types/node",
+  "cdktf",
+  "constructs",
+  "fastq",
+  "fflate",
+  "js-yaml",
+  "socks",
+  "typescript",
+];
 const read = (name: string) => readFileSync(join(ROOT, name), "utf8");
 const [FOR_CDKTF, FOR_CDKTN] = read("README.md").match(/^npm install "\$PACKAGE".*/gm);
 

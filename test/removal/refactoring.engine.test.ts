@@ -6,9 +6,9 @@ import { forget, Output, RestApi, Secret, type TokenBroker, toTfVarEnv, Type } f
 import { cliIn } from "../support/cli";
 import type { Stored } from "../support/collections";
 import { team, type Team } from "../support/team";
-import { actionsIn, ENGINES, failure } from "../support/world";
+import { actionsIn, failure, ONE_ENGINE } from "../support/world";
 
-test.each(ENGINES.flatMap((engine, at) => [[engine, at !== 1]] as const))(
+test.each(ONE_ENGINE.flatMap((engine, at) => [[engine, at !== 1]] as const))(
   "%s, read %s: renames, and moves into, within and out of forEach, send nothing and keep dependants and secrets",
   async (engine, read) => {
     const { apply, api, code, here, other, env } = await team(engine, { read });

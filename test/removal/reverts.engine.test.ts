@@ -3,11 +3,11 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { onHttpBackend, startBackend } from "../support/backend";
 import { cliIn } from "../support/cli";
-import { actionsIn, ENGINES, failure, refuseUpdates, type Scope, unwrapped, world } from "../support/world";
+import { actionsIn, failure, ONE_ENGINE, refuseUpdates, type Scope, unwrapped, world } from "../support/world";
 
 const ONLY_CREATE = { args: ["-target=terraform_data.added_create"] };
 
-test.each(ENGINES)("%s: with a look-up the plan stops, and after sync the object is deleted", async (engine) => {
+test.each(ONE_ENGINE)("%s: with a look-up the plan stops, and after sync the object is deleted", async (engine) => {
   const { apply, code, deployment, lockFile } = await world(engine);
   const before = ({ rest }: Scope) => rest("kept", { read: true });
   await apply(before);

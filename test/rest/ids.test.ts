@@ -55,7 +55,7 @@ test("{+id} keeps slashes, also of a Location, and still refuses ..", async () =
   const object = await restObject(props, routes({ POST: [201, "", { location: "/files/a/b%20c" }], DELETE: [204] }));
   expect(await object.create()).toEqual({ id: "a/b c" });
   object.recorded({ id: "a/../../admin" });
-  expect(await failure(object.destroy())).toMatch(/Nothing was deleted. \[placeholder\]/);
+  expect(await failure(object.destroy())).toMatch(/Nothing was deleted. \[request-invalid\]/);
   object.recorded({ id: "a/b c" });
   await object.destroy();
   expect(object.takeRequests()).toEqual(["POST /things", "DELETE /files/a/b%20c"]);

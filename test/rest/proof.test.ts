@@ -1,7 +1,7 @@
 // What a reply proves. Each case is judged by what the server holds, or by whether the plan would act.
 import { Type } from "cdktf-scripted";
 import fc from "fast-check";
-import { withParams } from "../../lib/state/paths";
+import { withParams } from "../../lib/state/endpoint";
 import { fillPath } from "../../lib/values/placeholders";
 import { inTurn, restObject, routes } from "../support/agent";
 import { SEED } from "../support/awkward";

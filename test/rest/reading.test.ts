@@ -191,7 +191,7 @@ describe("find", () => {
   });
 
   test.each<[string, object, Record<string, Answer>, string]>([
-    ["two matches", { where: { name: "a" } }, { GET: [200, [ours, { id: 8, name: "a" }]] }, "several-matches"],
+    ["two matches", { where: { name: "a" } }, { GET: [200, [ours, { id: 8, name: "a" }]] }, "no-single-match"],
     ["a page that fails", {}, { "GET /things": [200, [], { link: "</things?page=2>; rel=next" }] }, "request-refused"],
     ["pages that go round", {}, { GET: [200, [], { link: '</things>; rel="next"' }] }, "reply-invalid"],
     ["no list", { in: "itmes" }, { GET: [200, { items: [ours] }] }, "reply-invalid"],

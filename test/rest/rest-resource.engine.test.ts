@@ -104,7 +104,7 @@ test("a proxy's 404 is no proof that an object is gone", async () => {
   env.HTTPS_PROXY = `http://127.0.0.1:${await listen(proxy)}`;
   env.NO_PROXY = env.no_proxy = "";
   await apply(webhook({ baseUrl: "https://api.corp.test", importFrom: { id: "7" }, retry: 1 }));
-  expect(await failure(deployment.destroy())).toMatch(/proxy.*127\.0\.0\.1.*\[proxy\]/);
+  expect(await failure(deployment.destroy())).toMatch(/proxy.*127\.0\.0\.1.*\[network\]/);
   expect(state()).toContain("scripted_format");
 });
 

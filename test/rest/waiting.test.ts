@@ -1,7 +1,7 @@
 import { Type } from "cdktf-scripted";
 import { PassThrough } from "node:stream";
-import { Agent } from "../../lib/runtime/steps/agent";
-import { perform } from "../../lib/runtime/steps/perform";
+import { agentOn } from "../support/agent";
+import { performWrite } from "../../lib/runtime/steps/perform";
 import { inTurn, restObject, routes, TOKEN } from "../support/agent";
 import { type Answer, serve } from "../support/http";
 import { newHost } from "../support/logins";
@@ -160,10 +160,10 @@ describe("a rate limit", () => {
       freeAt = Date.now() + SPACING;
       return [201, { id: "1" }];
     });
-    const caller = { agent: new Agent(newHost()), output: new PassThrough().resume() };
+    const caller = { agent: agentOn(newHost()), output: new PassThrough().resume() };
     const connection = { brokers: [], endpoint: { baseUrl: url, path: "/things" } };
     const create = () =>
-      perform(caller, {
+      performWrite(caller, {
         name: "a",
         step: "create",
         action: { kind: "http", method: "POST" },

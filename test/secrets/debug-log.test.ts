@@ -1,6 +1,6 @@
 import { Output, Secret, Type } from "cdktf-scripted";
 import fc from "fast-check";
-import { shapeOf } from "../../lib/runtime/steps/plain-values";
+import { shapeOf } from "../../lib/drivers/debug-log";
 import { inTurn, restObject, routes } from "../support/agent";
 import { SEED } from "../support/awkward";
 

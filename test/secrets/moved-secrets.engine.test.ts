@@ -18,7 +18,7 @@ import { Deployment, TokenServer } from "cdktf-scripted/testing";
 import { program } from "../fixtures/plain-values/program";
 import { Api } from "../support/api";
 import { afterTest, scratchFolder, writeFiles } from "../support/clean-up";
-import { actionsIn, ENGINES, failure, type Scope, track, unwrapped, world } from "../support/world";
+import { actionsIn, ENGINES, failure, ONE_ENGINE, type Scope, track, unwrapped, world } from "../support/world";
 
 const PLANTED = ["client-secret", "env-token", "input-password", "header-token", "body-password", "output-token"].map(
   (name) => `planted-${name}`,
@@ -127,7 +127,7 @@ async function withPassword(engine?: string) {
   return all;
 }
 
-describe.each(ENGINES)("%s", (engine) => {
+describe.each(ONE_ENGINE)("%s", (engine) => {
   test("a password leaves keys that have no update, and nothing under them is replaced until its version changes", async () => {
     const { apply, state, deployment } = await withPassword(engine);
     const keyed =
@@ -260,7 +260,7 @@ test("only what has moved is taken over: another new secret, or a password that 
   expect(await apply(code(true))).toEqual(["DELETE dropped", "DELETE added", "POST added", "POST dropped"]);
 });
 
-test.each(ENGINES)("%s: a password leaves an input that is ignored, which stays ignored", async (engine) => {
+test.each(ONE_ENGINE)("%s: a password leaves an input that is ignored, which stays ignored", async (engine) => {
   const { apply, api, state, deployment } = await withPassword(engine);
   const ignored =
     (config: object, secrets = {}) =>

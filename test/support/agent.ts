@@ -1,13 +1,14 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { RestResource, type RestResourceProps, TokenBroker, TokenSource } from "cdktf-scripted";
-import { Agent } from "../../lib/runtime/steps/agent";
-import { explain } from "../../lib/core/errors";
-import { Collector } from "../../lib/runtime/processes/output";
-import { Host } from "../../lib/runtime/processes/host";
-import { dispatch } from "../../lib/runtime/server/dispatch";
-import { Run } from "../../lib/runtime/lifecycle/run";
+import { explain, explain } from "../../lib/core/diagnostics";
 import { Engine } from "../../lib/runtime/engine/engine";
+import { openDrivers } from "../../lib/drivers";
+import { Run } from "../../lib/runtime/lifecycle/run";
+import { Host } from "../../lib/runtime/processes/host";
+import { Collector, Collector } from "../../lib/runtime/processes/output";
+import { dispatch } from "../../lib/runtime/server/dispatch";
+import { Agent } from "../../lib/runtime/steps/driver";
 import { FORMAT } from "../../lib/state/upgrade";
 import { StackSupport } from "../../lib/synth/stack/stack-support";
 import { gzipSync } from "node:zlib";
@@ -17,6 +18,8 @@ import { newStack } from "./synth";
 import { asksForRead } from "./world";
 
 export const TOKEN = "planted-access-token";
+
+export const agentOn = (host: Host) => new Agent(host, openDrivers(host, host.project));
 
 type Props = Partial<RestResourceProps<never>> | Record<string, unknown>;
 
@@ -60,12 +63,12 @@ export async function restObject(first: Props, answer: (request: Seen) => Answer
 
   /** One run of the agent, with one job. It rejects with the message that the user would see. */
   async function send(verb: string, job: object) {
-    const agent = new Agent(new Host(scratchFolder(), folder, env), folder);
+    const agent = agentOn(new Host(scratchFolder(), folder, env));
     const output = agent.host.redactor.stream();
     const said = output.pipe(new Collector(1 << 20));
     const { signal } = stop.controller;
     const caller = {
-      run: new Run(agent, code().manifest, new Engine("false", ["apply"], {})),
+      run: new Run(agent, folder, code().manifest, new Engine("false", ["apply"], {})),
       agent,
       resource: "a",
       output,

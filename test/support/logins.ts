@@ -3,11 +3,11 @@ import { TerraformStack } from "cdktf";
 import { TokenBroker, type TokenBrokerProps, TokenSource } from "cdktf-scripted";
 import { Deployment } from "cdktf-scripted/testing";
 import * as v from "valibot";
+import { explain } from "../../lib/core/diagnostics";
 import { StepTokens } from "../../lib/runtime/auth/step-tokens";
-import { Agent } from "../../lib/runtime/steps/agent";
-import { explain } from "../../lib/core/errors";
 import { Host } from "../../lib/runtime/processes/host";
-import { perform } from "../../lib/runtime/steps/perform";
+import { agentOn } from "./agent";
+import { performWrite } from "../../lib/runtime/steps/perform";
 import { type Broker, BrokerSchema } from "../../lib/state/broker";
 import type { Endpoint } from "../../lib/state/endpoint";
 import { isObject, type JsonObject } from "../../lib/values/json";
@@ -39,7 +39,7 @@ export function fromState(broker: unknown): Broker {
 export function brokerRun(source: TokenSource, { env, files, ...props }: LoginOptions = {}) {
   const host = newHost({ env, files });
   const broker = fromState({ name: "prod/auth", source: TokenSource.pack(source, host.project, "source"), ...props });
-  const agent = new Agent(host);
+  const agent = agentOn(host);
   const { caches } = agent;
   const cache = caches.of(broker);
   afterTest(() => caches.revoke());
@@ -47,7 +47,7 @@ export function brokerRun(source: TokenSource, { env, files, ...props }: LoginOp
   const open = () => StepTokens.open([cache]);
   /** The create step of a RestResource. */
   const create = (endpoint: Endpoint, inputs: JsonObject = {}) =>
-    perform(
+    performWrite(
       { agent, output: new PassThrough().resume() },
       {
         name: "prod/a",

@@ -1,5 +1,5 @@
 import { copyFileSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { type App, TerraformStack } from "cdktf";
 import {
   RestResource,
@@ -18,8 +18,10 @@ import { afterTest, scratchFolder } from "./clean-up";
 
 /** For what depends on the engine. */
 export const ENGINES = ["terraform-1.5.7", "terraform", "tofu"];
-/** For what depends on it only through what those tests pin. ALL_ENGINES=1 runs these on all three as well. */
-export const ONE_ENGINE = process.env.ALL_ENGINES ? ENGINES : ["terraform"];
+/** For what depends on it only through what those tests pin. The test file's name picks one, and ALL_ENGINES=1 all three. */
+export const ONE_ENGINE = process.env.ALL_ENGINES
+  ? ENGINES
+  : [ENGINES[basename(globalThis.expect?.getState().testPath ?? "").length % 3]];
 /** Those that have ephemeral values. */
 export const NEW_ENGINES = ENGINES.slice(1);
 

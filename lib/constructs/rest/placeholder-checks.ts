@@ -1,6 +1,6 @@
 import { Token } from "cdktf";
 import type { Endpoint } from "../../state/endpoint";
-import { pathsOf } from "../../state/paths";
+import { pathsOf } from "../../state/endpoint";
 import { hasReference } from "../../synth/terraform/capture";
 import { splitPath } from "../../values/field-path";
 import { isEmpty, type Json, type JsonObject, mapValues, toText } from "../../values/json";

@@ -5,7 +5,7 @@ import { credentialsIn } from "../../values/credentials";
 import { joinPath } from "../../values/field-path";
 import { isSecretName } from "../../values/names";
 import { placeholdersIn } from "../../values/placeholders";
-import { printable } from "../../values/printable";
+import { printable } from "../../values/json";
 import type { TypeSchema } from "../../values/schema";
 
 const IN_SECRETS = 'Give it as a Secret in "secrets", as in { value: Secret.fromEnv("NAME"), version: "1" }';

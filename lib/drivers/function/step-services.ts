@@ -1,12 +1,12 @@
 import { STATUS_CODES } from "node:http";
-import { UserError } from "../../core/errors";
+import { UserError } from "../../core/diagnostics";
 import type { Reply } from "../../runtime/http/reply";
 import { send, shownUrl } from "../../runtime/http/send";
+import type { StepRequest, StepRuntime } from "../../runtime/steps/driver";
 import { elapsed } from "../../runtime/steps/log";
-import type { StepRuntime } from "../../runtime/steps/request";
-import type { Connection } from "../../state/connection";
 import { decodeText, type Json, parseJson, pick } from "../../values/json";
-import type { FetchReply, FetchRequest, StepServices } from "./messages";
+import { logBodies } from "../debug-log";
+import type { FetchReply, FetchRequest, StepServices } from "./call-step";
 
 const REDIRECT_LIMIT = 20;
 const LARGEST_REPLY = 16 * 1024 * 1024;
@@ -27,11 +27,13 @@ function redirected(request: FetchRequest, status: number, url: string, secrets:
 
 /** What the agent does for a running function. `stop` ends the requests that are under way. */
 export function stepServices(
-  { origins = [], transport = {} }: Connection,
-  { agent: { host }, tokens, log, timeout }: Pick<StepRuntime, "agent" | "tokens" | "log" | "timeout">,
+  step: StepRequest,
+  runtime: StepRuntime,
   stop: AbortSignal,
   save: (outputs: Json | undefined) => void,
 ): StepServices {
+  const { origins = [], transport = {} } = step.connection;
+  const { tokens, log, timeout } = runtime;
   const deadline = Date.now() + timeout * 1000 + 5000;
   const trusted = origins.filter((origin) => URL.canParse(origin)).map((origin) => new URL(origin).origin);
 
@@ -48,15 +50,14 @@ export function stepServices(
     const reply = await send(
       { url, method, headers: all, body, replyLimit: LARGEST_REPLY },
       trust,
-      host,
+      runtime.agent.host,
       deadline,
       stop,
     );
     const lacksToken = reply.status === 401 && !isOurs && tokens.credential && headers.authorization === undefined;
     const hint = lacksToken ? '; no token was sent, as this origin is not in "origins"' : "";
     log.say(`${method} ${shownUrl(url)} ${reply.status} ${elapsed(start)}${hint}`);
-    log.body("sent", body && decodeText(body));
-    log.body("got", reply.text);
+    logBodies(runtime, step, { sent: body && decodeText(body), got: reply.text });
     return reply;
   };
 

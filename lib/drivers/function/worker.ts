@@ -3,7 +3,7 @@ import { createHook } from "node:async_hooks";
 import { createRequire } from "node:module";
 import { dirname, relative } from "node:path";
 import { callStep } from "./call-step";
-import type { FromWorker, StepCall, StepOutcome, StepServices, ToWorker } from "./messages";
+import type { FromWorker, StepCall, StepOutcome, StepServices, ToWorker } from "./call-step";
 
 const [bundle = ""] = process.argv.slice(2);
 const stopping = new AbortController();

@@ -2,12 +2,12 @@ import type { ChildProcess } from "node:child_process";
 import { join } from "node:path";
 import { Writable } from "node:stream";
 import { setImmediate } from "node:timers/promises";
-import { explain, UserError } from "../../core/errors";
-import { SHIPPED_FOLDER } from "../../protocol/files";
+import { explain, UserError } from "../../core/diagnostics";
+import { SHIPPED_FOLDER } from "../../protocol/surroundings";
 import type { Host } from "../../runtime/processes/host";
 import { type Environment, type Exit, STOPPED, timedOut } from "../../runtime/processes/processes";
 import { toJson } from "../../values/json";
-import type { FromWorker, StepCall, StepOutcome, StepServices, ToWorker } from "./messages";
+import type { FromWorker, StepCall, StepOutcome, StepServices, ToWorker } from "./call-step";
 
 export interface WorkerCall {
   readonly call: StepCall;

@@ -1,12 +1,23 @@
-import { UserError } from "../../core/errors";
-import type { StepRequest, UpdateRequest } from "../../runtime/steps/request";
+import { UserError } from "../../core/diagnostics";
+import type { StepRequest, UpdateRequest } from "../../runtime/steps/driver";
 import { type Endpoint, type RequestConfig, requestOf, WHOLE_BODY } from "../../state/endpoint";
 import { placeOfSecret } from "../../state/secret-ref";
 import { differingNames } from "../../state/tracked-values";
-import { splitPath, valueAt, withoutPath, withValueAt } from "../../values/field-path";
-import { isObject, type Json, type JsonObject, mapValues, toJson, toText } from "../../values/json";
+import { credentialsIn } from "../../values/credentials";
+import { fieldsIn, joinPath, splitPath, valueAt, withoutPath, withValueAt } from "../../values/field-path";
+import {
+  isEmpty,
+  isObject,
+  type Json,
+  type JsonObject,
+  mapValues,
+  pick,
+  printable,
+  toJson,
+  toText,
+} from "../../values/json";
+import { looksMasked } from "../../values/masks";
 import { fillJson, type ValueOf } from "../../values/placeholders";
-import { mergedBody, refuseMasks } from "./merging";
 
 /** The body that a resource declares. */
 export function declaredBody({ body }: Endpoint, inputs: JsonObject): Json | undefined {
@@ -75,43 +86,63 @@ export function finishedBody(
   return whole === undefined ? undefined : withValueAt(undefined, splitPath(bodyPath), whole);
 }
 
-/** Undefined for no body, and null if an update that sends only changes has none. */
-export function bodyOf(
-  endpoint: Endpoint,
+interface BodyParts {
+  readonly secrets: JsonObject;
+  readonly valueOf: ValueOf;
+  readonly method: string;
+  readonly current?: Json;
+}
+
+/** A body with the step's secrets at their places, or with those that `isSent` picks. */
+function withSecrets(
+  plain: Json | undefined,
   request: StepRequest,
-  { secrets, valueOf, method, current }: { secrets: JsonObject; valueOf: ValueOf; method: string; current?: Json },
+  secrets: JsonObject,
+  isSent: (name: string) => boolean = () => true,
 ): Json | undefined {
-  const config = requestOf(endpoint, request.step);
-  const { body: template, omit = [], send } = config;
-  if (template === null) return undefined;
-  const update = request.step === "update" && endpoint.body !== "whole" && template === undefined ? request : undefined;
-  const changes = send === "changes" ? update : undefined;
-  const sendsOwn = "secrets" in request || (request.step === "read" && endpoint.noId);
-  const declared = sendsOwn ? declaredBody(endpoint, request.inputs) : undefined;
-  const own =
-    update && (declared !== undefined || (send ?? "all") !== "all")
-      ? updateFields(update, config, method, current)
-      : declared;
-  let body = template === undefined ? own : fillJson(template, valueOf);
-  const places = Object.entries("secrets" in request ? request.secrets : {}).map(
-    ([name, ref]) => [name, placeOfSecret(name, ref)] as const,
-  );
-  for (const [name, place] of places) {
+  return Object.entries("secrets" in request ? request.secrets : {}).reduce((body, [name, ref]) => {
+    const place = placeOfSecret(name, ref);
     // A secret in a list goes with the list, which a patch replaces whole.
-    const overwritten = valueAt(body, place) !== undefined || Array.isArray(valueAt(body, place.slice(0, -2)));
-    if (!changes || changes.rotated.includes(name) || overwritten)
-      body = withValueAt(body, place, secrets[name] ?? null);
-  }
-  for (const path of omit) body = body && withoutPath(body, splitPath(path));
-  if (changes && isObject(body) && Object.keys(body).length === 0) return null;
-  if (update && send === "merged") {
-    const ours = places.reduce<Json>(
-      (all, [name, place]) => withValueAt(all, place, secrets[name] ?? null),
-      update.inputs,
-    );
-    refuseMasks(body, { ...(ours as JsonObject), ...config.add });
-  }
+    const isOverwritten = valueAt(body, place) !== undefined || Array.isArray(valueAt(body, place.slice(0, -2)));
+    return isSent(name) || isOverwritten ? withValueAt(body, place, secrets[name] ?? null) : body;
+  }, plain);
+}
+
+function withoutOmitted({ omit = [] }: RequestConfig, body: Json | undefined): Json | undefined {
+  return body && omit.map(splitPath).reduce(withoutPath, body);
+}
+
+/** Of an update that is made of the resource's fields. */
+function updateBody(
+  endpoint: Endpoint,
+  request: UpdateRequest,
+  { secrets, valueOf, method, current }: BodyParts,
+): Json | undefined {
+  const config = requestOf(endpoint, "update");
+  const { send = "all" } = config;
+  const fields =
+    endpoint.body === undefined || send !== "all" ? updateFields(request, config, method, current) : undefined;
+  const body = withoutOmitted(
+    config,
+    withSecrets(fields, request, secrets, (name) => send !== "changes" || request.rotated.includes(name)),
+  );
+  if (send === "changes" && isObject(body) && isEmpty(body)) return null;
+  if (send === "merged")
+    refuseMasks(body, { ...(withSecrets(request.inputs, request, secrets) as JsonObject), ...config.add });
   return finishedBody(config, body, valueOf);
+}
+
+/** Undefined for no body, and null if an update that sends only changes has none. */
+export function bodyOf(endpoint: Endpoint, request: StepRequest, parts: BodyParts): Json | undefined {
+  const config = requestOf(endpoint, request.step);
+  const { body: template } = config;
+  if (template === null) return undefined;
+  if (request.step === "update" && endpoint.body !== "whole" && template === undefined)
+    return updateBody(endpoint, request, parts);
+  const sendsOwn = "secrets" in request || (request.step === "read" && endpoint.noId);
+  const own = sendsOwn ? declaredBody(endpoint, request.inputs) : undefined;
+  const body = withSecrets(template === undefined ? own : fillJson(template, parts.valueOf), request, parts.secrets);
+  return finishedBody(config, withoutOmitted(config, body), parts.valueOf);
 }
 
 /** A list repeats its name, and an object's fields are named as `a[b]`. */
@@ -129,4 +160,58 @@ export function encodeBody(body: Json, encoding: RequestConfig["encoding"]): { t
   if (!isObject(body))
     throw new UserError("request-invalid", 'A form needs a body of fields. Use encoding: "json" for a list.');
   return { type: "application/x-www-form-urlencoded", text: new URLSearchParams(formFields(body, "")).toString() };
+}
+
+// `send: "merged"`, for an update that erases whatever it is not given.
+
+/** `ours` over `theirs`, less what only `earlier` has. */
+function laidOver(
+  theirs: Json | undefined,
+  ours: Json,
+  earlier: Json | undefined,
+  isStrict: (path: string[]) => boolean,
+  path: string[],
+): Json {
+  if (!isObject(theirs) || !isObject(ours) || isStrict(path)) return ours;
+  const kept = pick(theirs, (key) => valueAt(earlier, [key]) === undefined);
+  return {
+    ...kept,
+    ...mapValues(ours, (value, key) =>
+      laidOver(valueAt(theirs, [key]), value, valueAt(earlier, [key]), isStrict, [...path, key]),
+    ),
+  };
+}
+
+/** The object as it is now, with the code's fields over it. */
+export function mergedBody(
+  { inputs, previous, earlier, strict = [], readAs = {} }: UpdateRequest,
+  current: JsonObject,
+): Json {
+  const isStrict = (path: string[]): boolean =>
+    strict
+      .map(splitPath)
+      .some((rule) => rule.length === path.length && rule.every((step, at) => step === "*" || step === path[at]));
+  // Under its other name, a field of ours would go back with its old value.
+  const copies = Object.values(readAs)
+    .map(splitPath)
+    .filter((path) => !path.includes("*") && !Object.hasOwn(inputs, path[0] ?? ""));
+  return laidOver(copies.reduce(withoutPath, current), inputs, previous ?? earlier, isStrict, []);
+}
+
+/** What looks secret in the object. It is sent back, and so may be echoed in a refusal. */
+export function secretsIn(current: Json | undefined): string[] {
+  return credentialsIn(current).flatMap(({ text }) => (looksMasked(text) ? [] : [text]));
+}
+
+/** Sent back, a mask would become the value. Left out, the value would be erased. */
+export function refuseMasks(body: Json | undefined, ours: JsonObject): void {
+  const masked = fieldsIn(body, 20, true).filter(
+    ([path, value]) => typeof value === "string" && looksMasked(value) && valueAt(ours, path) === undefined,
+  );
+  if (masked.length === 0) return;
+  const names = printable(masked.map(([path]) => `"${joinPath(path)}"`).join(", "));
+  throw new UserError(
+    "masked-field",
+    `The API masks ${names}, so send: "merged" can neither keep nor drop it, and nothing was sent. Give it in "secrets" or "body" or, if the API keeps it when it is left out, name it in "omit".`,
+  );
 }

@@ -1,9 +1,10 @@
-import { fieldNames, UserError } from "../../core/errors";
-import { outputsOf, type StepRequest } from "../../runtime/steps/request";
+import { UserError } from "../../core/diagnostics";
+import type { StepRequest } from "../../runtime/steps/driver";
 import { type Endpoint, isText, pathOf, type RequestConfig, requestOf } from "../../state/endpoint";
 import type { StepName } from "../../state/step";
 import { fieldAt, valueAt } from "../../values/field-path";
 import { isNumber, type Json, type JsonObject, mapValues, parseJson, toText } from "../../values/json";
+import { fieldNames } from "../../values/names";
 import {
   fillJson,
   fillPath,
@@ -51,12 +52,12 @@ export function valuesNamed(named: Named): ValueOf {
         : root === "etag"
           ? ", as the reply has no ETag header"
           : "";
-    throw new UserError("placeholder", `{${name}} has no value${fields}. Correct the placeholder.`);
+    throw new UserError("request-invalid", `{${name}} has no value${fields}. Correct the placeholder.`);
   };
 }
 
 export function namedBy(endpoint: Endpoint, request: StepRequest): Named {
-  const outputs = outputsOf(request)?.values;
+  const outputs = request.outputs?.values;
   return { id: outputs ? outputs.id : endpoint.id, outputs, body: declaredBody(endpoint, request.inputs) };
 }
 
@@ -64,7 +65,7 @@ export function filledPath(pattern: string, named: Named): string {
   try {
     return fillPath(pattern, valuesNamed(named));
   } catch (error) {
-    throw error instanceof UnfitPlaceholder ? new UserError("placeholder", error.message) : error;
+    throw error instanceof UnfitPlaceholder ? new UserError("request-invalid", error.message) : error;
   }
 }
 

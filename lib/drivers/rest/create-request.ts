@@ -1,21 +1,23 @@
+import type { StepFailure } from "../../core/diagnostics";
+import type { Written } from "../../core/driver";
 import type { Answer } from "../../runtime/http/reply";
 import { shownUrl } from "../../runtime/http/send";
+import type { CreateRequest } from "../../runtime/steps/driver";
 import { idSuffix } from "../../runtime/steps/log";
-import type { StepResult } from "../../runtime/steps/request";
 import { type Endpoint, objectPathOf, requestOf, type Wait } from "../../state/endpoint";
 import { splitPath, valueAt } from "../../values/field-path";
-import { isObject, type Json, type JsonObject } from "../../values/json";
+import { isEmpty, type JsonObject } from "../../values/json";
 import { namesId } from "../../values/placeholders";
 import { filledPath, type Named, namedBy, type PlannedRequest } from "./build-request";
 import type { Exchange } from "./exchange";
 import { givenId, type GivenId, isInBody, noIdCause } from "./ids";
-import { objectIn } from "./matching";
-import { newItemFinder, noteGivesId } from "./new-item";
+import { fieldsOf, objectIn } from "./matching";
+import { type NewItem, newItemFinder, noteGivesId } from "./find";
 import { sendBefore } from "./preparing";
 import { isIdOfTask, looksLikeTask, requireSuccess } from "./proof";
 import { requestFailure, sendWrite, warnOfUnfinished } from "./sending";
 import { lastSegment, ownUrl, placeOfUrl, urlOf } from "./urls";
-import { awaitWork, operationUrl, type Polled, taskUrl, waitAfter } from "./wait";
+import { awaitWork, operationUrl, type Polled, polledFields, taskUrl, waitAfter } from "./wait";
 
 /**
  * Whether the API has said that create made the object. One that the caller names, or that is not made by a POST, may have
@@ -44,7 +46,7 @@ function leadsToObject(endpoint: Endpoint, answer: Answer, named: Named): boolea
 
 /** The id in the first answer, unless that is a task's. */
 function firstId(endpoint: Endpoint, answer: Answer, wait: Wait | undefined, named: Named): GivenId {
-  if (endpoint.id !== undefined || endpoint.noId) return { id: endpoint.id };
+  if (endpoint.id !== undefined) return { id: endpoint.id };
   const given = givenId(endpoint, answer, named);
   const { id } = given;
   if (id === undefined || endpoint.idHeader !== undefined || namesId(wait?.url ?? "")) return given;
@@ -73,82 +75,115 @@ function noteworthyUrl(endpoint: Endpoint, { id, url }: GivenId, from: string, n
   return shownUrl(own) === shownUrl(urlOf(endpoint, filledPath(pattern, { ...named, id }))) ? undefined : shownUrl(own);
 }
 
-function fieldsOf(value: Json | undefined): JsonObject {
-  return isObject(value) ? value : {};
-}
-
-export async function createByRequest(exchange: Exchange, planned: PlannedRequest): Promise<StepResult> {
-  const { endpoint, request, runtime } = exchange;
-  const { method } = planned;
+/** Sends a create or a call, and throws unless the API has accepted it. */
+export async function sendCreate(exchange: Exchange, planned: PlannedRequest): Promise<Answer> {
+  const { endpoint, request } = exchange;
   const named = namedBy(endpoint, request);
-  const config = requestOf(endpoint, "create");
-  await sendBefore(exchange);
-  const findNew = await newItemFinder(exchange, named);
-  const answer = await sendWrite(exchange, planned, isRepeatableCreate(method, endpoint));
+  const answer = await sendWrite(exchange, planned, isRepeatableCreate(planned.method, endpoint));
   if (!leadsToObject(endpoint, answer, named)) {
     exchange.inDoubt ||= [301, 302, 303].includes(answer.status);
-    requireSuccess(exchange, config, method, answer, named);
+    requireSuccess(exchange, requestOf(endpoint, "create"), planned.method, answer, named);
   }
   exchange.inDoubt = true;
-  const wait = waitAfter(config, answer);
-  let given = firstId(endpoint, answer, wait, named);
-  let object = fieldsOf(objectIn(endpoint, answer.json));
-  const outputs = (): JsonObject => (given.id === undefined ? object : { ...object, id: given.id });
-  const isTheirs = (): boolean =>
-    answer.status >= 400 ||
-    !wasCreated({
-      status: answer.status,
-      method,
-      callerNamed: endpoint.id !== undefined || endpoint.noId === true || isInBody(named.body, given.id ?? ""),
-    });
-  exchange.endLine(idSuffix({ id: given.id ?? null }));
-  if (given.id !== undefined && request.step === "create") request.onClaim?.(outputs());
-  let partial = answer.status === 202 || Object.keys(object).length === 0;
+  return answer;
+}
 
-  if (wait) {
-    try {
-      // With no id and no task there is nothing to poll, until the list has given the id.
-      if (
-        given.id === undefined &&
-        findNew &&
-        !(operationUrl(endpoint, wait, answer) ?? taskUrl(endpoint, wait, answer, named))
-      )
-        given = { id: (await findNew())?.id };
-      const polled = await awaitWork(exchange, wait, answer, { ...named, id: given.id, outputs: outputs() });
-      const isNew = given.id === undefined && !endpoint.noId;
-      if (isNew) given = finalId(endpoint, polled, named);
-      exchange.endLine(isNew ? idSuffix({ id: given.id ?? null }) : "");
-      object = { ...object, ...fieldsOf(objectIn(endpoint, polled.answer.json) ?? polled.answer.json) };
-      partial = !polled.isObject;
-    } catch (error) {
-      // A task that has failed made nothing, or clashed with what was there. Only what the API says is new is claimed.
-      const isClaimed = given.id !== undefined && !isTheirs();
-      const failure = requestFailure(error, exchange);
-      const isClash = failure.code === "task-failed" && !isClaimed && (wait.url !== undefined || answer.status === 202);
-      if (isClash || given.id === undefined) return { failure: { ...failure, mayExist: !isClash } };
-      return { failure, outputs: outputs(), mayBeTheirs: !isClaimed };
-    }
-  } else if (answer.status === 202) {
-    warnOfUnfinished(runtime.log, endpoint.id === undefined && !endpoint.noId);
+/** A task that has failed made nothing, or clashed with what was there. */
+export function isFailedTask({ code }: StepFailure, wait: Wait, { status }: Answer): boolean {
+  return code === "task-failed" && (wait.url !== undefined || status === 202);
+}
+
+/** An accepted create, as its object's id and fields become known. */
+class Creation {
+  given: GivenId;
+  private fields: JsonObject;
+  private partial: boolean;
+  private readonly named: Named;
+
+  constructor(
+    private readonly exchange: Exchange,
+    private readonly method: string,
+    private readonly answer: Answer,
+    wait: Wait | undefined,
+    private readonly findNew?: () => Promise<NewItem | undefined>,
+  ) {
+    const { endpoint, request } = exchange;
+    this.named = namedBy(endpoint, request);
+    this.given = firstId(endpoint, answer, wait, this.named);
+    this.fields = fieldsOf(objectIn(endpoint, answer.json));
+    this.partial = answer.status === 202 || isEmpty(this.fields);
   }
 
-  if (endpoint.noId) return { outputs: object, mayBeTheirs: true };
-  if (given.id !== undefined) noteGivesId(exchange);
-  const item = given.id === undefined ? await findNew?.() : undefined;
-  if (item) [given, object, partial] = [{ id: item.id }, { ...object, ...item.fields }, false];
-  if (given.id === undefined)
-    return {
-      failure: {
-        code: "no-id",
-        cause: noIdCause(endpoint, answer, named, findNew !== undefined),
-        reach: "unknown",
-        mayExist: true,
-      },
-    };
-  return {
-    outputs: outputs(),
-    mayBeTheirs: isTheirs(),
-    partial,
-    url: noteworthyUrl(endpoint, given, answer.url, named),
-  };
+  get outputs(): JsonObject {
+    return this.given.id === undefined ? this.fields : { ...this.fields, id: this.given.id };
+  }
+
+  private get mayBeTheirs(): boolean {
+    const { status } = this.answer;
+    const callerNamed = this.exchange.endpoint.id !== undefined || isInBody(this.named.body, this.given.id ?? "");
+    return status >= 400 || !wasCreated({ status, method: this.method, callerNamed });
+  }
+
+  async follow(wait: Wait): Promise<void> {
+    const { exchange, answer, named, findNew } = this;
+    const { endpoint } = exchange;
+    // With no id and no task there is nothing to poll, until the list has given the id.
+    if (
+      this.given.id === undefined &&
+      findNew &&
+      !(operationUrl(endpoint, wait, answer) ?? taskUrl(endpoint, wait, answer, named))
+    )
+      this.given = { id: (await findNew())?.id };
+    const polled = await awaitWork(exchange, wait, answer, { ...named, id: this.given.id, outputs: this.outputs });
+    const isNew = this.given.id === undefined;
+    if (isNew) this.given = finalId(endpoint, polled, named);
+    exchange.endLine(isNew ? idSuffix({ id: this.given.id ?? null }) : "");
+    this.fields = { ...this.fields, ...polledFields(endpoint, polled) };
+    this.partial = !polled.isObject;
+  }
+
+  /** Only what the API says is new is claimed. */
+  failed(error: unknown, wait: Wait): Written {
+    const failure = requestFailure(error, this.exchange);
+    const isClaimed = this.given.id !== undefined && !this.mayBeTheirs;
+    const isClash = !isClaimed && isFailedTask(failure, wait, this.answer);
+    if (isClash || this.given.id === undefined) return { failure: { ...failure, mayExist: !isClash } };
+    return { failure, outputs: this.outputs, mayBeTheirs: !isClaimed };
+  }
+
+  async result(): Promise<Written> {
+    const { exchange, answer, named, findNew } = this;
+    if (this.given.id !== undefined) noteGivesId(exchange);
+    else {
+      const item = await findNew?.();
+      if (!item) {
+        const cause = noIdCause(exchange.endpoint, answer, named, findNew !== undefined);
+        return { failure: { code: "no-id", cause, reach: "unknown", mayExist: true } };
+      }
+      [this.given, this.fields, this.partial] = [{ id: item.id }, { ...this.fields, ...item.fields }, false];
+    }
+    const url = noteworthyUrl(exchange.endpoint, this.given, answer.url, named);
+    return { outputs: this.outputs, mayBeTheirs: this.mayBeTheirs, partial: this.partial, notes: { url } };
+  }
+}
+
+export async function createByRequest(
+  exchange: Exchange,
+  planned: PlannedRequest,
+  request: CreateRequest,
+): Promise<Written> {
+  const { endpoint, runtime } = exchange;
+  await sendBefore(exchange);
+  const findNew = await newItemFinder(exchange, namedBy(endpoint, request));
+  const answer = await sendCreate(exchange, planned);
+  const wait = waitAfter(requestOf(endpoint, "create"), answer);
+  const creation = new Creation(exchange, planned.method, answer, wait, findNew);
+  const { id = null } = creation.given;
+  exchange.endLine(idSuffix({ id }));
+  if (id !== null) request.onClaim?.(creation.outputs);
+  if (wait) {
+    const failed = await creation.follow(wait).catch((error: unknown) => creation.failed(error, wait));
+    if (failed) return failed;
+  } else if (answer.status === 202) warnOfUnfinished(runtime.log, endpoint.id === undefined);
+  return creation.result();
 }

@@ -1,15 +1,16 @@
-import { UserError } from "../../core/errors";
+import { UserError } from "../../core/diagnostics";
+import { RateLimits, WriteTurns } from "../../runtime/http/rate-limits";
 import { refusal } from "../../runtime/http/refusals";
-import type { Answer } from "../../runtime/http/reply";
-import { mayHaveArrived } from "../../runtime/http/reply";
+import { type Answer, mayHaveArrived } from "../../runtime/http/reply";
 import { succeeded, withRetries } from "../../runtime/http/retries";
 import { type HttpRequest, mergeHeaders, send, shownUrl } from "../../runtime/http/send";
 import { readFields } from "../../runtime/secrets/read-secret";
+import type { StepRequest, StepRuntime } from "../../runtime/steps/driver";
 import { elapsed } from "../../runtime/steps/log";
-import type { StepRequest, StepRuntime } from "../../runtime/steps/request";
 import type { Endpoint } from "../../state/endpoint";
 import { parseJson, toJson } from "../../values/json";
 import { urlProblem } from "../../values/url-policy";
+import { type Bodies, logBodies } from "../debug-log";
 import type { PlannedRequest } from "./build-request";
 import { looksRefused } from "./matching";
 import { ownUrl } from "./urls";
@@ -24,30 +25,43 @@ const VAULT_NOT_YET = 412;
 
 type Sent = HttpRequest & Pick<PlannedRequest, "body" | "onlyReads">;
 
+/** What one agent has learnt of the APIs that it talks to. */
+export class Apis {
+  readonly rateLimits = new RateLimits();
+  readonly writeTurns = new WriteTurns();
+  /** The pages of lists that a plan has fetched, by request. Any write empties it. */
+  readonly pages = new Map<string, Promise<Answer>>();
+  /** The logins with which a request has succeeded. */
+  readonly workingLogins = new Set<string>();
+  /** The collections whose create has given an id. */
+  readonly givingIds = new Set<string>();
+}
+
 /** The requests of one step, which share its time limit, its token and its log. */
 export class Exchange {
   readonly deadline: number;
   /** Whether a request that writes may have been acted on without our being told. */
   inDoubt = false;
   /** The last request's line, which waits for what the step may add to it. */
-  private line?: { readonly text: string; readonly bodies: [sent: string | undefined, got?: string] };
+  private line?: { readonly text: string; readonly bodies: Bodies };
 
   constructor(
     readonly endpoint: Endpoint,
     readonly request: StepRequest,
     readonly runtime: StepRuntime,
+    readonly apis: Apis,
   ) {
     this.deadline = Date.now() + runtime.timeout * 1000;
   }
 
   /** Sends a request until it has an answer that is not worth another try. */
   async send(planned: PlannedRequest, repeatable: boolean): Promise<Answer> {
-    const { request, runtime } = this;
+    const { request, apis } = this;
     if (!planned.isList || request.step !== "read" || request.round === undefined)
       return this.sendAnew(planned, repeatable);
     const key = toJson([request.round, planned, this.login]);
-    const page = runtime.agent.pages.get(key) ?? this.sendAnew(planned, repeatable);
-    runtime.agent.pages.set(key, page);
+    const page = apis.pages.get(key) ?? this.sendAnew(planned, repeatable);
+    apis.pages.set(key, page);
     return page;
   }
 
@@ -68,7 +82,7 @@ export class Exchange {
       signal,
       retry: this.request.retry,
       notYet: tokens.isVault ? [VAULT_NOT_YET] : [],
-      limit: agent.rateLimits.of(planned.url),
+      limit: this.apis.rateLimits.of(planned.url),
       onRetry: (reason: string, seconds: number): void =>
         this.endLine(`; ${reason}, so trying again in ${Number(seconds.toFixed(2))}s`),
     };
@@ -85,10 +99,8 @@ export class Exchange {
   /** Logs the last request, with something after it. */
   endLine(more = ""): void {
     if (!this.line) return;
-    const { log } = this.runtime;
-    log.say(this.line.text + more);
-    log.body("sent", this.line.bodies[0]);
-    log.body("got", this.line.bodies[1]);
+    this.runtime.log.say(this.line.text + more);
+    logBodies(this.runtime, this.request, this.line.bodies);
     this.line = undefined;
   }
 
@@ -125,7 +137,7 @@ export class Exchange {
     const { agent, signal } = this.runtime;
     const { method, url, body } = request;
     const writes = method !== "GET" && !request.onlyReads;
-    if (writes) agent.pages.clear();
+    if (writes) this.apis.pages.clear();
     this.endLine();
     if (signal?.aborted) throw new UserError("stopped", "The run was stopped.");
     const stop = new AbortController();
@@ -135,13 +147,16 @@ export class Exchange {
     const start = performance.now();
     try {
       const reply = await send(request, this.endpoint, agent.host, this.deadline, stop.signal);
-      this.line = { text: `${method} ${shownUrl(url)} ${reply.status} ${elapsed(start)}`, bodies: [body, reply.text] };
+      this.line = {
+        text: `${method} ${shownUrl(url)} ${reply.status} ${elapsed(start)}`,
+        bodies: { sent: body, got: reply.text },
+      };
       this.inDoubt ||= writes && reply.status >= 500;
       const answer = { ...reply, url, json: parseJson(reply.text) };
-      if (succeeded(answer) && !looksRefused(answer.json)) agent.learnt.add(`login ${this.login}`);
+      if (succeeded(answer) && !looksRefused(answer.json)) this.apis.workingLogins.add(this.login);
       return answer;
     } catch (error) {
-      this.line = { text: `${method} ${shownUrl(url)} failed ${elapsed(start)}`, bodies: [body] };
+      this.line = { text: `${method} ${shownUrl(url)} failed ${elapsed(start)}`, bodies: { sent: body } };
       this.inDoubt ||= writes && mayHaveArrived(error);
       throw error;
     } finally {

@@ -1,12 +1,15 @@
-import { fieldNames, UserError } from "../../core/errors";
+import { UserError } from "../../core/diagnostics";
 import type { Answer } from "../../runtime/http/reply";
-import type { Find } from "../../state/endpoint";
+import { pause } from "../../runtime/processes/waiting";
+import { type Find, pathOf, requestOf } from "../../state/endpoint";
 import { fieldAt, joinPath, valueAt } from "../../values/field-path";
 import { isObject, type Json, type JsonObject, sameJson, toJson, toText } from "../../values/json";
-import { fillJson, lonePlaceholder } from "../../values/placeholders";
-import { type Named, type PlannedRequest, valuesNamed } from "./build-request";
+import { fieldNames } from "../../values/names";
+import { fillJson, isSegment, lonePlaceholder, placeholdersIn } from "../../values/placeholders";
+import { type Named, type PlannedRequest, readRequest, valuesNamed } from "./build-request";
 import type { Exchange } from "./exchange";
-import { idField } from "./ids";
+import { hasIdInBody } from "./ids";
+import { idField } from "./kind";
 import { matches } from "./matching";
 import { pagesOf } from "./pages";
 
@@ -18,8 +21,7 @@ function knownId({ endpoint }: Exchange, { where }: Find, { id }: Named): Json |
   const isByBody =
     where !== undefined &&
     Object.values(where).every((wanted) => typeof wanted === "string" && lonePlaceholder(wanted)?.startsWith("body."));
-  const isInItems = endpoint.id === undefined && endpoint.idPath !== "" && endpoint.idHeader === undefined;
-  return isByBody && isInItems && !endpoint.noId ? id : undefined;
+  return isByBody && hasIdInBody(endpoint) && !endpoint.noId ? id : undefined;
 }
 
 /** Or a misspelt field would make every object gone. */
@@ -87,7 +89,7 @@ export async function findInList(
   const where = (): string => toJson(fillJson(find.where ?? "{id}", valuesNamed(named)));
   if (another !== undefined)
     throw new UserError(
-      "several-matches",
+      "no-single-match",
       `More than one item of the list matches ${where()}. Narrow "where" of "find".`,
     );
   const id = knownId(exchange, find, named);
@@ -102,4 +104,64 @@ export async function findInList(
   const doubt =
     'Its list ended with a page that repeats an earlier one, so the API may ignore "next", and the object may still exist.';
   return { item, doubt: item === null && isCut ? doubt : undefined };
+}
+
+// Where create's reply has no id, `find` may give it: that of the one item which matches now, and did not before.
+
+/** A new item may take a moment to show. */
+const PAUSES = [0, 0.3, 1, 2];
+
+export type NewItem = { readonly id: string; readonly fields: JsonObject };
+
+function collectionOf({ endpoint: { baseUrl, path } }: Exchange): string {
+  return `${baseUrl} ${path}`;
+}
+
+/** Spares later creates of the same kind their look at the list. */
+export function noteGivesId(exchange: Exchange): void {
+  exchange.apis.givingIds.add(collectionOf(exchange));
+}
+
+async function matching(exchange: Exchange, find: Find, named: Named): Promise<NewItem[]> {
+  const planned = readRequest(exchange.endpoint, named);
+  const first = await exchange.send(planned, true);
+  // A collection may come into being with its first item.
+  if (first.status === 404) return [];
+  const { items, isCut } = await matchingItems(exchange, find, first, planned, named, true);
+  if (isCut) throw new UserError("list-incomplete", "The list repeats a page.");
+  return items
+    .filter(isObject)
+    .map((fields) => ({ fields, id: toText(valueAt(fields, idField(exchange.endpoint)) ?? "") }));
+}
+
+/** Call it before create. Undefined if the list cannot tell, or need not. */
+export async function newItemFinder(
+  exchange: Exchange,
+  named: Named,
+): Promise<(() => Promise<NewItem | undefined>) | undefined> {
+  const { endpoint, runtime, apis } = exchange;
+  const config = requestOf(endpoint, "read");
+  const { find } = config;
+  const isByBody = placeholdersIn([config, pathOf(endpoint, "read").pattern]).every((name) =>
+    /^(body|reply)\./.test(name),
+  );
+  if (
+    !find?.where ||
+    !isByBody ||
+    (endpoint.id ?? endpoint.idHeader) !== undefined ||
+    apis.givingIds.has(collectionOf(exchange))
+  )
+    return undefined;
+  const before = await matching(exchange, find, named).catch(() => undefined);
+  return (
+    before &&
+    (async (): Promise<NewItem | undefined> => {
+      for (const seconds of PAUSES) {
+        await pause(seconds, runtime.signal);
+        const added = (await matching(exchange, find, named)).filter(({ id }) => !before.some((old) => old.id === id));
+        if (added.length > 0) return added.length === 1 && isSegment(added[0]?.id ?? "") ? added[0] : undefined;
+      }
+      return undefined;
+    })
+  );
 }

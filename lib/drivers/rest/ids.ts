@@ -1,36 +1,12 @@
-import { fieldNames } from "../../core/errors";
 import type { Answer } from "../../runtime/http/reply";
 import { type Endpoint, objectPathOf } from "../../state/endpoint";
 import { splitPath, valueAt } from "../../values/field-path";
-import { isNumber, isObject, type Json, type JsonObject, toText } from "../../values/json";
-import { isSegment } from "../../values/placeholders";
+import { isNumber, isObject, type Json } from "../../values/json";
+import { fieldNames } from "../../values/names";
 import { filledPath, type Named } from "./build-request";
-import { envelopeAdvice, objectIn } from "./matching";
+import { envelopeAdvice, usableId } from "./kind";
+import { objectIn } from "./matching";
 import { decodeSegments, isAbsoluteUrl, lastSegment, placeOfUrl, urlOf } from "./urls";
-
-function usable(value: Json | undefined): string | undefined {
-  const text = typeof value === "string" || isNumber(value) ? toText(value) : "";
-  return isSegment(text) ? text : undefined;
-}
-
-/** Where the id is in the object, and so in an item of a list or in a body. */
-export function idField({ idPath, replyPath = "" }: Endpoint): string[] {
-  const [steps, envelope] = [splitPath(idPath || "id"), splitPath(replyPath)];
-  return envelope.every((step, at) => steps[at] === step) && steps.length > envelope.length
-    ? steps.slice(envelope.length)
-    : steps;
-}
-
-/** The field of the body that the API takes for the id, if there is one. */
-export function idInBody(endpoint: Endpoint, inputs: JsonObject): { path: string[]; id: string } | undefined {
-  if (endpoint.id !== undefined || endpoint.noId) return undefined;
-  const field = idField(endpoint);
-  const [found] = [field, field.slice(-1)].flatMap((path) => {
-    const id = usable(valueAt(inputs, path));
-    return id === undefined ? [] : [{ path, id }];
-  });
-  return found;
-}
 
 /** Whether a value is among those that we sent. */
 export function isInBody(body: Json | undefined, id: string): boolean {
@@ -45,7 +21,7 @@ function idInUrl(endpoint: Endpoint, given: string, { url: from }: Answer, named
   if (placeOfUrl(url) === placeOfUrl(urlOf(endpoint, filledPath(endpoint.path, named)))) return undefined;
   const [start = "", end] = objectPathOf(endpoint).pattern.split("{+id}");
   const prefix = end === undefined ? undefined : `${placeOfUrl(urlOf(endpoint, filledPath(start, named)))}/`;
-  return usable(
+  return usableId(
     prefix && placeOfUrl(url).startsWith(prefix)
       ? decodeSegments(placeOfUrl(url).slice(prefix.length))
       : lastSegment(url),
@@ -64,7 +40,7 @@ export function idInReply(endpoint: Endpoint, answer: Answer, named: Named): Giv
   const plain = typeof answer.json === "string" ? answer.json : answer.text.trim();
   const whole =
     typeof answer.json !== "object" || isNumber(answer.json) ? /^[^\s<]{1,1000}$/.exec(plain)?.[0] : undefined;
-  const id = usable(
+  const id = usableId(
     idPath === ""
       ? whole
       : idPath === undefined
@@ -86,7 +62,7 @@ export function givenId(endpoint: Endpoint, answer: Answer, named: Named): Given
   if (idHeader !== undefined) {
     const value = String(answer.headers[idHeader.toLowerCase()] ?? "").trim();
     const isUrl = value !== "" && (/location$/i.test(idHeader) || value.startsWith("/") || isAbsoluteUrl(value));
-    return isUrl ? { id: idInUrl(endpoint, value, answer, named), url: value } : { id: usable(value), url: location };
+    return isUrl ? { id: idInUrl(endpoint, value, answer, named), url: value } : { id: usableId(value), url: location };
   }
   const inBody = idInReply(endpoint, answer, named);
   if (inBody.id !== undefined || idPath !== undefined || !location) return { url: location, ...inBody };
@@ -107,5 +83,10 @@ export function noIdCause(endpoint: Endpoint, answer: Answer, named: Named, hasS
   const inner =
     endpoint.replyPath && isObject(object) ? `; those of "${endpoint.replyPath}": ${fieldNames(object)}` : "";
   const clue = isObject(json) ? `its fields: ${fieldNames(json)}${inner}` : "it is no JSON object";
-  return `succeeded, but its reply has no id at "${idPath}" (${clue}). ${envelopeAdvice(object, Object.keys(isObject(named.body) ? named.body : {}), endpoint.replyPath) || 'Set "replyPath", "idPath" or "idHeader".'}`;
+  return `succeeded, but its reply has no id at "${idPath}" (${clue}). ${envelopeAdvice(object, Object.keys(isObject(named.body) ? named.body : {}), endpoint.replyPath) ?? 'Set "replyPath", "idPath" or "idHeader".'}`;
+}
+
+/** Whether the API names its objects, and has that name among their fields. */
+export function hasIdInBody({ id, idPath, idHeader }: Endpoint): boolean {
+  return id === undefined && idPath !== "" && idHeader === undefined;
 }

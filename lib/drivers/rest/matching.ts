@@ -1,6 +1,6 @@
 import type { Endpoint } from "../../state/endpoint";
-import { fieldsIn, joinPath, splitPath, valueAt } from "../../values/field-path";
-import { isEmpty, isNumber, isObject, type Json, type JsonObject, sameJson, toJson, toText } from "../../values/json";
+import { splitPath, valueAt } from "../../values/field-path";
+import { isEmpty, isNumber, isObject, type Json, type JsonObject, sameJson, toText } from "../../values/json";
 
 function fits(value: Json | undefined, wanted: Json): boolean {
   if (value === undefined || sameJson(value, wanted)) return value !== undefined || wanted === null;
@@ -51,12 +51,6 @@ export function hasOurFields(reply: Json | undefined, body: Json | undefined): b
   );
 }
 
-/** The advice for a reply that has our fields under another, or nothing. */
-export function envelopeAdvice(reply: Json | undefined, fields: readonly string[], within = ""): string {
-  const [path] =
-    fieldsIn(reply, 3).find(([, value]) => isObject(value) && fields.some((field) => Object.hasOwn(value, field))) ??
-    [];
-  return path
-    ? `The reply has the object under another field, which "replyPath" names. Set replyPath: ${toJson(joinPath([...splitPath(within), ...path]))}.`
-    : "";
+export function fieldsOf(value: Json | undefined): JsonObject {
+  return isObject(value) ? value : {};
 }

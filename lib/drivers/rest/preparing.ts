@@ -1,5 +1,5 @@
 // What comes before a step's own write: the requests in `before`, and a read of the object as it is now.
-import { UserError } from "../../core/errors";
+import { UserError } from "../../core/diagnostics";
 import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
 import { shownUrl } from "../../runtime/http/send";
@@ -9,7 +9,7 @@ import { isObject } from "../../values/json";
 import { namesCurrent } from "../../values/placeholders";
 import { type Named, namedInPaths, plainRequest } from "./build-request";
 import type { Exchange } from "./exchange";
-import { secretsIn } from "./merging";
+import { secretsIn } from "./bodies";
 import { hasGoneStatus, requireSuccess } from "./proof";
 import { currentObject } from "./read-request";
 import { awaitWork, waitAfter } from "./wait";

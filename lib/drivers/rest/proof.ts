@@ -1,5 +1,5 @@
 // What a reply proves: that a write succeeded, that an object is gone, and that an id is the object's.
-import { UserError } from "../../core/errors";
+import { UserError } from "../../core/diagnostics";
 import type { Answer, Reply } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
 import { shownUrl } from "../../runtime/http/send";
@@ -72,8 +72,8 @@ export function saysGone(endpoint: Endpoint, answer: Answer): boolean {
 
 /** A status such as 403 is also what a wrong credential gets. It means "gone" only from a login that is known to work. */
 export async function requireWorkingLogin(exchange: Exchange, answer: Answer, named: Named): Promise<void> {
-  const { endpoint, runtime } = exchange;
-  const works = (): boolean => runtime.agent.learnt.has(`login ${exchange.login}`);
+  const { endpoint, apis } = exchange;
+  const works = (): boolean => apis.workingLogins.has(exchange.login);
   const isOfLogin =
     /invalid.{0,12}(token|key)|(token|key).{0,12}(invalid|expired)|unauthori|authenticat|credential/i.test(answer.text);
   const mayBeLogin =

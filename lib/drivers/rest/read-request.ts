@@ -1,19 +1,20 @@
-import { fieldNames } from "../../core/errors";
-import { REASONS } from "../../runtime/http/refusals";
+import type { ReadResult, Unsure } from "../../core/driver";
 import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
-import type { ReadRequest, StepResult } from "../../runtime/steps/request";
+import type { ReadRequest } from "../../runtime/steps/driver";
 import { type Endpoint, isText, requestOf, WHOLE_BODY } from "../../state/endpoint";
 import { placeOfSecret, secretPaths } from "../../state/secret-ref";
 import { fieldAt, gatheredAt, splitPath, valueAt, withoutPath, withValueAt } from "../../values/field-path";
 import { isEmpty, isObject, type Json, type JsonObject, pick, toText } from "../../values/json";
+import { fieldNames, REASONS } from "../../values/names";
 import { asRead, type Named, namedBy, type PlannedRequest, readRequest } from "./build-request";
 import type { Exchange } from "./exchange";
 import { findInList } from "./find";
-import { idField, idInReply } from "./ids";
+import { hasIdInBody, idInReply } from "./ids";
+import { idField } from "./kind";
 import { matches, objectIn } from "./matching";
 import { hasGoneStatus, isRefusal, requireWorkingLogin, saysGone } from "./proof";
-import { sendToObject } from "./sending";
+import { refuseIfRelocated, sendToObject } from "./sending";
 
 /** The object, keyed like the inputs and secrets. What a secret has in it stands only under that secret's name. */
 export function comparable(
@@ -41,15 +42,22 @@ export function comparable(
   }, plain);
 }
 
-function invalidReply(problem: string): StepResult {
-  return { failure: { code: "reply-invalid", cause: problem, reach: "ended" } };
+function invalidReply(cause: string): Unsure {
+  return { is: "unsure", failure: { code: "reply-invalid", cause, reach: "ended" } };
 }
 
-export interface Sighting {
+export interface ReadAnswer {
   readonly answer: Answer;
   /** Null if it is gone, and undefined if the reply has nothing where it should be. */
   readonly object: Json | undefined;
   readonly doubt?: string;
+}
+
+/** Whether a reply has more than a refusal would. */
+function hasContent(endpoint: Endpoint, object: Json | undefined, { body }: Named): boolean {
+  if (endpoint.noId) return !isEmpty(object ?? null);
+  const ours = Object.keys(isObject(body) ? body : {}).filter((field) => !REASONS.includes(field));
+  return isText(endpoint) || (isObject(object) && ours.some((field) => Object.hasOwn(object, field)));
 }
 
 /** The object in the answer to a read. It throws unless the answer has it, or proves that it is gone. */
@@ -58,7 +66,7 @@ async function objectInAnswer(
   planned: PlannedRequest,
   answer: Answer,
   named: Named,
-): Promise<Sighting> {
+): Promise<ReadAnswer> {
   const { endpoint } = exchange;
   const { find } = requestOf(endpoint, "read");
   if (find ? hasGoneStatus(endpoint, answer) : saysGone(endpoint, answer)) {
@@ -70,71 +78,88 @@ async function objectInAnswer(
     return { answer, doubt, object: endpoint.gone?.when && matches(item, endpoint.gone.when) ? null : item };
   }
   const object = objectIn(endpoint, answer.json);
-  const hasContent = endpoint.noId
-    ? !isEmpty(object ?? null)
-    : isText(endpoint) ||
-      (isObject(object) &&
-        isObject(named.body) &&
-        Object.keys(named.body).some((field) => Object.hasOwn(object, field) && !REASONS.includes(field)));
-  if (!succeeded(answer) || (isRefusal(endpoint, answer, named) && !hasContent))
+
+  if (!succeeded(answer) || (isRefusal(endpoint, answer, named) && !hasContent(endpoint, object, named)))
     throw exchange.refused(planned.method, answer);
   return { answer, object };
 }
 
 /** Reads the object for a step that is no read. */
-export async function currentObject(exchange: Exchange, named: Named): Promise<Sighting> {
+export async function currentObject(exchange: Exchange, named: Named): Promise<ReadAnswer> {
   const planned = readRequest(exchange.endpoint, named);
   return objectInAnswer(exchange, planned, await sendToObject(exchange, planned, true, "read"), named);
+}
+
+/** Sends a read step's own request. */
+export async function sendRead(exchange: Exchange, built: PlannedRequest, request: ReadRequest): Promise<ReadAnswer> {
+  const planned = asRead(exchange.endpoint, built, request.isFresh);
+  return objectInAnswer(
+    exchange,
+    planned,
+    await sendToObject(exchange, planned, true),
+    namedBy(exchange.endpoint, request),
+  );
+}
+
+/** What the object must be in a reply. `isMapped` if `readAs` says where in it the whole body is. */
+function expectedShape(
+  endpoint: Endpoint,
+  isMapped: boolean,
+): [name: string, fits: (object: Json | undefined) => boolean] {
+  if (endpoint.body === "none" && requestOf(endpoint, "read").find) return ["value", (): boolean => true];
+  if (endpoint.body !== "whole" || isMapped) return ["object", isObject];
+  return isText(endpoint) ? ["string", (object): boolean => typeof object === "string"] : ["list", Array.isArray];
+}
+
+/** Why a reply cannot be compared with the code, if that is so. */
+function shapeProblem(
+  endpoint: Endpoint,
+  request: ReadRequest,
+  { answer, object }: ReadAnswer,
+  isMapped: boolean,
+): string | undefined {
+  if (object === undefined && endpoint.replyPath && isObject(answer.json))
+    return `got a reply with no "${endpoint.replyPath}" (its fields: ${fieldNames(answer.json)}). Check "replyPath".`;
+  const [shape, fits] = expectedShape(endpoint, isMapped);
+  if (!fits(object)) return `got a reply that is not a JSON ${shape}. Check "objectPath", "replyPath" and "readAs".`;
+  if (!isObject(object) || !isEmpty(object) || Object.values(request.inputs).every(isEmpty)) return undefined;
+  return 'got an empty object, which says nothing of its fields. If that means it is deleted, say so with "gone", or replace it.';
+}
+
+/** The object's fields, with an id only where that is the one that we record. */
+function outputsIn(endpoint: Endpoint, request: ReadRequest, { answer, object }: ReadAnswer): JsonObject {
+  const fields = isObject(object) ? withoutPath(object, ["id"]) : {};
+  if (!hasIdInBody(endpoint)) return fields;
+  const { find } = requestOf(endpoint, "read");
+  const id = find ? valueAt(object, idField(endpoint)) : idInReply(endpoint, answer, namedBy(endpoint, request)).id;
+  return id === undefined || id === null ? fields : { ...fields, id: toText(id) };
+}
+
+/** For a reply that is not JSON: the text itself, or only the news that the object exists. */
+function plainFields(endpoint: Endpoint, { json, text }: Answer, isMapped: boolean): JsonObject | undefined {
+  const isBare = !isMapped && !requestOf(endpoint, "read").find && (!endpoint.replyPath || json === undefined);
+  if (isText(endpoint) && isBare) return { [WHOLE_BODY]: text };
+  return text.trim() === "" && endpoint.body === "none" ? {} : undefined;
 }
 
 export async function readByRequest(
   exchange: Exchange,
   built: PlannedRequest,
   request: ReadRequest,
-): Promise<StepResult> {
+): Promise<ReadResult> {
   const { endpoint } = exchange;
-  const named = namedBy(endpoint, request);
   const { find } = requestOf(endpoint, "read");
-  const planned = asRead(endpoint, built, request.isFresh);
-  const { answer, object, doubt } = await objectInAnswer(
-    exchange,
-    planned,
-    await sendToObject(exchange, planned, true),
-    named,
-  );
-  if (object === null && (find || saysGone(endpoint, answer))) return { remote: null, doubt };
-  const isMapped = Object.hasOwn(request.readAs ?? {}, WHOLE_BODY);
-  if (isText(endpoint) && !isMapped && !find && (!endpoint.replyPath || answer.json === undefined))
-    return { remote: { [WHOLE_BODY]: answer.text }, outputs: {} };
-  // Some APIs say only that the object exists.
-  if (answer.text.trim() === "" && endpoint.body === "none") return { remote: {}, outputs: {} };
-  if (endpoint.noId) return { remote: object ?? null, outputs: object };
-  if (object === undefined && endpoint.replyPath && isObject(answer.json))
-    return invalidReply(
-      `got a reply with no "${endpoint.replyPath}" (its fields: ${fieldNames(answer.json)}). Check "replyPath".`,
-    );
-  const [kind, fits] =
-    endpoint.body !== "whole" || isMapped
-      ? ["object", isObject(object)]
-      : isText(endpoint)
-        ? ["string", typeof object === "string"]
-        : ["list", Array.isArray(object)];
-  if (!fits && !(find && endpoint.body === "none"))
-    return invalidReply(`got a reply that is not a JSON ${kind}. Check "objectPath", "replyPath" and "readAs".`);
-  if (isObject(object) && isEmpty(object) && !Object.values(request.inputs).every(isEmpty)) {
-    return invalidReply(
-      'got an empty object, which says nothing of its fields. If that means it is deleted, say so with "gone", or replace it.',
-    );
+  const read = await sendRead(exchange, built, request);
+  const { answer, object, doubt } = read;
+  if (object === null && (find || saysGone(endpoint, answer))) {
+    refuseIfRelocated(request, built.url);
+    return { is: "gone", doubt };
   }
-  const id =
-    endpoint.id !== undefined || endpoint.idPath === "" || endpoint.idHeader !== undefined
-      ? undefined
-      : find
-        ? valueAt(object, idField(endpoint))
-        : idInReply(endpoint, answer, named).id;
-  const outputs = {
-    ...(isObject(object) ? withoutPath(object, ["id"]) : {}),
-    ...((id ?? null) !== null && { id: toText(id ?? null) }),
-  };
-  return { remote: comparable(endpoint, request, object ?? null, find ? undefined : answer.json), outputs };
+  const isMapped = Object.hasOwn(request.readAs ?? {}, WHOLE_BODY);
+  const plain = plainFields(endpoint, answer, isMapped);
+  if (plain) return { is: "found", fields: plain };
+  const problem = shapeProblem(endpoint, request, read, isMapped);
+  if (problem) return invalidReply(problem);
+  const fields = comparable(endpoint, request, object ?? null, find ? undefined : answer.json);
+  return { is: "found", fields, outputs: outputsIn(endpoint, request, read) };
 }

@@ -1,13 +1,12 @@
-import { toUserError, UserError } from "../../core/errors";
+import { type StepFailure, toUserError, UserError } from "../../core/diagnostics";
 import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
 import { shownUrl } from "../../runtime/http/send";
-import type { StepFailure } from "../../runtime/steps/failure";
+import type { StepRequest } from "../../runtime/steps/driver";
 import type { StepLog } from "../../runtime/steps/log";
-import { outputsOf } from "../../runtime/steps/request";
 import { pathOf, requestOf } from "../../state/endpoint";
 import { type SavedOutputs, wasEverRead } from "../../state/saved-outputs";
-import { toText } from "../../values/json";
+import { type Json, toText } from "../../values/json";
 import { fitsPath, namesId } from "../../values/placeholders";
 import { namedBy, type PlannedRequest, readRequest } from "./build-request";
 import type { Exchange } from "./exchange";
@@ -41,37 +40,41 @@ export async function sendWrite(exchange: Exchange, planned: PlannedRequest, rep
   return exchange.send({ ...planned, url: answer.url, headers }, repeatable);
 }
 
+/** An id as a path would have it that keeps its slashes. */
+function withSlashes(id: Json | undefined): string | undefined {
+  return typeof id === "string" && !isAbsoluteUrl(id) && fitsPath(id, true)
+    ? encodeURI(id).replace(/[?#]/g, encodeURIComponent)
+    : undefined;
+}
+
+/** Read's request, and the same with the id in another encoding. */
+function otherReads({ endpoint, request }: Exchange, id: string, unencoded: string | undefined): PlannedRequest[] {
+  if (!namesId(pathOf(endpoint, "read").pattern)) return [];
+  const read = readRequest(endpoint, namedBy(endpoint, request));
+  return unencoded ? [read, { ...read, url: read.url.replace(encodeURIComponent(id), () => unencoded) }] : [read];
+}
+
 /** A misspelt path, or an id that the API wants unencoded, answers a destroy just as a deleted object does. */
 async function confirmNothingThere(
   exchange: Exchange,
   answer: Answer,
   { values: { id }, notes }: SavedOutputs,
 ): Promise<void> {
-  const { endpoint, request } = exchange;
+  const { endpoint } = exchange;
   const doubt = (why: string, advice = "Correct its path, and apply."): UserError =>
     new UserError("url-in-doubt", `Nothing is at ${shownUrl(answer.url)}, ${why}. ${advice}`);
   if (notes.neverFound) throw doubt("but read has never found the object either");
   if (endpoint.noId || requestOf(endpoint, "read").find) return;
-  const target = namesId(pathOf(endpoint, "read").pattern)
-    ? readRequest(endpoint, namedBy(endpoint, request))
-    : undefined;
-  const bare =
-    typeof id === "string" && !isAbsoluteUrl(id) && fitsPath(id, true)
-      ? encodeURI(id).replace(/[?#]/g, encodeURIComponent)
-      : undefined;
-  const wasRead = wasEverRead(notes);
-  const unencoded =
-    target && bare && !wasRead
-      ? { ...target, url: target.url.replace(encodeURIComponent(toText(id ?? "")), () => bare) }
-      : undefined;
-  const others = new Map([target, unencoded].flatMap((one) => (one ? [[placeOfUrl(one.url), one] as const] : [])));
+  const unencoded = wasEverRead(notes) ? undefined : withSlashes(id);
+  const reads = otherReads(exchange, toText(id ?? ""), unencoded);
+  const others = new Map(reads.map((one) => [placeOfUrl(one.url), one]));
   others.delete(placeOfUrl(answer.url));
   for (const other of others.values()) {
     const object = await exchange.send(other, true);
     if (succeeded(object) && !saysGone(endpoint, object))
       throw doubt(`but the object is still at ${shownUrl(object.url)}`);
   }
-  if (!wasRead && bare?.includes("/") && /%2F/.test(answer.url))
+  if (unencoded?.includes("/") && /%2F/.test(answer.url))
     throw doubt(
       'but its id holds a "/", and it has never been seen with that encoded',
       'To keep slashes, write "{+id}" in its path, and apply.',
@@ -86,7 +89,7 @@ export async function sendToObject(
   step = exchange.request.step,
 ): Promise<Answer> {
   const { endpoint, request } = exchange;
-  const outputs = outputsOf(request);
+  const outputs = request.outputs;
   let answer = await exchange.send(planned, repeatable);
   if (!outputs) return answer;
   const { guessed } = pathOf(endpoint, step);
@@ -104,5 +107,14 @@ export async function sendToObject(
     "url-in-doubt",
     `Nothing is at ${shownUrl(answer.url)}, but that URL is a guess, and ${why}. Set "objectPath", such as "/things/{id}" or, ` +
       'to keep slashes, "/things/{+id}", and apply.',
+  );
+}
+
+/** A wrong new address looks just like an object that is gone. */
+export function refuseIfRelocated({ connection: { movedFrom } }: StepRequest, url: string): void {
+  if (movedFrom === undefined) return;
+  throw new UserError(
+    "url-in-doubt",
+    `Nothing is at ${shownUrl(url)}, where "formerBaseUrls" has moved it from ${shownUrl(movedFrom)}. Check "baseUrl".`,
   );
 }

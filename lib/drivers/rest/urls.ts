@@ -1,4 +1,4 @@
-import { UserError } from "../../core/errors";
+import { UserError } from "../../core/diagnostics";
 import { type Endpoint, pathOf } from "../../state/endpoint";
 import type { SavedOutputs } from "../../state/saved-outputs";
 import type { StepName } from "../../state/step";

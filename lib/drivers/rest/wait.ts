@@ -1,20 +1,19 @@
-import { UserError } from "../../core/errors";
+import { UserError } from "../../core/diagnostics";
 import { retryAfter } from "../../runtime/http/rate-limits";
 import { reasonIn } from "../../runtime/http/refusals";
 import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
 import { shownUrl } from "../../runtime/http/send";
 import { pause } from "../../runtime/processes/waiting";
-import { outputsOf } from "../../runtime/steps/request";
-import { type Endpoint, type RequestConfig, requestOf, type Wait } from "../../state/endpoint";
+import { type Endpoint, type Find, type RequestConfig, requestOf, type Wait } from "../../state/endpoint";
 import { wasEverRead } from "../../state/saved-outputs";
 import { fieldAt, splitPath, valueAt } from "../../values/field-path";
 import { type JsonObject, pick, toJson } from "../../values/json";
 import { fillJson, fillText, lonePlaceholder, placeholdersIn } from "../../values/placeholders";
-import { filledPath, type Named, readRequest, valuesNamed } from "./build-request";
+import { filledPath, type Named, type PlannedRequest, readRequest, valuesNamed } from "./build-request";
 import type { Exchange } from "./exchange";
 import { findInList } from "./find";
-import { looksRefused, matches, objectIn, replyMatches } from "./matching";
+import { fieldsOf, looksRefused, matches, objectIn, replyMatches } from "./matching";
 import { hasGoneStatus, saysGone } from "./proof";
 import { currentObject } from "./read-request";
 import { isAbsoluteUrl, ownUrl, placeOfUrl, urlOf, urlToFollow } from "./urls";
@@ -58,9 +57,9 @@ export function operationUrl(
   return url === undefined && until && typeof given === "string" ? ownUrl(endpoint, given, from) : undefined;
 }
 
-function standing(answer: Answer, patterns: (JsonObject | undefined)[]): string {
-  const paths = [...new Set(patterns.flatMap((pattern) => Object.keys(pattern ?? {})))];
-  const seen = paths.flatMap((path) => {
+/** What an answer has at the paths of a pattern, for a message. */
+function standing(answer: Answer, pattern: JsonObject = {}): string {
+  const seen = Object.keys(pattern).flatMap((path) => {
     const value = valueAt(answer.json, splitPath(path));
     return value === undefined ? [] : [`${path} is ${toJson(value).slice(0, 80)}`];
   });
@@ -72,12 +71,106 @@ const UNDER_WAY = /"(done|completed?)":false|:"[^"]*(pend|runn|progress|queue|pr
 /** A task may end in words that a shared `until` does not have. Then it counts that the object is gone. */
 async function isGoneAnyway(exchange: Exchange, task: Answer, named: Named): Promise<boolean> {
   // An object that has never been read may have no URL at which it could be.
-  const wasRead = wasEverRead(outputsOf(exchange.request)?.notes ?? {});
+  const wasRead = wasEverRead(exchange.request.outputs?.notes ?? {});
   if (exchange.endpoint.noId || (!wasRead && succeeded(task) && UNDER_WAY.test(toJson(task.json)))) return false;
   return currentObject(exchange, named).then(
     ({ object }) => object === null,
     () => false,
   );
+}
+
+/** What is polled, and how its end is known. */
+interface Watch {
+  readonly planned: PlannedRequest;
+  /** Whether that is the object, and not a task. */
+  readonly isObject: boolean;
+  /** The object is to go. */
+  readonly awaitsEnd: boolean;
+  readonly find?: Find;
+  readonly until?: JsonObject;
+  readonly failOn?: JsonObject;
+}
+
+/** Of a task or, with no `task`, of the object. */
+function watchOf(endpoint: Endpoint, wait: Wait, task: string | undefined, named: Named, deletes: boolean): Watch {
+  const patterns = (isObject: boolean): Omit<Watch, "planned"> => {
+    // An object that is being deleted may still look ready, or failed, by what the resource says for all its writes.
+    const [until, failOn] = (isObject && deletes && wait.shared ? [] : [wait.until, wait.failOn]).map(
+      (pattern) => pattern && (fillJson(pattern, valuesNamed(named)) as JsonObject),
+    );
+    return { isObject, awaitsEnd: isObject && deletes, until, failOn };
+  };
+  if (task === undefined)
+    return { planned: readRequest(endpoint, named), find: requestOf(endpoint, "read").find, ...patterns(true) };
+  const object = named.id === undefined || endpoint.noId ? undefined : readRequest(endpoint, named);
+  const headers = pick(object?.headers ?? endpoint.headers ?? {}, (name) => name !== "content-type");
+  return {
+    planned: { method: "GET", url: task, headers },
+    ...patterns(object !== undefined && placeOfUrl(task) === placeOfUrl(object.url)),
+  };
+}
+
+function isDone(endpoint: Endpoint, { planned, isObject, awaitsEnd, until }: Watch, answer: Answer): boolean {
+  if (!succeeded(answer)) return false;
+  if (!until) return !awaitsEnd && answer.status !== 202;
+  // A task that is done may redirect to its result, which has none of its fields.
+  const hasMoved = !isObject && answer.url !== planned.url && standing(answer, until) === "";
+  return hasMoved || replyMatches(endpoint, answer.json, until);
+}
+
+/** It throws if the answer says that the work has failed. */
+function progressIn(
+  { endpoint, runtime }: Exchange,
+  watch: Watch,
+  { answer, isObject }: Polled,
+): "done" | "missing" | "under-way" {
+  const { failOn } = watch;
+  const isMissing = watch.isObject ? saysGone(endpoint, answer) : hasGoneStatus(endpoint, answer);
+  if (isMissing && watch.awaitsEnd) return "done";
+  const done = !isMissing && isDone(endpoint, watch, answer);
+  // Some tasks say only that they are done, and have an error beside that.
+  const hasError =
+    !isObject && !failOn && looksRefused(answer.json) && !replyMatches(endpoint, answer.json, endpoint.ok?.when);
+  if (replyMatches(endpoint, answer.json, failOn) || (done && hasError)) {
+    const { redactor } = runtime.agent.host;
+    const reason = reasonIn(answer.text, redactor) || reasonIn(toJson(objectIn(endpoint, answer.json)), redactor);
+    throw new UserError(
+      "task-failed",
+      `The work at ${shownUrl(answer.url)} failed${standing(answer, failOn)}${reason}.`,
+    );
+  }
+  if (done) return "done";
+  return isMissing ? "missing" : "under-way";
+}
+
+async function pollOnce(exchange: Exchange, { planned, find, isObject }: Watch, named: Named): Promise<Polled> {
+  const reply = await exchange.send(planned, true);
+  const answer =
+    find && succeeded(reply)
+      ? { ...reply, json: (await findInList(exchange, find, reply, planned, named)).item }
+      : reply;
+  return { answer, isObject: isObject || answer.url !== planned.url };
+}
+
+/** Waits before the next poll, or throws if there is no time for one. */
+async function pauseAfter(
+  exchange: Exchange,
+  { awaitsEnd, until }: Watch,
+  answer: Answer,
+  delay: number,
+): Promise<void> {
+  const { runtime, deadline } = exchange;
+  const seconds = Math.max(delay, retryAfter(answer) ?? 0);
+  const state = awaitsEnd ? "not gone yet" : `not done yet${standing(answer, until)}`;
+  if (Date.now() + seconds * 1000 >= deadline) {
+    throw new UserError(
+      "timed-out",
+      `The work at ${shownUrl(answer.url)} was ${state} after ${runtime.timeout}s. ` +
+        `${until ? `"until" is ${toJson(until)}. ` : ""}Raise "timeout" if that is normal.`,
+    );
+  }
+  exchange.endLine(`; ${state}, so waiting ${Number(seconds.toFixed(2))}s`);
+  await pause(seconds, runtime.signal);
 }
 
 /** Polls a task or, with no `task`, the object. Undefined if `isWrong` says of a reply that this is not the one to poll. */
@@ -89,71 +182,19 @@ async function poll(
   deletes: boolean,
   isWrong?: (answer: Answer) => boolean,
 ): Promise<Polled | undefined> {
-  const { endpoint, runtime, deadline } = exchange;
-  const { redactor } = runtime.agent.host;
-  const hasObject = (named.id !== undefined || task === undefined) && !(task !== undefined && endpoint.noId);
-  const object = hasObject ? readRequest(endpoint, named) : undefined;
-  const watchesObject = task === undefined || (object !== undefined && placeOfUrl(task) === placeOfUrl(object.url));
-  const planned =
-    task === undefined && object
-      ? object
-      : {
-          method: "GET",
-          url: task ?? "",
-          headers: pick(object?.headers ?? endpoint.headers ?? {}, (name) => name !== "content-type"),
-        };
-  const find = task === undefined ? requestOf(endpoint, "read").find : undefined;
-  const awaitsEnd = watchesObject && deletes;
-  // An object that is being deleted may still look ready, or failed, by what the resource says for all its writes.
-  const [until, failOn] = [wait.until, wait.failOn].map((pattern) =>
-    awaitsEnd && wait.shared ? undefined : pattern && (fillJson(pattern, valuesNamed(named)) as JsonObject),
-  );
-  const start = Date.now();
+  const watch = watchOf(exchange.endpoint, wait, task, named, deletes);
+  const mayEndUnsaid = deletes && wait.shared && !watch.isObject;
+  const patience = Date.now() + NOT_YET[watch.isObject ? "object" : "task"] * 1000;
   for (let delay = FIRST_POLL; ; delay = Math.min(LONGEST_POLL, delay * 1.5)) {
-    let answer = await exchange.send(planned, true);
-    if (find && succeeded(answer))
-      answer = { ...answer, json: (await findInList(exchange, find, answer, planned, named)).item };
-    const polled = { answer, isObject: watchesObject || answer.url !== planned.url };
-    const missing = watchesObject ? saysGone(endpoint, answer) : hasGoneStatus(endpoint, answer);
-    if (missing && awaitsEnd) return polled;
-    // A task that is done may redirect to its result, which has none of its fields.
-    const hasMoved = !watchesObject && answer.url !== planned.url && standing(answer, [until]) === "";
-    const isDone =
-      !missing &&
-      succeeded(answer) &&
-      (until ? hasMoved || replyMatches(endpoint, answer.json, until) : !awaitsEnd && answer.status !== 202);
-    // Some tasks say only that they are done, and have an error beside that.
-    const endsBadly =
-      isDone &&
-      !polled.isObject &&
-      !failOn &&
-      looksRefused(answer.json) &&
-      !replyMatches(endpoint, answer.json, endpoint.ok?.when);
-    if (replyMatches(endpoint, answer.json, failOn) || endsBadly) {
-      const reason = reasonIn(answer.text, redactor) || reasonIn(toJson(objectIn(endpoint, answer.json)), redactor);
-      throw new UserError(
-        "task-failed",
-        `The work at ${shownUrl(answer.url)} failed${standing(answer, [failOn])}${reason}.`,
-      );
-    }
-    if (isDone) return polled;
+    const polled = await pollOnce(exchange, watch, named);
+    const { answer } = polled;
+    const progress = progressIn(exchange, watch, polled);
+    if (progress === "done") return polled;
     if (isWrong?.(answer)) return undefined;
-    if (deletes && wait.shared && !watchesObject && delay > FIRST_POLL && (await isGoneAnyway(exchange, answer, named)))
-      return polled;
-    const patience = NOT_YET[watchesObject ? "object" : "task"] * 1000;
-    if (missing ? Date.now() - start > patience : !succeeded(answer))
-      throw exchange.refused(planned.method, answer, 'Check "url" of "wait".');
-    const seconds = Math.max(delay, retryAfter(answer) ?? 0);
-    const state = awaitsEnd ? "not gone yet" : `not done yet${standing(answer, [until])}`;
-    if (Date.now() + seconds * 1000 >= deadline) {
-      throw new UserError(
-        "timed-out",
-        `The work at ${shownUrl(answer.url)} was ${state} after ${runtime.timeout}s. ` +
-          `${until ? `"until" is ${toJson(until)}. ` : ""}Raise "timeout" if that is normal.`,
-      );
-    }
-    exchange.endLine(`; ${state}, so waiting ${Number(seconds.toFixed(2))}s`);
-    await pause(seconds, runtime.signal);
+    if (mayEndUnsaid && delay > FIRST_POLL && (await isGoneAnyway(exchange, answer, named))) return polled;
+    if (progress === "missing" ? Date.now() > patience : !succeeded(answer))
+      throw exchange.refused(watch.planned.method, answer, 'Check "url" of "wait".');
+    await pauseAfter(exchange, watch, answer, delay);
   }
 }
 
@@ -186,4 +227,9 @@ export function waitAfter({ wait }: RequestConfig, write: Answer): Wait | undefi
   if (!wait || write.status >= 400) return undefined;
   const needsReply = placeholdersIn(wait.url).some((name) => name.startsWith("reply."));
   return wait.shared && needsReply && write.status !== 202 && write.text.trim() === "" ? undefined : wait;
+}
+
+/** The fields of the object, or of the task, with which a wait has ended. */
+export function polledFields(endpoint: Endpoint, { answer }: Polled): JsonObject {
+  return fieldsOf(objectIn(endpoint, answer.json) ?? answer.json);
 }

@@ -1,4 +1,4 @@
-import { TransientError, type UserError } from "../../core/errors";
+import { TransientError, type UserError } from "../../core/diagnostics";
 import type { SourceOf } from "../../state/broker";
 import { refusal } from "../http/refusals";
 import type { Reply } from "../http/reply";

@@ -1,6 +1,7 @@
-import { fieldNames, UserError } from "../../core/errors";
+import { UserError } from "../../core/diagnostics";
 import { splitPath, valueAt } from "../../values/field-path";
 import { isNumber, type Json, mapValues, parseJson, toText } from "../../values/json";
+import { fieldNames } from "../../values/names";
 
 /** What a login gave. */
 export interface LoginResult {

@@ -1,4 +1,4 @@
-import { UserError } from "../../core/errors";
+import { UserError } from "../../core/diagnostics";
 import type { Broker, SourceOf } from "../../state/broker";
 import { toJson } from "../../values/json";
 import { mergeHeaders } from "../http/send";

@@ -1,4 +1,4 @@
-import { explain, UserError } from "../../core/errors";
+import { explain, UserError } from "../../core/diagnostics";
 import { exportLines } from "../../values/variables";
 import type { Environment } from "../processes/processes";
 import { pause } from "../processes/waiting";

@@ -1,4 +1,4 @@
-import { explain, prefixed, toUserError, TransientError, type UserError } from "../../core/errors";
+import { explain, prefixed, toUserError, TransientError, type UserError } from "../../core/diagnostics";
 import type { Broker } from "../../state/broker";
 import { toJson } from "../../values/json";
 import type { Host } from "../processes/host";

@@ -1,4 +1,4 @@
-import { UserError } from "../../core/errors";
+import { UserError } from "../../core/diagnostics";
 import { type Broker, exportedVariables } from "../../state/broker";
 import type { Redactor } from "../redaction/redactor";
 import type { LoginResult } from "./replies";

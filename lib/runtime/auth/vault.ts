@@ -1,8 +1,9 @@
 import * as v from "valibot";
-import { fieldNames, TransientError, UserError } from "../../core/errors";
+import { TransientError, UserError } from "../../core/diagnostics";
 import type { SourceOf } from "../../state/broker";
 import { valueAt } from "../../values/field-path";
 import { parseJson, toJson } from "../../values/json";
+import { fieldNames } from "../../values/names";
 import type { Reply } from "../http/reply";
 import { succeeded } from "../http/retries";
 import type { HttpRequest } from "../http/send";

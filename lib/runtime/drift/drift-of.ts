@@ -1,83 +1,24 @@
-import { fieldNames, prefixed, UserError } from "../../core/errors";
-import { envelopeAdvice } from "../../drivers/rest/matching";
+// Comparing a reply with our values, which may take their secrets and the user's own scripts.
+import { prefixed, stop, UserError } from "../../core/diagnostics";
+import { Comparison, type LostField, type ScriptEquality } from "../../core/drift/comparison";
+import { lostFields, lostSecretKeys, unrelatedReply } from "../../core/drift/drift";
+import { comparedInputs, hasText, missingPaths, type Subject } from "../../core/drift/subject";
+import { isShowable } from "../../core/outputs";
 import type { Drift } from "../../protocol/look-up";
-import { comparedSecrets, type ManifestEntry } from "../../protocol/manifest";
-import type { Connection } from "../../state/connection";
-import { requestOf } from "../../state/endpoint";
+import { comparedSecrets, fixedKeys, isKnown } from "../../protocol/manifest";
+import { INPUT_KEY } from "../../state/tracked-values";
 import { credentialsIn } from "../../values/credentials";
-import { fieldsIn, joinPath, splitPath, valueAt, withValueAt } from "../../values/field-path";
-import { isEmpty, isObject, type JsonObject, pick, toJson } from "../../values/json";
-import { printable } from "../../values/printable";
-import { REASONS } from "../http/refusals";
+import { splitPath, valueAt, withValueAt } from "../../values/field-path";
+import { isObject, type Json, type JsonObject, mapValues, pick, sameJson, toJson } from "../../values/json";
 import { readWriteOnly } from "../secrets/read-secret";
-import { perform } from "../steps/perform";
-import type { StepCaller } from "../steps/request";
-import { otherNameAdvice } from "./advice";
-import { Comparison, type LostField, type ScriptEquality } from "./differences";
-import { hasText, learnEchoes } from "./echoes";
-import { isShowable } from "./observe";
-import { comparedInputs, patternOf, type Subject } from "./subject";
+import type { StepCaller } from "../steps/driver";
+import { performRead } from "../steps/perform";
+import { learnEchoes } from "./reading";
 
 /** A longer value is named in the plan, and not shown. */
 const LONGEST_SHOWN = 4096;
 
-function isWithin(pattern: string, other: string): boolean {
-  return pattern === other || pattern.startsWith(`${other}.`);
-}
-
-/** Of the paths that the API had never returned, those that it still has not. */
-export function stillUnreturned(before: readonly string[] | undefined, missing: readonly string[]): string[] {
-  // With nothing to go by, a field that is missing within another counts as lost.
-  if (!before) return missing.filter((path) => splitPath(path).length === 1);
-  const kept = before.flatMap((old) =>
-    missing.flatMap((now) => (isWithin(now, old) ? [now] : isWithin(old, now) ? [old] : [])),
-  );
-  return [...new Set(kept)];
-}
-
-/** A reply that has none of our fields is most likely an error, or an envelope. Neither may pass for "no drift". */
-function refuseUnrelated(
-  subject: Subject,
-  remote: JsonObject,
-  comparison: Comparison,
-  isLost: (field: string) => boolean,
-): void {
-  const { entry, name, connection, outputs } = subject;
-  const has = (field: string): boolean => Object.hasOwn(remote, field);
-  if (!connection.endpoint) {
-    const ours = Object.keys({ ...subject.inputs, ...entry.secrets });
-    if (
-      Object.keys(remote).length === 0 ||
-      [...ours, ...Object.keys({ ...entry.outputs, ...outputs.values })].some(has)
-    )
-      return;
-    throw new UserError(
-      "reply-invalid",
-      `${name}: read found none of the fields ${ours.join(", ")} in the reply. Key it like the inputs, or give {} to say only that the object exists.`,
-    );
-  }
-  const ours = comparedInputs(subject);
-  const fields = Object.keys(ours).filter((field) => !comparison.ignores(field));
-  const expected = fields.filter((field) => !isEmpty(ours[field] ?? null));
-  const isCompared = (field: string): boolean => has(field) || comparison.names(field);
-  const isOurs = Object.keys(entry.outputs).some(has);
-  const envelope = envelopeAdvice(remote, expected, connection.endpoint.replyPath);
-  // What read has found before is missing now, in a reply that is neither wrapped nor just a message.
-  const isEmptied =
-    outputs.notes.unreturned !== undefined &&
-    !envelope &&
-    !Object.keys(remote).every((field) => REASONS.includes(field));
-  if (expected.length === 0 || fields.some(isCompared) || ((isOurs || isEmptied) && expected.some(isLost))) return;
-  const renamed = expected.flatMap((field) => otherNameAdvice(subject, remote, [field]) ?? []).join(" ");
-  throw new UserError(
-    "reply-invalid",
-    `${name}: read found none of the fields ${expected.join(", ")} in the reply (its fields: ${fieldNames(remote)}), so nothing ` +
-      `would be compared. ${envelope || renamed || 'Set "replyPath", "bodyPath" or "readAs", or give Compare.ignore() to what the API never returns.'}`,
-  );
-}
-
-function comparisonFor(caller: StepCaller, subject: Subject, isLost?: LostField): Comparison {
-  const { entry, name, connection } = subject;
+function comparisonFor(caller: StepCaller, { entry, name, connection }: Subject, isLost?: LostField): Comparison {
   const byScript: ScriptEquality = async (action, ours, theirs) => {
     const request = {
       name,
@@ -86,12 +27,11 @@ function comparisonFor(caller: StepCaller, subject: Subject, isLost?: LostField)
       inputs: { ours, theirs },
       timeout: entry.timeout,
     };
-    const { exitCode, failure } = await perform(caller, { ...request, step: "read" });
-    if (exitCode === 0 || exitCode === 1) return exitCode === 0;
-    throw new UserError(
-      failure?.code ?? "script-failed",
-      `${name}: a compare script ${failure?.cause} It must exit with 0 for equal, or 1 for different.`,
-    );
+    const result = await performRead(caller, { ...request, step: "read" });
+    if (result.is !== "unsure") return true;
+    const { code, cause, exitCode } = result.failure;
+    if (exitCode === 1) return false;
+    throw new UserError(code, `a compare script ${cause} It must exit with 0 for equal, or 1 for different.`, name);
   };
   return new Comparison(entry.compare, byScript, isLost);
 }
@@ -109,35 +49,24 @@ export async function driftOf(
 ): Promise<Drift[]> {
   const { entry, name, connection } = subject;
   const { host } = caller.agent;
-  const inputs = comparedInputs(subject);
-  // APIs leave out what is false, zero or empty, and some fields they never return.
-  const isLost: LostField = (path, ours, theirs) => {
-    if (isEmpty(ours)) return false;
-    if (Object.hasOwn(entry.secrets, path[0] ?? "") || comparison.names(path[0] ?? "", path)) return true;
-    return unreturned
-      ? !unreturned.some((other) => isWithin(patternOf(inputs, path), other))
-      : path.length > 1 || theirs === null;
-  };
-  const comparison: Comparison = comparisonFor(caller, subject, connection.endpoint && isLost);
-  refuseUnrelated(subject, remote, comparison, (field) => isLost([field], inputs[field] ?? null, undefined));
-
+  const isLost = lostFields(subject, unreturned);
+  const unrelated = unrelatedReply(subject, remote, isLost);
+  if (unrelated) throw stop(name, unrelated);
   const compared = comparedSecrets(entry).filter((secret) => !skipped.includes(secret));
-  const values = await readWriteOnly(
+  const secrets = await readWriteOnly(
     pick(connection.secrets ?? {}, (secret) => compared.includes(secret)),
     host,
   ).catch((error: unknown) => {
-    throw prefixed(`${name}: read needs the secrets in "compare".`, error);
+    throw prefixed('read needs the secrets in "compare".', error, name);
   });
-  const paths = await comparison.of({ ...inputs, ...values }, remote);
-  // Of a map of secrets that no rule compares, the keys can still be checked.
-  const lostKeys = Object.entries(entry.secrets).flatMap(([secret, { keys = [] }]) => {
-    const theirs = valueAt(remote, [secret]);
-    const isChecked = isObject(theirs) && !comparison.names(secret) && !skipped.includes(secret);
-    return isChecked ? keys.filter((key) => !Object.hasOwn(theirs, key)).map((key) => [secret, key]) : [];
-  });
-  const all = [...paths, ...lostKeys];
-  const isChecked = !all.some((path) => hasText(valueAt(remote, path))) || (await learnEchoes(caller, subject, remote));
-  return all.map((path) => {
+  const comparison = comparisonFor(caller, subject, entry.kind.document && isLost);
+  const paths = [
+    ...(await comparison.of({ ...comparedInputs(subject), ...secrets }, remote)),
+    ...lostSecretKeys(entry, remote, skipped),
+  ];
+  const isChecked =
+    !paths.some((path) => hasText(valueAt(remote, path))) || (await learnEchoes(caller, subject, remote));
+  return paths.map((path) => {
     const theirs = valueAt(remote, path) ?? null;
     const isShown =
       !Object.hasOwn(entry.secrets, path[0] ?? "") &&
@@ -145,28 +74,8 @@ export async function driftOf(
       credentialsIn(withValueAt(undefined, path, theirs)).length === 0 &&
       (isChecked || !hasText(theirs)) &&
       isShowable(theirs, host.redactor);
-
     return { path: [...path], theirs: isShown ? theirs : undefined };
   });
-}
-
-/** The drift that update can put right, and the drift that it cannot. */
-export function splitDrift(
-  entry: ManifestEntry,
-  { endpoint }: Connection,
-  all: readonly Drift[],
-): Record<"repairable" | "lasting", Drift[]> {
-  const omitted = (endpoint && requestOf(endpoint, "update").omit) ?? [];
-  const isRepairable = ({ path }: Drift): boolean =>
-    entry.update !== undefined &&
-    !entry.replaceOn.includes(path[0] ?? "") &&
-    !omitted.some((other) => isWithin(joinPath(path), joinPath(splitPath(other))));
-  return { repairable: all.filter(isRepairable), lasting: all.filter((one) => !isRepairable(one)) };
-}
-
-/** The fields, as a message names them. */
-export function driftNames(drift: readonly Drift[]): string {
-  return printable(drift.map(({ path }) => joinPath(path)).join(", "));
 }
 
 /** Whether the API differs from some values, by the subject's rules. */
@@ -179,23 +88,38 @@ export async function differsIn(
   return (await comparisonFor(caller, subject).of(values, remote)).length > 0;
 }
 
-/** The fields that have a value in the API and none in the code, less the outputs. */
-export function extraFields({ entry, inputs }: Subject, remote: JsonObject): string[] {
-  const read = Object.values(entry.readAs).map((source) => splitPath(source)[0]);
-  const isOurs = (name = ""): boolean =>
-    Object.hasOwn({ ...entry.outputs, ...entry.secrets }, name) || read.includes(name);
-  return fieldsIn(remote, 4)
-    .filter(
-      ([path, value]) =>
-        !isEmpty(value) &&
-        !isOurs(path[0]) &&
-        valueAt(inputs, path) === undefined &&
-        isObject(valueAt(inputs, path.slice(0, -1))),
-    )
-    .map(([path]) => joinPath(path));
+/** The API's value, with just the fields that ours has. */
+function inShapeOf(ours: Json | undefined, theirs: Json | undefined): Json {
+  if (isObject(ours) && isObject(theirs))
+    return mapValues(ours, (item, key) => inShapeOf(item, valueAt(theirs, [key])));
+  if (Array.isArray(ours) && Array.isArray(theirs))
+    return theirs.map((item, at) => inShapeOf(ours[at] ?? ours[0], item));
+  return theirs ?? null;
 }
 
-/** The inputs and secrets that have drift, as one text by which two reads are compared. */
-export function driftedFields(drift: readonly Drift[]): string {
-  return [...new Set(drift.map(({ path: [field] }) => field))].sort().join();
+/**
+ * By fixed input, the values other than the last applied one that the API is known to have. A masked, ignored or missing
+ * value is not the API's.
+ */
+export async function acceptedValues(caller: StepCaller, subject: Subject, remote: JsonObject): Promise<JsonObject> {
+  const { entry, inputs } = subject;
+  const isOpen = (name: string): boolean =>
+    Object.entries(entry.compare).every(
+      ([path, { kind }]) =>
+        ![name, "*"].includes(splitPath(path)[0] ?? "") || ["exact", "unordered", "strict"].includes(kind),
+    );
+  const accepted: JsonObject = {};
+  for (const name of Object.keys(entry.inputs).filter(
+    (one) => fixedKeys(entry).includes(INPUT_KEY + one) && isOpen(one),
+  )) {
+    const [applied, wanted = null] = [inputs[name], entry.inputs[name]];
+    const isWhole = (value: Json): boolean => missingPaths({ [name]: value }, remote).length === 0;
+    const dropsNothing = applied === undefined || missingPaths({ [name]: applied }, { [name]: wanted }).length === 0;
+    // The code's own value can be compared by the rules, where synth knows it.
+    const mayBeTheirs = isKnown(wanted) && !sameJson(applied, wanted) && dropsNothing && isWhole(wanted);
+    const isTheirs = mayBeTheirs && !(await differsIn(caller, subject, { [name]: wanted }, remote));
+    const theirs = isTheirs ? wanted : inShapeOf(applied, valueAt(remote, [name]));
+    if (isWhole(theirs) && !sameJson(applied, theirs)) accepted[name] = theirs;
+  }
+  return accepted;
 }

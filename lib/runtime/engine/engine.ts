@@ -1,9 +1,9 @@
 import { execFile } from "node:child_process";
 import { devNull } from "node:os";
 import { promisify } from "node:util";
-import { codeOf, UserError } from "../../core/errors";
+import { codeOf, UserError } from "../../core/diagnostics";
 import { pick } from "../../values/json";
-import { printable } from "../../values/printable";
+import { printable } from "../../values/json";
 import type { Environment } from "../processes/processes";
 import { withoutTokenLikeWords } from "../redaction/redactor";
 import { commandLineOf, type Surroundings } from "./command-line";

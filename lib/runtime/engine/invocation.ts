@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { UserError } from "../../core/errors";
+import { UserError } from "../../core/diagnostics";
 import type { Environment } from "../processes/processes";
 import { type CommandLine, isFile } from "./command-line";
 import {

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { codeOf, UserError } from "../../core/errors";
-import { STATE_FILE, STATE_FILE_ADVICE } from "../../protocol/files";
+import { codeOf, UserError } from "../../core/diagnostics";
+import { STATE_FILE, STATE_FILE_ADVICE } from "../../protocol/surroundings";
 import { StoredState } from "../../state/state";
 import { valueAt, withValueAt } from "../../values/field-path";
 import { decodeText, type Json, jsonIn, parseJson, toJson, toText } from "../../values/json";

@@ -1,7 +1,7 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { UserError } from "../../core/errors";
+import { UserError } from "../../core/diagnostics";
 import { quoteForShell } from "../../values/variables";
 import { Redactor } from "../redaction/redactor";
 import { type Flag, valuesOf } from "./flags";

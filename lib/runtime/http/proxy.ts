@@ -4,7 +4,7 @@ import { type IncomingMessage, request } from "node:http";
 import { BlockList, isIP, isIPv6, type Socket } from "node:net";
 import { unescape } from "node:querystring";
 import { domainToASCII } from "node:url";
-import { codeOf, UserError } from "../../core/errors";
+import { codeOf, UserError } from "../../core/diagnostics";
 import { isLoopback } from "../../values/url-policy";
 import type { Host } from "../processes/host";
 import type { Environment } from "../processes/processes";
@@ -39,7 +39,7 @@ function parseProxy(name: string, value: string): ProxyServer {
   // An "@" past the host means that a password was cut at a "/", "?" or "#", and that the host is a part of the login.
   if (!url?.hostname || !scheme || (url.pathname + url.search + url.hash).includes("@")) {
     throw new UserError(
-      "proxy",
+      "network",
       `${name} is not a proxy's address. Use host:port, or an http://, https:// or socks5:// URL whose password is URL-encoded.`,
     );
   }
@@ -92,7 +92,7 @@ function authority({ host, port }: HostAndPort): string {
 function refusal(proxy: ProxyServer, target: HostAndPort, answer: string, advice: string): UserError {
   const message = `The proxy ${proxy.shown} refused to connect to ${authority(target)} (${answer}). ${advice}`;
   // Repeating a rejected login is how accounts get locked.
-  return advice === LOGIN_ADVICE ? new UserError("proxy", message) : new NetworkError("proxy", message, false);
+  return advice === LOGIN_ADVICE ? new UserError("network", message) : new NetworkError("network", message, false);
 }
 
 async function askByConnect(socket: Socket, proxy: ProxyServer, target: HostAndPort): Promise<void> {
@@ -138,6 +138,10 @@ export async function tunnel(
   } catch (error) {
     if (error instanceof UserError) throw error;
     const advice = "Check that variable, and that the proxy is running and trusted.";
-    throw new NetworkError("proxy", `The proxy ${proxy.shown} could not be used (${codeOf(error)}). ${advice}`, false);
+    throw new NetworkError(
+      "network",
+      `The proxy ${proxy.shown} could not be used (${codeOf(error)}). ${advice}`,
+      false,
+    );
   }
 }

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from "node:http";
 import fastq from "fastq";
-import { TransientError, UserError } from "../../core/errors";
+import { TransientError, UserError } from "../../core/diagnostics";
 import { withoutLastSlash } from "../../values/url-policy";
 import { pause } from "../processes/waiting";
 import type { Reply } from "./reply";

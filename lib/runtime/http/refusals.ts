@@ -1,30 +1,12 @@
-import { TransientError, UserError } from "../../core/errors";
-import type { ErrorCode } from "../../protocol/error-codes";
+import { type ErrorCode, TransientError, UserError } from "../../core/diagnostics";
 import { credentialsIn } from "../../values/credentials";
 import { valueAt } from "../../values/field-path";
-import { nestsDeeperThan, parseJson, toText } from "../../values/json";
-import { printable } from "../../values/printable";
+import { nestsDeeperThan, parseJson, printable, toText } from "../../values/json";
+import { REASONS } from "../../values/names";
 import type { Redactor } from "../redaction/redactor";
 import { isRateLimited } from "./rate-limits";
 import type { Reply } from "./reply";
 
-/** The fields in which servers explain themselves. The rest of a reply may hold a secret that we cannot know. */
-export const REASONS = [
-  "error",
-  "error_description",
-  "errors",
-  "errorMessage",
-  "errorMessages",
-  "errorSummary",
-  "errorCauses",
-  "error_message",
-  "message",
-  "Message",
-  "msg",
-  "title",
-  "detail",
-  "reason",
-];
 const SHORT = 300;
 
 /** What a reply gives as its reason, in brackets after a space, or nothing. */

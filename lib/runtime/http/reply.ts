@@ -1,7 +1,6 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { promisify } from "node:util";
-import { codeOf, TransientError, UserError } from "../../core/errors";
-import type { ErrorCode } from "../../protocol/error-codes";
+import { codeOf, type ErrorCode, TransientError, UserError } from "../../core/diagnostics";
 import { decodeText, type Json } from "../../values/json";
 
 /** No whole reply came. Another try may get one. */

@@ -1,7 +1,7 @@
 import { once, setMaxListeners } from "node:events";
 import { type IncomingMessage, request as startRequest, validateHeaderName, validateHeaderValue } from "node:http";
 import type { Socket } from "node:net";
-import { codeOf, UserError } from "../../core/errors";
+import { codeOf, UserError } from "../../core/diagnostics";
 import type { Transport } from "../../state/broker";
 import { urlProblem } from "../../values/url-policy";
 import type { Host } from "../processes/host";

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { isIP, type Socket } from "node:net";
 import { join, resolve } from "node:path";
 import type { SecureContext } from "node:tls";
-import { codeOf, UserError } from "../../core/errors";
+import { codeOf, UserError } from "../../core/diagnostics";
 import type { Transport } from "../../state/broker";
 import { decodeText } from "../../values/json";
 import { type Host, projectPath } from "../processes/host";

@@ -1,14 +1,12 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { UserError } from "../../core/errors";
-import { type Holder, holderOf, isForgottenInCode, twinsOf } from "../../core/holders";
-import { heldTwice } from "../../core/wording";
-import { STORED_COPY_EXTENSION } from "../../protocol/files";
-import { forgetSetting } from "../../protocol/forget";
+import { notStarted, stepError, UserError } from "../../core/diagnostics";
+import { asWritten, type Resource, type Written } from "../../core/driver";
+import { IMPORT, LEAVING, UNRECORDED } from "../../core/messages";
+import { type CheckedOutputs, checkOutputs } from "../../core/outputs";
+import { type Holder, holderOf, isForgottenInCode, twinsOf } from "../../core/ownership/holders";
+import { importValues, notedImport } from "../../core/ownership/imports";
 import type { Job } from "../../protocol/jobs";
-import { hiddenOutputs, type ManifestEntry } from "../../protocol/manifest";
-import { isAt, REPLACE_RISK, replaceFlag } from "../../state/addresses";
-import { LOCK_FILE } from "../../state/lock-file";
+import { hiddenOutputs } from "../../protocol/manifest";
+import { isAt } from "../../state/addresses";
 import type { PendingObject } from "../../state/pending";
 import { recordSizeProblem } from "../../state/record";
 import type { Notes } from "../../state/saved-outputs";
@@ -17,33 +15,26 @@ import { FORMAT } from "../../state/upgrade";
 import { valueAt } from "../../values/field-path";
 import { isObject, type Json, type JsonObject, pick, toText } from "../../values/json";
 import { readBack } from "../drift/read-back";
-import { notStarted, stepError } from "../steps/failure";
+import { logOf, type StepCaller } from "../steps/driver";
 import { redactOutputs, sealerFor, withHeldOutput } from "../steps/hidden-outputs";
-import { logOf } from "../steps/log";
-import { type CheckedOutputs, checkOutputs } from "../steps/outputs";
-import { perform } from "../steps/perform";
-import type { StepCaller, StepResult } from "../steps/request";
-import { confirmGone } from "./before-destroy";
-import { lookFirst } from "./existing";
-import { importable, importObject, importValues, notedImport } from "./import";
-import { refuseToOrphan } from "./orphan-guard";
+import { performWrite } from "../steps/perform";
+import { abandon } from "./delete-object";
+import { confirmGone, lookFirst, refuseToOrphan } from "./guards";
+import { importable, importObject } from "./import";
 import { reviewAt } from "./review";
-import { abandon } from "./roll-back";
-import { asWritten, type Caller, entryOf, nameOf, outputsShown } from "./run";
+import { type Caller, entryOf, nameOf, objectAt, outputsShown } from "./run";
 import { settle } from "./send-update";
 
 type CreateJob = Job<"create">;
 
 /** What a pending file needs to have its object destroyed after the construct has left the code. */
-function storedDestroy({ run }: Caller, { destroy }: ManifestEntry): DestroyConfig {
-  const bundle = destroy.step.kind === "function" ? destroy.step.bundle : undefined;
-  if (bundle === undefined) return destroy;
-  const code = readFileSync(join(run.agent.stackFolder, bundle + STORED_COPY_EXTENSION), "utf8");
-  return { ...destroy, step: { kind: "function", code } };
+function storedDestroy({ agent }: Caller, entry: Resource): DestroyConfig {
+  const { destroy } = entry;
+  return { ...destroy, step: agent.drivers.of(destroy.step, entry).standalone?.(destroy.step) ?? destroy.step };
 }
 
 interface Made extends CheckedOutputs {
-  readonly result: StepResult;
+  readonly result: Written;
   readonly notes: Notes;
 }
 
@@ -73,7 +64,7 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
   };
   const { timeout, retry } = entry;
 
-  const result = await perform(caller, {
+  const result = await performWrite(caller, {
     ...subject,
     step: "create",
     action: entry.create,
@@ -84,7 +75,7 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
     declared: Object.keys(entry.outputs),
     onClaim,
   });
-  const notes = { url: result.url };
+  const { notes = {} } = result;
   // A step that fails gives all that it still claims: a failed task may have shown that the object is not ours.
   if (result.failure) return { ...check(result.outputs), result, notes };
   const checked = checkLast(result.outputs);
@@ -125,11 +116,7 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
 /** These are what a shell, jq and JavaScript make of an id that a reply lacks. A program may mean one, so it is recorded. */
 function warnOfLostId(caller: Caller, key: string | undefined, { id }: JsonObject): void {
   if (id !== "" && id !== "null" && id !== "undefined") return;
-  const name = nameOf(caller, key);
-  logOf(caller, name).warn(
-    `create gave the id "${id}". If it lost the real one, update and destroy will miss the object. ${REPLACE_RISK} Then put the real id in ` +
-      `"importFrom", and apply with ${replaceFlag(caller.resource, key)} and ${forgetSetting(name)}. [no-id]`,
-  );
+  logOf(caller, nameOf(caller, key)).warn(UNRECORDED.noId(objectAt(caller, key), id));
 }
 
 async function createObject(caller: Caller, job: CreateJob, started: PendingObject): Promise<PendingObject> {
@@ -150,7 +137,7 @@ async function createObject(caller: Caller, job: CreateJob, started: PendingObje
   const sealed = await sealOutputs(made.storable);
   const storable = {
     values: sealed.values,
-    notes: { ...made.notes, ...sealed.notes, importFrom: notedImport(entry, importValues(entry, job)) },
+    notes: { ...made.notes, ...sealed.notes, importFrom: notedImport(entry, importValues(entry, job.import)) },
   };
   const oversize = recordSizeProblem(job.inputs, started.destroy, made.outputs);
   const failure =
@@ -182,21 +169,19 @@ async function createObject(caller: Caller, job: CreateJob, started: PendingObje
 
 /** An API may give one id twice, and a caller may name or import an object that state has already. */
 async function warnOfTwins(caller: Caller, holder: Holder): Promise<void> {
-  const { holders, isLeaving } = (await caller.run.facts.scene())();
+  const { holders, isLeaving } = (await caller.run.facts.ofStack())();
   const twin = twinsOf(holder, holders).find((other) => !isLeaving(other) && !isAt(other, holder));
-  if (twin) logOf(caller, holder.name).warn(heldTwice(twin.name, outputsShown(caller, holder)));
+  if (twin) logOf(caller, holder.name).warn(IMPORT.heldTwice(twin.name, outputsShown(caller, holder)));
 }
 
 export async function create(caller: Caller, job: CreateJob): Promise<void> {
-  const {
-    resource,
-    run: { journal, facts, manifest },
-  } = caller;
+  const { resource } = caller;
+  const { journal, facts, stack } = caller.run;
   const { id, key, inputs, access } = job;
   const address = { id: resource, key };
   const destroy = storedDestroy(caller, entryOf(caller));
   const tooLarge = recordSizeProblem(inputs, destroy, job.import);
-  if (tooLarge) throw new UserError("too-large", `${nameOf(caller, key)}: ${tooLarge} Nothing was created.`);
+  if (tooLarge) throw new UserError("too-large", `${tooLarge} Nothing was created.`, nameOf(caller, key));
   // State is read while the step runs.
   void facts.state();
   await confirmGone(caller);
@@ -216,17 +201,14 @@ export async function create(caller: Caller, job: CreateJob): Promise<void> {
   if (!imported) await reviewAt(caller, address).then(() => lookFirst(caller, job));
   journal.noteWrite();
   const pending = await (imported ? importObject(caller, job, started, imported) : createObject(caller, job, started));
-  const holder = (journal.of(id).made = holderOf(manifest, id, address, pending));
+  const holder = (journal.of(id).made = holderOf(stack, id, address, pending));
   // Its resource has an object again, so what "importFrom" was spent on no longer counts.
   for (const [earlier, one] of journal.fromEarlierRuns())
     if (one.status === "deleted" && one.state === facts.stateName && isAt({ id: one.resource, key: one.key }, address))
       journal.drop(earlier);
   if (imported) await reviewAt(caller, address);
   await warnOfTwins(caller, holder);
-  if (isForgottenInCode(manifest, address))
-    logOf(caller, holder.name).warn(
-      `this key is in use again, and is still marked to be forgotten. Remove that from ${LOCK_FILE}, and any call of forget(), or its destroy step will not run.`,
-    );
+  if (isForgottenInCode(stack, address)) logOf(caller, holder.name).warn(LEAVING.stillForgotten);
   if (imported) return;
   journal.markDone(id, "update", `${holder.name}: just created, so no update is sent`);
 }

@@ -1,34 +1,25 @@
 import * as v from "valibot";
-import type { DepartureVerdict } from "../../core/decide";
-import { UserError } from "../../core/errors";
-import { type Holder, holderOf, ruleOn, type Scene } from "../../core/holders";
-import { same } from "../../core/identity";
-import { lookalikeAdvice, renameAdvice } from "../../core/lookalikes";
-import { isSpentOn } from "../../core/spent-imports";
-import { NOT_CHECKED, TAKE_OVER, whyLeft, whyStopped } from "../../core/wording";
-import { forgetSetting } from "../../protocol/forget";
+import { stop, UserError } from "../../core/diagnostics";
+import { placeOf } from "../../core/driver";
+import { IMPORT, LEAVING, STATE, UNRECORDED, whyLeft, whyStopped } from "../../core/messages";
+import { shownOutputs } from "../../core/outputs";
+import { decideDeparture, type Decision, type Holder, holderOf, type StackFacts } from "../../core/ownership/holders";
+import { same } from "../../core/ownership/identity";
+import { isSpentOn } from "../../core/ownership/imports";
+import { lookalikeAdvice, renameAdvice } from "../../core/ownership/lookalikes";
+import type { Status } from "../../core/status";
 import type { Job } from "../../protocol/jobs";
-import { isAt, REPLACE_RISK, replaceFlag } from "../../state/addresses";
-import { isRecordable } from "../../state/pending";
+import { isAt } from "../../state/addresses";
+import { isRecordable, type PendingObject } from "../../state/pending";
 import { isRecordInput, type ObjectRecord, RecordSchema } from "../../state/record";
 import { withSensitive } from "../../state/saved-outputs";
 import { sensitiveOutputsOf } from "../../state/state";
 import { isLater, upgradedRecord } from "../../state/upgrade";
 import { pick } from "../../values/json";
-import { logOf } from "../steps/log";
-import { shownOutputs } from "../steps/outputs";
-import {
-  confirmGone,
-  requireKnownAddress,
-  requireKnownPlan,
-  requireSecretsOfCreate,
-  requireSensitiveOutputs,
-} from "./before-destroy";
-import { offerCreateAgain } from "./create-again";
+import { logOf } from "../steps/driver";
 import { deleteObject } from "./delete-object";
-import { requireFreeName } from "./existing";
+import { confirmGone, refuseToSupersede, requireFreeName, requireKnownPlan, requireReadyToDelete } from "./guards";
 import type { Entry } from "./journal";
-import { refuseToSupersede } from "./orphan-guard";
 import { warnOfPending } from "./review";
 import { type Caller, nameOf, outputsShown } from "./run";
 
@@ -36,143 +27,121 @@ function parseRecord(caller: Caller, input: unknown): ObjectRecord | undefined {
   if (!isRecordInput(input)) return undefined;
   const parsed = v.safeParse(RecordSchema, upgradedRecord(input));
   if (parsed.success) return parsed.output;
-  const cause = isLater(input.scripted_format)
-    ? "is from a later cdktf-scripted. Upgrade"
-    : "is damaged. Restore the state";
-  throw new UserError(
-    "record-unreadable",
-    `${nameOf(caller)}: destroy cannot read its record in state, which ${cause}. Nothing was deleted.`,
-  );
+  throw stop(nameOf(caller), STATE.damagedAtDestroy(isLater(input.scripted_format)));
 }
 
-/** Says what the verdict could not take into account. */
-async function warnOfDoubts(caller: Caller, holder: Holder, { holders, isLeaving }: Scene): Promise<void> {
+function stopAt(caller: Caller, holder: Holder, decision: Decision, { stack, holders }: StackFacts): UserError {
+  const { code, message } = whyStopped(decision, holder.name, outputsShown(caller, holder));
+  const newcomers = Object.entries(stack.resources)
+    .filter(([id]) => !holders.some((other) => other.id === id))
+    .map(([id, entry]) => ({ id, place: placeOf(entry), inputs: entry.inputs }));
+  const advice =
+    decision.reason === "protected" ? [lookalikeAdvice(stack, holder, newcomers) ?? renameAdvice(stack, holder)] : [];
+  return new UserError(code, [message, ...advice, "Its object was not deleted."].join(" "), holder.name);
+}
+
+/** Says what the decision could not take into account. */
+function warnOfDoubts(caller: Caller, holder: Holder, { holders, isLeaving, statusOf }: StackFacts): void {
   const log = logOf(caller, holder.name);
-  if (!(await caller.run.facts.state())?.objectOf(holder.createId)) log.warn(`${NOT_CHECKED}.`);
+  if (!statusOf(holder.createId).object) log.warn(LEAVING.notChecked);
   const successor = holders.find(
     (other) => other.createId !== holder.createId && isAt(other, holder) && !isLeaving(other),
   );
-  if (!successor || same(successor.identity, holder.identity) === "no") return;
-  log.warn(
-    `its replacement was made first, and has the same outputs. If they were one object, it is gone. ${REPLACE_RISK} ` +
-      `To create it again, apply with ${replaceFlag(holder.id, holder.key)}.`,
-  );
+  if (successor && same(successor.identity, holder.identity) !== "no") log.warn(LEAVING.mayBeSuccessor(holder));
 }
 
-/** Deletes an object that the plan destroys, unless the verdict on it is another. */
-async function letGo(caller: Caller, holder: Holder, retain?: boolean): Promise<DepartureVerdict["reason"]> {
-  const { facts, journal, manifest } = caller.run;
-  const { name, createId } = holder;
-  await requireKnownPlan(caller, holder);
-  await confirmGone(caller);
-  const scene = (await facts.scene())();
-  const ruling = ruleOn(scene, holder, retain);
-  const outputs = outputsShown(caller, holder);
-  if (ruling.action === "stop") {
-    const { code, message } = whyStopped(ruling.reason, name, outputs, ruling.other);
-    const newcomers = Object.entries(manifest.resources)
-      .filter(([id]) => !scene.holders.some((other) => other.id === id))
-      .map(([id, { endpoint, inputs }]) => ({ id, endpoint, inputs }));
-    const advice = lookalikeAdvice(manifest, holder, newcomers) ?? renameAdvice(manifest, holder);
-    throw new UserError(
-      code,
-      `${name}: ${message} ${ruling.reason === "protected" ? `${advice} ` : ""}Its object was not deleted.`,
-    );
+async function carryOut(caller: Caller, holder: Holder, decision: Decision, facts: StackFacts): Promise<void> {
+  const log = logOf(caller, holder.name);
+  const outputs = `Its outputs were ${outputsShown(caller, holder)}.`;
+  if (decision.reason === "planned" || decision.reason === "retained")
+    await requireFreeName(caller, holder, decision.reason === "retained");
+  if (decision.action === "leave") {
+    const line = `${whyLeft(decision.reason, decision.rival)}. ${outputs}`;
+    if (decision.reason === "unfinished-import") return log.warn(LEAVING.unfinishedImport(line));
+    return decision.reason === "held" && decision.rival?.differing?.length ? log.warn(line) : log.say(line);
   }
-  const left: Entry["left"] = { holder, reason: ruling.reason };
-  journal.of(createId).left = left;
-  try {
-    if (ruling.reason === "planned" || ruling.reason === "retained")
-      await requireFreeName(caller, holder, ruling.reason === "retained");
-    if (ruling.action === "leave") {
-      const line = `${whyLeft(ruling.reason, ruling.other)}. Its outputs were ${outputs}.`;
-      logOf(caller, name).say(
-        ruling.reason === "unfinished-import" ? `warning: ${line} ${TAKE_OVER} [pending-object]` : line,
-      );
-    } else {
-      await requireSecretsOfCreate(caller, holder);
-      requireSensitiveOutputs(caller, holder);
-      requireKnownAddress(caller, holder);
-      const advice = `If the object is already gone, forget it by running again with ${forgetSetting(name)}.`;
-      const deletion = await deleteObject(caller, holder, { advice });
-      if (deletion !== "deleted")
-        logOf(caller, name).say(`it leaves state without having been seen to be deleted. Its outputs were ${outputs}.`);
-      await warnOfDoubts(caller, holder, scene);
-    }
-  } catch (error) {
-    journal.of(createId).left = undefined;
-    throw error;
-  }
-  left.isDeleted = ruling.action === "delete" || ruling.reason === "gone";
-  return ruling.reason;
+  await requireReadyToDelete(caller, holder);
+  if ((await deleteObject(caller, holder)) !== "deleted")
+    log.say(`it leaves state without having been seen to be deleted. ${outputs}`);
+  warnOfDoubts(caller, holder, facts);
 }
 
 /** Notes what became of an object, for a run that finds its create block still in state, or its `importFrom` in the code. */
-function noteDeparture(caller: Caller, { id, key, createId, record }: Holder): void {
-  const { facts, journal, manifest } = caller.run;
-  const status = journal.of(createId).left?.isDeleted ? "deleted" : "released";
+function noteDeparture(caller: Caller, { id, key, createId, record }: Holder, isDeleted: boolean): void {
+  const { facts, journal, stack } = caller.run;
   const { outputs } = record;
   const sensitive = outputs?.notes.sensitive ?? [];
   // What was sensitive in a deleted object is of no more use.
   const kept =
-    outputs && status === "deleted"
-      ? { ...outputs, values: pick(outputs.values, (name) => !sensitive.includes(name)) }
-      : outputs;
+    outputs && isDeleted ? { ...outputs, values: pick(outputs.values, (name) => !sensitive.includes(name)) } : outputs;
+  const status = isDeleted ? "deleted" : "released";
   journal.dropUpdates(createId);
   journal.write(createId, { ...record, key, outputs: kept, status, resource: id, state: facts.stateName }, sensitive);
-  if (status === "deleted") offerCreateAgain(journal, manifest, id);
+  if (isDeleted) journal.offerCreateAgain(stack, id);
+}
+
+/** Deletes an object that the plan destroys, unless the decision on it is another. */
+async function letGo(caller: Caller, holder: Holder, retain?: boolean): Promise<Decision> {
+  const entry = caller.run.journal.of(holder.createId);
+  await requireKnownPlan(caller, holder);
+  await confirmGone(caller);
+  const facts = (await caller.run.facts.ofStack())();
+  const decision = decideDeparture(facts, holder, retain);
+  if (decision.action === "stop") throw stopAt(caller, holder, decision, facts);
+  const left: Entry["left"] = (entry.left = { holder, reason: decision.reason });
+  await carryOut(caller, holder, decision, facts).catch((error: unknown) => {
+    entry.left = undefined;
+    throw error;
+  });
+  left.isDeleted = decision.action === "delete" || decision.reason === "gone";
+  noteDeparture(caller, holder, left.isDeleted);
+  return decision;
 }
 
 export async function destroy(caller: Caller, job: Job<"destroy">): Promise<void> {
-  const { facts, journal, manifest } = caller.run;
+  const { facts, journal, stack } = caller.run;
   const stored = parseRecord(caller, job.record);
-  if (!stored) {
+  if (!stored)
     return logOf(caller, nameOf(caller)).say(
       "the block that had this name was not made by cdktf-scripted. Its object is left as it is.",
     );
-  }
   const createId = String(job.id);
-  const object = (await facts.state())?.objectOf(createId);
+  const { object } = await facts.statusOf(createId);
   const outputs = stored.outputs && withSensitive(stored.outputs, object && sensitiveOutputsOf(object));
   // The record has the key from before any move in this plan.
   const { key } = object ?? stored;
-  const holder = holderOf(manifest, createId, { id: caller.resource, key }, { ...stored, outputs });
+  const holder = holderOf(stack, createId, { id: caller.resource, key }, { ...stored, outputs });
   const log = logOf(caller, holder.name);
   // Its create block comes next, and may have the pending file.
   if (!outputs) return log.warn("its outputs were never recorded, so destroy cannot run from its record.");
-  const reason = await letGo(caller, holder, job.declared && (job.declared.retain ?? false));
-  noteDeparture(caller, holder);
+
+  const { reason } = await letGo(caller, holder, job.declared && (job.declared.retain ?? false));
   journal.markDone(createId, "unrecorded");
-  const entry = manifest.resources[holder.id];
+  const importFrom = stack.resources[holder.id]?.importFrom;
   if (
     reason === "planned" &&
-    entry?.importFrom &&
-    isSpentOn(outputs, entry.importFrom) &&
-    !(await facts.intent()).replaces(holder)
+    importFrom &&
+    isSpentOn(outputs, importFrom) &&
+    !(await facts.intent()).hasSuccessor(holder)
   )
-    log.warn(
-      '"importFrom" names the object that was just deleted. Remove it, or an apply in another folder will import that again.',
-    );
+    log.warn(IMPORT.namesDeleted);
+}
+
+async function letPendingGo(caller: Caller, { createId, object }: Status, file: PendingObject): Promise<void> {
+  if (file.status === "released") return;
+  if (!isRecordable(file.status)) return warnOfPending(caller, [createId, file]);
+  const holder = holderOf(caller.run.stack, createId, object ?? { id: caller.resource, key: file.key }, file);
+  await letGo(caller, holder, file.destroy.retain || undefined);
 }
 
 /** A create block is being destroyed, and this run has not dealt with its record. */
 export async function destroyUnrecorded(caller: Caller, createId: string): Promise<void> {
-  const { facts, journal, manifest } = caller.run;
-  const object = (await facts.state())?.objectOf(createId);
-  const pending = journal.files.read(createId);
-  if (journal.of(createId).left || object?.state === "failed" || journal.files.isVoid(createId)) return;
+  const { facts, journal, stack } = caller.run;
+  const status = await facts.statusOf(createId);
+  if (journal.of(createId).left || status.isVoid || ["failed", "refused", "tainted"].includes(status.is)) return;
   // After a rename, a failed apply or -target, Terraform may not have the record go first.
-  if (object?.record?.outputs && !object.block("record")?.tainted) return refuseToSupersede(caller, object);
-  if (pending?.status === "released") return;
-  if (pending && isRecordable(pending.status)) {
-    const holder = holderOf(manifest, createId, object ?? { id: caller.resource, key: pending.key }, pending);
-    await letGo(caller, holder, pending.destroy.retain || undefined);
-    return noteDeparture(caller, holder);
-  }
-  if (pending) return warnOfPending(caller, [createId, pending]);
-  const known = object?.record?.outputs ? ` ${shownOutputs(object.record.outputs, manifest.resources[object.id])}` : "";
-  logOf(caller, nameOf(caller, object?.key)).warn(
-    `its destroy step has not run, because its record is missing or was tainted. The object${known} may still exist. ${TAKE_OVER} ` +
-      "If a run was interrupted, its folder has the outputs. [outputs-lost]",
-  );
+  if ("record" in status && !status.object.block("record")?.tainted) return refuseToSupersede(caller, status.object);
+  if (status.file) return letPendingGo(caller, status, status.file);
+  const known = "record" in status ? shownOutputs(status.record.outputs, stack.resources[status.object.id]) : "";
+  logOf(caller, nameOf(caller, status.object?.key)).warn(UNRECORDED.notDestroyed(known));
 }

@@ -1,28 +1,25 @@
 // The only reader of state, of the saved plan, of the engine's arguments and of SCRIPTED_FORGET. It gathers, and decides
 // nothing.
-import { toUserError, UserError } from "../../core/errors";
-import { type Holder, holdersIn, isFoundGone, plannedImports, type Scene } from "../../core/holders";
-import { afterMoves } from "../../core/moves";
-import { outdatedIn } from "../../protocol/digests";
-import { FORGET } from "../../protocol/forget";
-import type { Found, PlannedImport } from "../../protocol/look-up";
-import type { Manifest } from "../../protocol/manifest";
+import { toUserError, UserError } from "../../core/diagnostics";
+import type { Stack } from "../../core/driver";
+import { type Holder, holdersIn, type StackFacts } from "../../core/ownership/holders";
+import { plannedImports } from "../../core/ownership/imports";
+import { afterMoves } from "../../core/ownership/moves";
+import { type Status, statusOf } from "../../core/status";
+import { outdatedIn } from "../../protocol/shown-plan";
+import type { LookedUp, PlannedImport } from "../../protocol/look-up";
 import { ShownPlan } from "../../protocol/shown-plan";
+import { FORGET } from "../../protocol/surroundings";
 import { type Address, blockAddress, type BlockRole, instanceAddress, ROLES_OF_RESOURCE } from "../../state/addresses";
 import type { StoredState } from "../../state/state";
-import { Backend } from "../engine/state-reader";
 import type { Engine } from "../engine/engine";
-import { StateReader } from "../engine/state-reader";
-import type { Agent } from "../steps/agent";
+import { Backend, StateReader } from "../engine/state-reader";
+import type { Host } from "../processes/host";
 import type { Journal } from "./journal";
 
 /** What the plan that is being applied is known to do. */
-interface Intent {
-  readonly found: Readonly<Record<string, Partial<Found>>>;
-  readonly imports: readonly PlannedImport[];
+interface Intent extends Pick<StackFacts, "lookedUp" | "imports" | "hasSuccessor"> {
   readonly removes: (createId: string, address: Address) => boolean;
-  /** Of an object that it removes. */
-  readonly replaces: (address: Address) => boolean;
   readonly records: (address: Address) => boolean;
 }
 
@@ -32,7 +29,7 @@ export class Facts {
   workspace?: string;
   /** What this run's own plan has found, if it made one. */
   readonly planned = {
-    found: {} as Record<string, Partial<Found>>,
+    lookedUp: {} as Record<string, Partial<LookedUp>>,
     imports: [] as PlannedImport[],
     keys: {} as Readonly<Record<string, readonly string[]>>,
   };
@@ -45,12 +42,12 @@ export class Facts {
   private mismatch?: { readonly name?: string };
 
   constructor(
-    private readonly agent: Agent,
-    private readonly manifest: Manifest,
+    private readonly stackFolder: string,
+    private readonly host: Host,
+    private readonly stack: Stack,
     private readonly engine: Engine,
     private readonly journal: Journal,
   ) {
-    const { stackFolder, host } = agent;
     this.forget = host.env[FORGET];
     this.backend = new Backend(stackFolder, host.env);
     this.reader = new StateReader(engine, this.backend, stackFolder, host);
@@ -82,7 +79,7 @@ export class Facts {
   /** At plan, when nothing is writing it. */
   async stateAtPlan(): Promise<StoredState> {
     this.engine.notePlanning();
-    const state = afterMoves(await this.reader.atPlan(this.journal.lastWrite, this.workspace), this.manifest.moves);
+    const state = afterMoves(await this.reader.atPlan(this.journal.lastWrite, this.workspace), this.stack.moves);
     this.started = Promise.resolve(state);
     return state;
   }
@@ -90,7 +87,7 @@ export class Facts {
   /** The state that this run began with, or one from part of the way through. Undefined if there is none to be read. */
   state(): Promise<StoredState | undefined> {
     return (this.started ??= this.savedPlan().then((plan) =>
-      plan instanceof ShownPlan ? afterMoves(plan.state, this.manifest.moves) : this.backendState(),
+      plan instanceof ShownPlan ? afterMoves(plan.state, this.stack.moves) : this.backendState(),
     ));
   }
 
@@ -98,13 +95,13 @@ export class Facts {
   backendState(): Promise<StoredState | undefined> {
     return (this.pulled ??= this.reader
       .duringApply(this.workspace)
-      .then((state) => state && afterMoves(state, this.manifest.moves)));
+      .then((state) => state && afterMoves(state, this.stack.moves)));
   }
 
   /** Once the engine has ended. */
   async stateAfterRun(): Promise<StoredState | undefined> {
     const read = this.reader.isLive ? await this.reader.read(this.workspace).catch(() => undefined) : undefined;
-    const state = read && afterMoves(read, this.manifest.moves);
+    const state = read && afterMoves(read, this.stack.moves);
     if (state) [this.started, this.holders] = [Promise.resolve(state), undefined];
     return state;
   }
@@ -118,13 +115,13 @@ export class Facts {
   /** The name of a resource that the saved plan changes, and whose steps a later synth has changed. */
   async outdated(): Promise<string | undefined> {
     const plan = await this.savedPlan();
-    return (this.mismatch ??= { name: plan instanceof ShownPlan ? outdatedIn(plan, this.manifest) : undefined }).name;
+    return (this.mismatch ??= { name: plan instanceof ShownPlan ? outdatedIn(plan, this.stack) : undefined }).name;
   }
 
   /** Whether the plan has found any object gone. It reads no state. */
   async foundGone(): Promise<boolean> {
     const plan = await this.savedPlan();
-    return Object.values(plan instanceof ShownPlan ? plan.lookedUp : this.planned.found).some(({ gone }) => gone);
+    return Object.values(plan instanceof ShownPlan ? plan.lookedUp : this.planned.lookedUp).some(({ gone }) => gone);
   }
 
   async intent(): Promise<Intent> {
@@ -132,38 +129,42 @@ export class Facts {
     if (!(plan instanceof ShownPlan)) return this.ownIntent(state);
 
     return {
-      found: plan.lookedUp,
-      imports: plannedImports(plan, this.manifest),
+      lookedUp: plan.lookedUp,
+      imports: plannedImports(plan, this.stack),
       removes: (createId) => plan.removes(state?.objectOf(createId)),
-      replaces: (address) => plan.creates(address),
+      hasSuccessor: (address) => plan.creates(address),
       records: ({ id, key }) => plan.changeOf(id, "record", key) !== undefined,
     };
   }
 
-  /** Gives the scene as of each call, so that a step can judge it and note its verdict before another does. */
-  async scene(): Promise<() => Scene> {
-    const { manifest, journal, forget } = this;
-    const { found, imports, removes, replaces } = await this.intent();
+  async statusOf(createId: string): Promise<Status> {
+    return statusOf(createId, await this.state(), this.journal.files);
+  }
+
+  /** Gives the facts as of each call, so that a step can decide and note its decision before another does. */
+  async ofStack(): Promise<() => StackFacts> {
+    const { stack, journal, forget } = this;
+    const { lookedUp, imports, removes, hasSuccessor } = await this.intent();
     const state = await this.state();
-    const before = (this.holders ??= state ? holdersIn(manifest, state, journal.files) : []);
+    const before = (this.holders ??= state ? holdersIn(stack, state, journal.files) : []);
     return () => ({
-      manifest,
+      stack,
       forget,
+      lookedUp,
+      hasSuccessor,
       holders: journal.holdersNow(before),
       imports: imports.filter((address) => !journal.hasMadeAt(address)),
       isLeaving: (holder) => removes(holder.createId, holder),
-      isReplaced: replaces,
-      isGone: (holder) => isFoundGone(found, holder),
-      wasDeleted: ({ createId }) => journal.files.isUnsavedDeletion(createId),
+      statusOf: (createId) => statusOf(createId, state, journal.files),
     });
   }
 
   /** A run that makes its own plan tells us nothing of it, so this goes by the code, the flags and state. */
   private ownIntent(state: StoredState | undefined): Intent {
-    const { engine, planned, manifest } = this;
+    const { engine, planned, stack } = this;
     const targets = this.flagged("-target");
     const isInCode = ({ id, key }: Address): boolean | undefined => {
-      const entry = manifest.resources[id];
+      const entry = stack.resources[id];
       if (entry?.repeated !== (key !== undefined)) return false;
       return key === undefined || (entry.keys ?? planned.keys[id])?.includes(key);
     };
@@ -175,19 +176,19 @@ export class Facts {
         ROLES_OF_RESOURCE.some((role) => target.replace(/\[.*/, "") === blockAddress(id, role)),
       );
     return {
-      found: planned.found,
+      lookedUp: planned.lookedUp,
       imports: engine.destroys ? [] : [...planned.imports, ...this.importsInCode(state)],
       removes: (createId, address) =>
         isWhole &&
         (engine.destroys || isInCode(address) === false || state?.objectOf(createId)?.state === "superseded"),
-      replaces: (address) => !engine.destroys && isInCode(address) === true,
+      hasSuccessor: (address) => !engine.destroys && isInCode(address) === true,
       records: (address) => ownTargets(address.id).length === 0 || isTargeted(address, "record"),
     };
   }
 
   /** Those of the code's imports that may not have done their work yet. */
   private importsInCode(state: StoredState | undefined): PlannedImport[] {
-    return Object.entries(this.manifest.resources).flatMap(([id, { importFrom, repeated }]) => {
+    return Object.entries(this.stack.resources).flatMap(([id, { importFrom, repeated }]) => {
       if (importFrom === undefined || this.planned.imports.some((checked) => checked.id === id)) return [];
       const isRecorded = state?.objects.some(
         (one) => one.id === id && one.record && repeated === (one.key !== undefined),
@@ -206,10 +207,10 @@ export class Facts {
   private async savedPlan(): Promise<ShownPlan | UserError | undefined> {
     const file = this.engine.savedPlan;
     if (typeof file !== "string") return file;
-    const { stackFolder, host } = this.agent;
+    const { stackFolder, host } = this;
     return (this.shown ??= this.engine.ask(["show", "-json", file], stackFolder, host.env).then((text) => {
       const plan = ShownPlan.parse(text);
-      this.manifest.relocations = plan?.relocations ?? this.manifest.relocations;
+      this.stack.relocations = plan?.relocations ?? this.stack.relocations;
       return plan ?? new UserError("engine-failed", '"show" did not give a plan that can be read.');
     }, toUserError));
   }

@@ -1,48 +1,37 @@
-import { UserError } from "../../core/errors";
-import { pendingHolder } from "../../core/holders";
-import { outputsAgree, same } from "../../core/identity";
-import { deletedImport, isSpentOn, namedImport, replacedImport } from "../../core/spent-imports";
-import { mayBeErased } from "../../core/wording";
+import { type Problem, stop, UserError } from "../../core/diagnostics";
+import { driftNames, extraFields, keptInputs, splitDrift } from "../../core/drift/drift";
+import type { Subject } from "../../core/drift/subject";
+import { IMPORT } from "../../core/messages";
+import { checkOutputs, shownOutputs } from "../../core/outputs";
+import { type Holder, pendingHolder } from "../../core/ownership/holders";
+import { outputsAgree, same } from "../../core/ownership/identity";
+import { deletedImport, importValues, isSpentOn, notedImport, replacedImport } from "../../core/ownership/imports";
 import type { Job } from "../../protocol/jobs";
 import type { Drift } from "../../protocol/look-up";
-import { hiddenOutputs, type ManifestEntry } from "../../protocol/manifest";
-import { isAt, REPLACE_RISK, replaceFlag } from "../../state/addresses";
-import type { Connection } from "../../state/connection";
-import { requestOf } from "../../state/endpoint";
+import { hiddenOutputs } from "../../protocol/manifest";
+import { isAt } from "../../state/addresses";
 import type { PendingObject } from "../../state/pending";
 import type { SavedOutputs } from "../../state/saved-outputs";
-import { canonicalJson, type JsonObject, mapValues, pick } from "../../values/json";
-import { driftNames, driftOf, extraFields, splitDrift } from "../drift/drift-of";
-import { learnEchoes } from "../drift/echoes";
-import { keptInputs, notesOf, readObject } from "../drift/observe";
+import { type JsonObject, mapValues, pick } from "../../values/json";
+import { driftOf } from "../drift/drift-of";
+import { findObject, learnEchoes, notesOf } from "../drift/reading";
+import { logOf } from "../steps/driver";
 import { redactOutputs } from "../steps/hidden-outputs";
-import { logOf } from "../steps/log";
-import { checkOutputs, shownOutputs } from "../steps/outputs";
-import { type Caller, entryOf, nameOf } from "./run";
+import { type Caller, entryOf, nameOf, objectAt } from "./run";
 
 type ImportJob = Pick<Job<"create">, "key" | "inputs" | "access" | "import">;
 
-/** The plan's, in the code's own text if that is the same, since Terraform has normalised it. */
-export function importValues({ importFrom }: ManifestEntry, job: ImportJob): JsonObject | undefined {
-  const planned = namedImport(job.import);
-  return planned && importFrom && canonicalJson(importFrom).normalize() === canonicalJson(planned)
-    ? importFrom
-    : planned;
-}
-
-/** What the record keeps of them. A plan prints it. */
-export function notedImport({ sensitive }: ManifestEntry, values: JsonObject | undefined): JsonObject | undefined {
-  return values && pick(values, (output) => !sensitive.includes(output));
+function subjectOf(caller: Caller, { key, access, inputs }: ImportJob, outputs: SavedOutputs): Subject {
+  return { entry: entryOf(caller), name: nameOf(caller, key), connection: access, inputs, outputs };
 }
 
 /** What `importFrom` names, unless this resource has had that object, and has deleted or retained it. */
 export async function importable(caller: Caller, job: ImportJob): Promise<JsonObject | undefined> {
   const { journal, facts } = caller.run;
-  const entry = entryOf(caller);
-  const address = { id: caller.resource, key: job.key };
-  const values = importValues(entry, job);
+  const [entry, here] = [entryOf(caller), objectAt(caller, job.key)];
+  const values = importValues(entry, job.import);
   if (!values) return undefined;
-  const left = journal.left.find(({ holder }) => isAt(holder, address));
+  const left = journal.left.find(({ holder }) => isAt(holder, here));
   if (left) {
     const { outputs } = left.holder.record;
     // If the record does not say what "importFrom" was, a replace takes it to be what it is now.
@@ -50,16 +39,12 @@ export async function importable(caller: Caller, job: ImportJob): Promise<JsonOb
     return isSpent && (left.isDeleted || left.reason === "retained") ? undefined : values;
   }
   const earlier = journal.fromEarlierRuns().filter(([, { state }]) => state === facts.stateName);
-  if (deletedImport(earlier, address, values)) return undefined;
-  const last = replacedImport(await facts.state(), address, values);
+  if (deletedImport(earlier, here, values)) return undefined;
+  const last = replacedImport(await facts.state(), here, values);
   if (!last) return values;
-  const name = nameOf(caller, job.key);
-  const subject = { entry, name, connection: job.access, inputs: job.inputs, outputs: { values, notes: {} } };
-  if (entry.read && !entry.destroy.retain) return (await readObject(caller, subject)) ? values : undefined;
-  logOf(caller, name).warn(
-    `it had ${shownOutputs(last, entry)} before a replace that did not finish, so "importFrom" has done its work, and a new object is made. ` +
-      `If the old one still exists, state no longer has it.`,
-  );
+  if (entry.read && !entry.destroy.retain)
+    return (await findObject(caller, subjectOf(caller, job, { values, notes: {} }))) && values;
+  logOf(caller, here.name).warn(IMPORT.spent(shownOutputs(last, entry)));
   return undefined;
 }
 
@@ -68,19 +53,29 @@ export interface ImportedObject {
   /** Where it differs from the code, and update can mend that. */
   readonly drift: Drift[];
   /** Says where no update can. */
-  readonly warning?: string;
+  readonly warning?: Problem;
   /** The fields that the API has and the code lacks, if an update sends the whole object. */
   readonly extra: string[];
   /** The API's values of the ignored inputs. */
   readonly kept: JsonObject;
 }
 
-function mayErase({ update }: ManifestEntry, { endpoint }: Connection): boolean {
-  return (
-    update !== undefined &&
-    !(update.kind === "http" && update.method === "PATCH") &&
-    (!endpoint || (requestOf(endpoint, "update").send ?? "all") === "all")
+/** The given outputs, and those that read has found. What the API gives only at create cannot be read. */
+function importedOutputs(
+  { agent }: Caller,
+  { entry, name, outputs: { values } }: Subject,
+  found?: JsonObject,
+): JsonObject {
+  const { redactor } = agent.host;
+  const given = { ...found, ...values };
+  redactOutputs(given, hiddenOutputs(entry), redactor);
+  const schemas = mapValues(entry.outputs, (schema, output) =>
+    entry.sealed.includes(output) || (found && !(output in values)) ? { ...schema, optional: true } : schema,
   );
+  const open = pick(given, (output) => !entry.sealed.includes(output));
+  const { outputs, failure } = checkOutputs(open, schemas, redactor, entry.sensitive);
+  if (failure) throw new UserError(failure.code, `"importFrom" ${failure.cause}`, name);
+  return outputs;
 }
 
 /** Checks the given outputs and, with `read`, finds the object and the rest of them. */
@@ -90,52 +85,33 @@ export async function findImported(
   values: JsonObject,
   hasBegun = false,
 ): Promise<ImportedObject> {
-  const { redactor } = caller.run.agent.host;
+  const { redactor } = caller.agent.host;
   const entry = entryOf(caller);
-  const name = nameOf(caller, job.key);
   const notes = { importFrom: notedImport(entry, values) };
-  const subject = { entry, name, connection: job.access, inputs: job.inputs, outputs: { values, notes } };
+  const subject = subjectOf(caller, job, { values, notes });
   redactOutputs(values, entry.sensitive, redactor);
-  const seen = entry.read && (await readObject(caller, subject, { round: 1 }));
-  if (seen) await learnEchoes(caller, subject, seen.outputs);
-  if (seen === null) {
-    const [risk, anew] = hasBegun
-      ? [`${REPLACE_RISK} `, ` and apply with ${replaceFlag(caller.resource, job.key)}`]
-      : ["", ""];
-    throw new UserError(
-      "import-not-found",
-      `${name}: read finds no object for "importFrom", ${shownOutputs(subject.outputs, entry)}. ${risk}Correct it or, to create one, remove it${anew}.`,
+  if (!entry.read)
+    return { outputs: { values: importedOutputs(caller, subject), notes }, drift: [], kept: {}, extra: [] };
+
+  const found = await findObject(caller, subject, { round: 1 });
+  if (!found)
+    throw stop(
+      subject.name,
+      IMPORT.notFound(objectAt(caller, job.key), shownOutputs(subject.outputs, entry), hasBegun),
     );
-  }
-  const given = { ...seen?.outputs, ...values };
-  redactOutputs(given, hiddenOutputs(entry), redactor);
-  // What the API gives only at create cannot be read.
-  const schemas = mapValues(entry.outputs, (schema, output) =>
-    entry.sealed.includes(output) || (seen && !(output in values)) ? { ...schema, optional: true } : schema,
-  );
-  const { outputs, failure } = checkOutputs(
-    pick(given, (output) => !entry.sealed.includes(output)),
-    schemas,
-    redactor,
-    entry.sensitive,
-  );
-  if (failure) throw new UserError(failure.code, `${name}: "importFrom" ${failure.cause}`);
-  if (!seen) return { outputs: { values: outputs, notes }, drift: [], kept: {}, extra: [] };
-  const learnt = await notesOf(caller, subject, seen.remote);
+  await learnEchoes(caller, subject, found.outputs);
+  const outputs = importedOutputs(caller, subject, found.outputs);
+  const learnt = await notesOf(caller, subject, found.fields);
   const differences = async (unreturned?: string[]): Promise<ReturnType<typeof splitDrift>> =>
-    splitDrift(entry, job.access, await driftOf(caller, subject, seen.remote, unreturned));
+    splitDrift(subject, await driftOf(caller, subject, found.fields, unreturned));
   const { repairable, lasting } = await differences();
-  // Only sending a field that the reply lacks tells whether the object lacked it, or the API never returns it.
-  const drift = learnt.unreturned?.length ? (await differences([])).repairable : repairable;
   return {
     outputs: { values: outputs, notes: { ...notes, ...learnt } },
-    drift,
-    warning:
-      lasting.length > 0
-        ? `the object to import differs from the code in ${driftNames(lasting)}, which no update can repair. Give the code the API's value. [lasting-drift]`
-        : undefined,
-    extra: mayErase(entry, job.access) ? extraFields(subject, seen.remote) : [],
-    kept: keptInputs(subject, seen.remote, redactor),
+    // Only sending a field that the reply lacks tells whether the object lacked it, or the API never returns it.
+    drift: learnt.unreturned?.length ? (await differences([])).repairable : repairable,
+    warning: lasting.length > 0 ? IMPORT.differs(driftNames(lasting)) : undefined,
+    extra: entry.update && entry.kind.mayErase(entry.update, job.access) ? extraFields(subject, found.fields) : [],
+    kept: keptInputs(subject, found.fields, redactor),
   };
 }
 
@@ -146,26 +122,20 @@ export async function importObject(
   started: PendingObject,
   values: JsonObject,
 ): Promise<PendingObject> {
-  const { journal, manifest } = caller.run;
+  const { journal, stack } = caller.run;
   const entry = entryOf(caller);
   const { outputs, drift, kept, warning, extra } = await findImported(caller, job, values);
   const pending = { ...started, status: "imported", outputs } as const;
   journal.write(job.id, pending, entry.sensitive);
   journal.of(job.id).imported = { drift, kept };
-  const { name, identity } = pendingHolder(manifest, [job.id, pending]);
-  const log = logOf(caller, name);
+  const holder = pendingHolder(stack, [job.id, pending]);
+  const log = logOf(caller, holder.name);
   log.say(`imported ${shownOutputs(outputs, entry)}`);
   if (warning) log.warn(warning);
-  if (drift.length > 0 && extra.length > 0) log.say(mayBeErased(extra));
-  const lost = journal.left.find(
-    ({ holder, isDeleted }) =>
-      isDeleted && outputsAgree(holder.identity.outputs, identity.outputs) && same(holder.identity, identity) !== "no",
-  );
-  if (lost && !entry.read) {
-    log.warn(
-      `this run has deleted ${lost.holder.name}, which had the same outputs. If that was this object, it is gone. ${REPLACE_RISK} ` +
-        `To create it again, remove "importFrom" and apply with ${replaceFlag(caller.resource, job.key)}.`,
-    );
-  }
+  if (drift.length > 0 && extra.length > 0) log.say(IMPORT.mayErase(extra));
+  const isLike = ({ identity }: Holder): boolean =>
+    outputsAgree(identity.outputs, holder.identity.outputs) === true && same(identity, holder.identity) !== "no";
+  const lost = journal.left.find((one) => one.isDeleted && isLike(one.holder));
+  if (lost && !entry.read) log.warn(IMPORT.mayBeDeleted(objectAt(caller, job.key), lost.holder.name));
   return pending;
 }

@@ -1,18 +1,24 @@
+import { randomUUID } from "node:crypto";
 import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { DepartureVerdict } from "../../core/decide";
-import type { Holder } from "../../core/holders";
-import { STATE_FILE } from "../../protocol/files";
+import type { DepartureVerdict } from "../../core/ownership/decide";
+import type { Holder } from "../../core/ownership/holders";
 import type { ProvisionerVerb } from "../../protocol/jobs";
 import type { Drift } from "../../protocol/look-up";
+import type { Manifest } from "../../protocol/manifest";
+import { STATE_FILE } from "../../protocol/surroundings";
 import { type Address, isAt } from "../../state/addresses";
-import { isRecordable, type PendingObject, UPDATE_EXTENSION } from "../../state/pending";
-import { type PendingEntry, PendingFolder } from "../../state/pending-folder";
+import {
+  againFile,
+  isRecordable,
+  type PendingEntry,
+  PendingFolder,
+  type PendingObject,
+  UPDATE_EXTENSION,
+} from "../../state/pending";
 import { splitOutputs } from "../../state/saved-outputs";
-import { type Json, type JsonObject, parseJson, toJson } from "../../values/json";
-import { printable } from "../../values/printable";
-import type { Agent } from "../steps/agent";
-import { PRIVATE } from "../steps/token-file";
+import { type Json, type JsonObject, parseJson, printable, toJson } from "../../values/json";
+import type { Host } from "../processes/host";
 
 /** Its time is that of the last step that wrote an object from this folder. */
 const LAST_WRITE = "last-write";
@@ -47,8 +53,11 @@ export class Journal {
   private readonly entries = new Map<string, Entry>();
   private earlier?: PendingEntry[];
 
-  constructor(private readonly agent: Agent) {
-    this.files = new PendingFolder(agent.stackFolder);
+  constructor(
+    stackFolder: string,
+    private readonly host: Host,
+  ) {
+    this.files = new PendingFolder(stackFolder);
   }
 
   of(id: string): Entry {
@@ -81,7 +90,7 @@ export class Journal {
 
   /** Lets hook.sh answer a job by itself, with this line, which saves a request for every object. */
   markDone(id: string, verb: ProvisionerVerb, line = ""): void {
-    const mark = join(this.agent.host.scratch.folder, `done.${verb}.${encodeURIComponent(id)}`);
+    const mark = join(this.host.scratch.folder, `done.${verb}.${encodeURIComponent(id)}`);
     writeFileSync(mark, line && `${printable(line)}\n`);
   }
 
@@ -126,6 +135,11 @@ export class Journal {
       if ((only ?? step) === step) this.remove(this.files.pathOf(`${id}.${step}`, UPDATE_EXTENSION));
   }
 
+  /** Without the look-up, nothing can have the create block of a deleted object replaced. This brings on a block that runs its step again. */
+  offerCreateAgain({ resources }: Manifest, id: string): void {
+    if (!resources[id]?.usesLookUp) this.leave(againFile(id), randomUUID());
+  }
+
   /** Writes a file that Terraform itself reads. */
   leave(name: string, content: Json): void {
     this.save(join(this.files.path, name), content);
@@ -139,7 +153,7 @@ export class Journal {
 
   /** It matters only to a run that is given its state in a file. */
   noteWrite(): void {
-    if (this.agent.host.env[STATE_FILE]) this.leave(LAST_WRITE, {});
+    if (this.host.env[STATE_FILE]) this.leave(LAST_WRITE, {});
   }
 
   get lastWrite(): number {
@@ -157,7 +171,7 @@ export class Journal {
   private save(path: string, content: unknown): void {
     this.hasWritten = true;
     mkdirSync(this.files.path, { recursive: true });
-    writeFileSync(`${path}.new`, toJson(content), PRIVATE);
+    writeFileSync(`${path}.new`, toJson(content), { mode: 0o600 });
     renameSync(`${path}.new`, path);
   }
 }

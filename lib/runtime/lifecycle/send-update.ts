@@ -1,53 +1,21 @@
-import { explain, toUserError, UserError } from "../../core/errors";
+// Sending an update, for the update block and for a create that needs one.
+import { prefixed, type StepFailure, stop, toUserError, UserError } from "../../core/diagnostics";
+import { driftNames } from "../../core/drift/drift";
+import type { Subject } from "../../core/drift/subject";
+import { asWritten, type Written } from "../../core/driver";
+import { READ, STATE } from "../../core/messages";
+import { updateOf } from "../../core/plan";
+import { checkUpdate, notesAfterUpdate, updatedOutputs } from "../../core/update";
 import type { Job } from "../../protocol/jobs";
 import type { Drift } from "../../protocol/look-up";
-import { hiddenOutputs, type ManifestEntry } from "../../protocol/manifest";
-import { type SavedOutputs, wasEverRead } from "../../state/saved-outputs";
-import { valueAt } from "../../values/field-path";
-import { isObject, type Json, type JsonObject, mapValues, pick, sameJson } from "../../values/json";
-import { driftNames } from "../drift/drift-of";
-import { followedOutputs, notFollowed } from "../drift/echoes";
+import type { SavedOutputs } from "../../state/saved-outputs";
+import { isObject, mapValues, pick } from "../../values/json";
 import { readBack } from "../drift/read-back";
-import type { Subject } from "../drift/subject";
-import type { Redactor } from "../redaction/redactor";
-import type { StepFailure } from "../steps/failure";
-import { redactOutputs } from "../steps/hidden-outputs";
-import { logOf, type StepLog } from "../steps/log";
-import { checkOutputs, outputsForStep } from "../steps/outputs";
-import { perform } from "../steps/perform";
-import type { UpdateRequest } from "../steps/request";
-import { changesBetween, checkRequestChanges } from "./changes";
-import { asWritten, type Caller, entryOf, nameOf } from "./run";
-
-/** The outputs after an update. Only those that may change are taken from what it gave. */
-function updatedOutputs(
-  entry: ManifestEntry,
-  before: JsonObject,
-  given: Json | undefined,
-  { log, redactor }: { log: StepLog; redactor: Redactor },
-): JsonObject {
-  const isGiven = (name: string): boolean =>
-    valueAt(given, [name]) !== undefined && (valueAt(given, [name]) !== null || entry.outputs[name]?.optional === true);
-  const schemas = pick(entry.outputs, isGiven);
-  const { outputs } = checkOutputs(given, schemas, redactor);
-  for (const name of Object.keys(schemas).filter((one) => !entry.changing.includes(one))) {
-    const isSealed = entry.sealed.includes(name);
-    const differs = isSealed
-      ? entry.create.kind !== "http"
-      : (before[name] ?? null) !== null && !sameJson(before[name], outputs[name]);
-    if (differs)
-      log.warn(
-        `update gave another value for the output "${name}", which is fixed at create, so the old one stays.${isSealed || entry.sensitive.includes(name) ? "" : " To follow it, use Output.changing."}`,
-      );
-  }
-  const changing = checkOutputs(
-    given,
-    pick(schemas, (name) => entry.changing.includes(name)),
-    redactor,
-  );
-  if (changing.failure) throw new UserError(changing.failure.code, changing.failure.cause);
-  return { ...before, ...changing.outputs };
-}
+import { followedOutputs } from "../drift/reading";
+import { logOf, type UpdateRequest } from "../steps/driver";
+import { outputsToPass } from "../steps/hidden-outputs";
+import { performWrite } from "../steps/perform";
+import { type Caller, entryOf, nameOf } from "./run";
 
 /** What an update's request has from the code. */
 export function updateRequest(
@@ -58,27 +26,51 @@ export function updateRequest(
   const entry = entryOf(caller);
   const { update: action, timeout, retry, readAs } = entry;
   const name = nameOf(caller, job.key);
-  if (!action)
-    throw new UserError(
-      "plan-outdated",
-      `${name}: update cannot run, because the plan is out of date. Make a new one.`,
-    );
+  if (!action) throw stop(name, STATE.stepNotInCode("update"));
   const strict = Object.keys(pick(entry.compare, (path) => entry.compare[path]?.kind === "strict"));
-  const [outputs, hidden] = [outputsForStep(before, entry), hiddenOutputs(entry, before.notes)];
-  redactOutputs(outputs.values, hidden, caller.agent.host.redactor);
+  const passed = outputsToPass(before, entry, caller.agent.host.redactor);
   return {
     ...asWritten(entry, job),
+    ...passed,
     name,
     step: "update",
     action,
-    outputs,
     secrets: job.secrets,
     timeout,
     retry,
-    hidden,
     readAs,
     strict,
   };
+}
+
+async function outputsAfter(
+  caller: Caller,
+  request: UpdateRequest,
+  before: SavedOutputs,
+  written: Written,
+): Promise<SavedOutputs> {
+  const { name, connection, inputs } = request;
+  const [entry, log] = [entryOf(caller), logOf(caller, name)];
+  const subject: Subject = { entry, name, connection, inputs, outputs: before, secretsAre: "just-sent" };
+  const given = isObject(written.outputs) ? written.outputs : {};
+  const { unchecked } = await followedOutputs(caller, subject, given);
+  const checked = pick(given, (output) => !unchecked.includes(output));
+  const { values, warnings } = updatedOutputs(entry, before.values, checked, caller.agent.host.redactor);
+  for (const warning of warnings) log.warn(warning);
+  const updated = { ...subject, outputs: { values, notes: before.notes } };
+  const needsOutputs = written.partial === true && entry.changing.length > 0;
+  const back = await readBack(caller, updated, {
+    isNew: false,
+    needsOutputs,
+    isRepair: Boolean(request.drifted?.length),
+  });
+  const unsaid = await followedOutputs(
+    caller,
+    updated,
+    pick(back.outputs ?? {}, (output) => !Object.hasOwn(given, output)),
+  );
+  if (unchecked.length + unsaid.unchecked.length > 0) log.warn(READ.notFollowed([...unchecked, ...unsaid.unchecked]));
+  return { values: { ...values, ...unsaid.values }, notes: notesAfterUpdate(before.notes, back.notes) };
 }
 
 /** Runs the step, and gives the outputs for the record. */
@@ -87,50 +79,12 @@ export async function sendUpdate(
   request: UpdateRequest,
   before: SavedOutputs,
 ): Promise<SavedOutputs | StepFailure> {
-  const entry = entryOf(caller);
-  const { redactor } = caller.run.agent.host;
-  const result = await perform(caller, request);
-  if (result.failure) return result.failure;
-  try {
-    const { name, connection, inputs } = request;
-    const log = logOf(caller, name);
-    const subject: Subject = { entry, name, connection, inputs, outputs: before, secretsAre: "just-sent" };
-    const given = isObject(result.outputs) ? result.outputs : {};
-    const { unchecked } = await followedOutputs(caller, subject, given);
-    const values = updatedOutputs(
-      entry,
-      before.values,
-      pick(given, (output) => !unchecked.includes(output)),
-      { log, redactor },
-    );
-
-    const updated = { ...subject, outputs: { values, notes: before.notes } };
-    const needsOutputs = result.partial === true && entry.changing.length > 0;
-    const back = await readBack(caller, updated, {
-      isNew: false,
-      needsOutputs,
-      isRepair: Boolean(request.drifted?.length),
-    });
-    const unsaid = await followedOutputs(
-      caller,
-      updated,
-      pick(back.outputs ?? {}, (output) => !Object.hasOwn(given, output)),
-    );
-    if (unchecked.length + unsaid.unchecked.length > 0) log.warn(notFollowed([...unchecked, ...unsaid.unchecked]));
-    const notes = {
-      ...before.notes,
-      unreturned: undefined,
-      hashes: undefined,
-      rewritten: undefined,
-      wasRead: (wasEverRead(before.notes) && !wasEverRead(back.notes)) || undefined,
-      ...back.notes,
-      updates: (before.notes.updates ?? 0) + 1,
-    };
-    return { values: { ...values, ...unsaid.values }, notes };
-  } catch (error) {
+  const written = await performWrite(caller, request);
+  if (written.failure) return written.failure;
+  return outputsAfter(caller, request, before, written).catch((error: unknown): StepFailure => {
     const { code, message } = toUserError(error);
     return { code, cause: `was sent, but ${message}`, reach: "unknown" };
-  }
+  });
 }
 
 /** Some APIs take a field only in an update. If that fails, the new object is recorded all the same. */
@@ -140,29 +94,18 @@ export async function settle(
   created: SavedOutputs,
   drift: readonly Drift[],
 ): Promise<SavedOutputs> {
-  const log = logOf(caller, nameOf(caller, job.key));
+  const [entry, log] = [entryOf(caller), logOf(caller, nameOf(caller, job.key))];
   const values = { inputs: job.inputs, versions: mapValues(job.secrets, () => null) };
-  const request = {
-    ...updateRequest(caller, job, created),
-    changed: [],
-    rotated: [],
-    ...changesBetween(values, values, drift),
-    drifted: drift.map(({ path }) => path),
-  };
+  const { changed = [], rotated = [] } = updateOf(entry, values, values, drift) ?? {};
+  const request = { ...updateRequest(caller, job, created), changed, rotated, drifted: drift.map(({ path }) => path) };
   log.say(`it differs from the code in ${driftNames(drift)} after create, so one update follows`);
   try {
-    checkRequestChanges(
-      entryOf(caller),
-      job.access,
-      { before: job.inputs, after: job.inputs, drift },
-      created.values.id,
-      log,
-    );
+    checkUpdate({ ...request, entry }, { before: job.inputs, after: job.inputs, drift });
     const outcome = await sendUpdate(caller, { ...request, previous: request.inputs }, created);
     if ("values" in outcome) return { ...outcome, notes: { ...outcome.notes, updates: undefined } };
     throw new UserError(outcome.code, `That update ${outcome.cause}`);
   } catch (error) {
-    log.warn(`it is recorded as it is, and the next plan shows what differs. ${explain(error)}`);
+    log.warn(prefixed("it is recorded as it is, and the next plan shows what differs.", error));
     return created;
   }
 }

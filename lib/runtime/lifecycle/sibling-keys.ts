@@ -1,8 +1,9 @@
 // A record waits for every key of the blocks before it. So one key's failed step would keep all the others out of state.
-import { explain } from "../../core/errors";
+import { explain } from "../../core/diagnostics";
+import { UNRECORDED } from "../../core/messages";
 import type { Job } from "../../protocol/jobs";
 import { FAILURE_EXTENSION } from "../../state/pending";
-import { logOf } from "../steps/log";
+import { logOf } from "../steps/driver";
 import { type Caller, entryOf, outputsShown } from "./run";
 
 /** Names the objects that this run has made and will not record. */
@@ -14,10 +15,7 @@ async function warnOfStranded(caller: Caller): Promise<void> {
     const entry = journal.of(holder.createId);
     if (entry.isWarnedOf || (!hasFailed && records(holder))) continue;
     entry.isWarnedOf = true;
-    logOf(caller, holder.name).warn(
-      `its object, ${outputsShown(caller, holder)}, exists, and this run cannot record it, because ${hasFailed ? "another key has failed" : "of -target"}. ` +
-        'A plain apply from this folder does. From any other, give those outputs in "importFrom", with "" for a key that is to be created. [pending-object]',
-    );
+    logOf(caller, holder.name).warn(UNRECORDED.stranded(outputsShown(caller, holder), hasFailed));
   }
 }
 

@@ -1,143 +1,135 @@
+// The one data source that reads a stack's state, and then each of its objects that has `read`.
+import fastq from "fastq";
 import * as v from "valibot";
-import { toUserError, UserError } from "../../core/errors";
-import { type Scene, twinsOf } from "../../core/holders";
-import { heldTwice } from "../../core/wording";
-import { STATE_FILE_ADVICE } from "../../protocol/files";
+import { type Diagnostic, stop, toUserError, UserError } from "../../core/diagnostics";
+import type { Resource } from "../../core/driver";
+import { type LookUpAnswer, recordToRead, withoutReading } from "../../core/look-up/from-state";
+import { IMPORT, STATE } from "../../core/messages";
+import { type StackFacts, twinsOf } from "../../core/ownership/holders";
+import { isUntracked, type Status, statusesIn, statusOf } from "../../core/status";
 import type { Job, QueryResult } from "../../protocol/jobs";
-import { type Found, foundKey, LookUpResultSchema, LOST_ENDING, NOT_FOUND, OUTPUTS_LOST } from "../../protocol/look-up";
-import { isUntracked, objectName, type OutputAddress } from "../../protocol/manifest";
-import { isAt, replaceFlag } from "../../state/addresses";
-import { LOCK_FILE } from "../../state/lock-file";
-import { withSensitive } from "../../state/saved-outputs";
-import { createIdOfRecord, sensitiveOutputsOf, type StoredObject, type StoredState } from "../../state/state";
-import { fromTracked } from "../../state/tracked-values";
-import { type Json, pick, toAsciiJson, toJson, toText } from "../../values/json";
+import { foundKey, type LookedUp, LookedUpSchema, LookUpResultSchema, NOT_FOUND } from "../../protocol/look-up";
+import { objectName, type OutputAddress } from "../../protocol/manifest";
+import { STATE_FILE_ADVICE } from "../../protocol/surroundings";
+import { isAt } from "../../state/addresses";
+import { createIdOfRecord, recordedOutputsOf, type StoredObject, type StoredState } from "../../state/state";
+import { type Json, toAsciiJson, toJson, toText } from "../../values/json";
 import { reviewAtPlan } from "../lifecycle/review";
-import { type Caller, outputsShown } from "../lifecycle/run";
-import { findObject } from "./find-object";
-import { type Finding, nextRepair } from "./from-state";
-import { basisOf } from "./replacing";
+import { type Caller, outputsShown, type Run } from "../lifecycle/run";
+import { lookUpRecorded } from "./find-object";
+import { warningFields } from "./queries";
 
-/** Runs `work` on each item, with at most `limit` under way. */
-async function inParallel<T>(items: readonly T[], limit: number, work: (item: T) => Promise<void>): Promise<void> {
-  const rest = items.values();
-  const lane = async (): Promise<void> => {
-    for (const item of rest) await work(item);
-  };
-  await Promise.all(Array.from({ length: Math.min(limit, items.length) }, lane));
-}
-
-/** The result is written with every change of state, so it leaves out what Terraform fills in. */
-function withoutDefaults(found: Partial<Found>): Partial<Found> {
+/** The result is written with every change of state, so it leaves out what Terraform fills in. Its fields keep one order. */
+function withoutDefaults(result: Partial<LookedUp>): Partial<LookedUp> {
   const defaults: Readonly<Record<string, unknown>> = { ...NOT_FOUND, learnt: {}, lasting: [] };
-  return pick(
-    found,
-    (field) =>
-      found[field as keyof Found] !== undefined && toJson(found[field as keyof Found]) !== toJson(defaults[field]),
+  const fields = Object.keys(LookedUpSchema.entries).map((field) => [field, result[field as keyof LookedUp]] as const);
+  return Object.fromEntries(
+    fields.filter(([field, value]) => value !== undefined && toJson(value) !== toJson(defaults[field])),
   );
 }
 
-function twinWarnings(caller: Caller, { holders, isLeaving }: Scene): string[] {
+function twinWarnings(caller: Caller, { holders, isLeaving }: StackFacts): Diagnostic[] {
   const staying = holders.filter((holder) => !isLeaving(holder));
   return staying.flatMap((holder, at) =>
     twinsOf(holder, staying.slice(0, at))
       .slice(0, 1)
-      .map((twin) => `${holder.name}: ${heldTwice(twin.name, outputsShown(caller, holder))}`),
+      .map((twin) => ({ resource: holder.name, ...IMPORT.heldTwice(twin.name, outputsShown(caller, holder)) })),
   );
 }
 
 /** Terraform cannot pass on an output of one of these resources before the look-up has ended, and state has it. */
-function transferFromState({ run: { manifest }, agent: { host } }: Caller, { objects }: StoredState): void {
+function transferFromState({ run: { stack }, agent: { host } }: Caller, { objects }: StoredState): void {
   const valueOf = (address: OutputAddress): Json | undefined => {
     const object = objects.find((one) => isAt(one, address));
-    const outputs = object?.record?.outputs;
-    return outputs ? withSensitive(outputs, sensitiveOutputsOf(object)).values[address.output] : undefined;
+    return object && recordedOutputsOf(object)?.values[address.output];
   };
-  for (const [name, parts] of Object.entries(manifest.storedTransfers)) {
+  for (const [name, parts] of Object.entries(stack.storedTransfers)) {
     const values = parts.map((part) => (typeof part === "string" ? part : (valueOf(part) ?? null)));
     if (!values.includes(null)) host.transferred.set(name, host.redactor.add(values.map(toText).join("")));
   }
 }
 
+/** Of the object that an address has now, which is not one whose record awaits its destroy. */
+function currentStatus(
+  { journal }: Run,
+  state: StoredState,
+  entry: Resource,
+  object: StoredObject,
+): Status | undefined {
+  const create = object.block("create");
+  if (create) return statusOf(create.id, state, journal.files);
+  // A run that was writing its create block anew may have been stopped between the two.
+  const status = statusOf(createIdOfRecord(object), state, journal.files);
+  return entry.mayRewrite && object.record && !status.file ? status : undefined;
+}
+
 /** What there is to say of one object in state, if the code has a look-up for it. */
 async function lookUpObject(
   caller: Caller,
+  state: StoredState,
   object: StoredObject,
-  before: ReadonlyMap<string, Found>,
-): Promise<Finding | undefined> {
-  const { manifest, journal } = caller.run;
-  const { id, key, record, state, marked, block } = object;
-  const entry = manifest.resources[id];
-  // A run that was writing its create block anew may have been stopped between the two.
-  const isBetween = entry?.mayRewrite && record && !block("create") && !journal.files.read(createIdOfRecord(object));
-  const createId = isBetween ? createIdOfRecord(object) : block("create")?.id;
-  if (!entry?.usesLookUp || entry.repeated !== (key !== undefined) || createId === undefined) return undefined;
-  const only = (found: Partial<Found>): Finding => ({ found, warnings: [] });
-  const isRecorded = (state === "recorded" || isBetween) && record?.outputs;
-  if (state === "recorded" && !record)
-    return only({
-      error: `${objectName(manifest, id, key)}: its record in state is damaged, or from a later cdktf-scripted. [record-unreadable]`,
+  earlier: ReadonlyMap<string, LookedUp>,
+): Promise<LookUpAnswer | undefined> {
+  const { stack, journal } = caller.run;
+  const entry = stack.resources[object.id];
+  if (!entry?.usesLookUp || entry.repeated !== (object.key !== undefined)) return undefined;
+  const status = currentStatus(caller.run, state, entry, object);
+  if (!status) return undefined;
+  const { createId } = status;
+  const kept = recordToRead(entry, status);
+  if (kept)
+    return lookUpRecorded(caller, {
+      ...kept,
+      entry,
+      status,
+      object,
+      updates: journal.files.updates(createId),
+      before: earlier.get(createId),
     });
-  // Read knows better than this folder, since the replacement of a deleted object may have its name.
-  const isDeleted = isRecorded
-    ? !entry.read && journal.files.isUnsavedDeletion(createId)
-    : journal.files.isVoid(createId);
-  if (marked === "create" || isDeleted) return only({ replace: true });
-  if (block("create")?.tainted) return undefined;
-  const known = { object, createId, entry, before: before.get(createId) };
-  if (isRecorded) return findObject(caller, { ...known, record, saved: isRecorded });
-  const pending = journal.files.read(createId);
-  if (pending?.outputs && (pending.status === "created" || pending.status === "released"))
-    return findObject(caller, { ...known, record: pending, saved: pending.outputs, isLate: true });
-  // Its update may have run without its record following.
-  const repair = block("updateStep") ? nextRepair(object, "it has no record yet") : undefined;
-  return only({
-    unrecorded: createId,
-    lost: OUTPUTS_LOST + replaceFlag(id, key) + LOST_ENDING,
-    repair,
-    ...basisOf(manifest, entry, object, [], fromTracked(object.created ?? {})),
-  });
+  const result = withoutReading(stack, entry, object, status);
+  return result && { result, warnings: [] };
 }
 
-/** Reads the stack's state, and then each of its objects that has `read`. */
-export async function lookUp(caller: Caller, job: Job<"look-up">): Promise<QueryResult> {
-  const { manifest, facts, journal } = caller.run;
+async function stateAtPlan({ stack, facts, journal }: Run): Promise<StoredState> {
   const state = await facts.stateAtPlan().catch((error: unknown) => {
     const { code, message } = toUserError(error);
     const advice = code === "state-stale" ? "" : ` ${STATE_FILE_ADVICE}`;
     throw new UserError(
       code,
-      `${manifest.stack}: a resource with update, read or "forEach" needs the stack's state at plan. ${message}${advice}`,
+      `a resource with update, read or "forEach" needs the stack's state at plan. ${message}${advice}`,
+      stack.stack,
     );
   });
-  const untracked = state.objects.find(
-    (object) => isUntracked(manifest, object) && !journal.files.isVoid(object.block("create")?.id ?? ""),
-  );
-  if (untracked) {
-    throw new UserError(
-      "not-in-lock-file",
-      `${objectName(manifest, untracked.id, untracked.key)}: state has it, but neither the code nor ${LOCK_FILE} does, so its object would be left behind. Run "cdktf-scripted sync", and deploy again.`,
-    );
-  }
+  const untracked = statusesIn(state, journal.files).find((status) => isUntracked(stack, status))?.object;
+  if (untracked) throw stop(objectName(stack, untracked.id, untracked.key), STATE.untracked);
+  return state;
+}
+
+export async function lookUp(caller: Caller, job: Job<"look-up">): Promise<QueryResult> {
+  const { stack, facts } = caller.run;
+  const state = await stateAtPlan(caller.run);
   transferFromState(caller, state);
   facts.planned.keys = job.keys;
-  manifest.relocations = job.relocations;
-  const warnings = [...(await reviewAtPlan(caller, state)), ...twinWarnings(caller, (await facts.scene())())];
+  stack.relocations = job.relocations;
+  const warnings = [...(await reviewAtPlan(caller, state)), ...twinWarnings(caller, (await facts.ofStack())())];
   const last = v.safeParse(LookUpResultSchema, state.lookUpResult);
-  const before = new Map(
-    Object.values(last.success ? last.output.objects : {}).map((found) => [found.recorded, found]),
+  const earlier = new Map(Object.values(last.success ? last.output.objects : {}).map((one) => [one.recorded, one]));
+  const objects: Record<string, Partial<LookedUp>> = {};
+  const queue = fastq.promise(
+    (object: StoredObject) => lookUpObject(caller, state, object, earlier),
+    facts.parallelism,
   );
-  const objects: Record<string, Partial<Found>> = {};
-  await inParallel(state.objects, facts.parallelism, async (object) => {
-    const finding = await lookUpObject(caller, object, before);
-    if (finding) objects[foundKey(object.id, object.key)] = withoutDefaults(finding.found);
-    warnings.push(...(finding?.warnings ?? []));
-  });
-  facts.planned.found = objects;
+  const answers = await Promise.all(state.objects.map(async (object) => [object, await queue.push(object)] as const));
+  for (const [{ id, key }, answer] of answers) {
+    if (!answer) continue;
+    objects[foundKey(id, key)] = withoutDefaults(answer.result);
+    warnings.push(...answer.warnings.map((problem) => ({ ...problem, resource: objectName(stack, id, key) })));
+  }
+  facts.planned.lookedUp = objects;
   const sorted = Object.fromEntries(Object.entries(objects).sort(([a], [b]) => (a < b ? -1 : 1)));
   return {
     objects: toAsciiJson(sorted),
     ...(job.relocations.length > 0 && { relocations: toJson(job.relocations) }),
-    warnings: caller.agent.host.redactor.redact(warnings.sort().join("\n")),
+    ...warningFields(caller, warnings),
   };
 }

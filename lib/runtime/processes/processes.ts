@@ -2,7 +2,7 @@ import { type ChildProcess, type ChildProcessByStdio, spawn } from "node:child_p
 import { once } from "node:events";
 import { closeSync } from "node:fs";
 import type { Writable } from "node:stream";
-import { codeOf, UserError } from "../../core/errors";
+import { codeOf, UserError } from "../../core/diagnostics";
 import { forward, type Pipe, Pipes } from "./output";
 import { requireUnix, signalProcess } from "./system";
 import { waitUntil } from "./waiting";
@@ -72,7 +72,7 @@ function spawnInGroup(launch: Launch, stdout: Pipe, stderr: Pipe): ChildProcess 
 function notStarted({ command: [program = ""] }: Launch, code: string): UserError {
   const advice = code === "ENOENT" ? "Install it where Terraform runs, or fix PATH" : "Check that it can be run";
   const split = /^[^/]* /.test(program) ? ", and give each argument as a string of its own" : "";
-  return new UserError("program-missing", `"${program}" could not be started (${code}). ${advice}${split}.`);
+  return new UserError("set-up", `"${program}" could not be started (${code}). ${advice}${split}.`);
 }
 
 /** Runs programs in process groups of their own, without a terminal, and never leaves one running when told to stop. */

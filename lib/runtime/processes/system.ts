@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
-import { UserError } from "../../core/errors";
-import { nodeProblem } from "../../protocol/oldest-node";
+import { UserError } from "../../core/diagnostics";
+import { nodeProblem } from "../../protocol/surroundings";
 
 export const NEEDS_WSL = "Steps and deploys need a Unix system, so on Windows run this under WSL.";
 

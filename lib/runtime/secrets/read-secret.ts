@@ -1,6 +1,6 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
-import { codeOf, prefixed, UserError } from "../../core/errors";
+import { codeOf, prefixed, UserError } from "../../core/diagnostics";
 import { mapSecrets, type SecretRef, secretsIn, type WriteOnly } from "../../state/secret-ref";
 import { valueAt } from "../../values/field-path";
 import { type Json, type JsonObject, parseJson } from "../../values/json";
@@ -130,7 +130,7 @@ async function fromSealed(ref: Extract<SecretRef, { $secret: "sealed" }>, host: 
   const value = await unseal(ref.value, await readSecret(ref.key, host));
   if (value !== undefined) return value;
   throw new UserError(
-    "seal-key-wrong",
+    "secret-invalid",
     `${origin(ref)} was sealed with another key than ${origin(ref.key)} has now. Use that key, or replace its object.`,
   );
 }

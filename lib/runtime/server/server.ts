@@ -4,12 +4,11 @@ import { join } from "node:path";
 import { Writable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { finished } from "node:stream/promises";
-import { explain, SAID_LIMIT, UserError, withOutput } from "../../core/errors";
+import { explain, SAID_LIMIT, UserError, withOutput } from "../../core/diagnostics";
 import { type Caller, nameOf, type Run } from "../lifecycle/run";
 import { Collector } from "../processes/output";
 import { isAlive } from "../processes/system";
-import { dispatch, isQuery } from "./dispatch";
-import { type ClientRequest, parseRequest } from "./request";
+import { type ClientRequest, dispatch, isQuery, parseRequest } from "./dispatch";
 
 /** Writes to a client for as long as it listens, and then discards, so that a rollback is never held up by its output. */
 function whileListening(response: ServerResponse): Writable {

@@ -1,14 +1,16 @@
-import { prefixed } from "../../core/errors";
-import type { SavedOutputs } from "../../state/saved-outputs";
+import { prefixed, UserError } from "../../core/diagnostics";
+import { outputsForStep } from "../../core/outputs";
+import { hiddenOutputs, type ManifestEntry } from "../../protocol/manifest";
+import { type SavedOutputs, withSensitive } from "../../state/saved-outputs";
 import type { SecretRef } from "../../state/secret-ref";
 import { valueAt } from "../../values/field-path";
-import { isNumber, type Json, type JsonObject, nestsDeeperThan, toText } from "../../values/json";
-import { Collector } from "../processes/output";
+import { isNumber, type Json, type JsonObject, nestsDeeperThan, pick, toText } from "../../values/json";
 import type { Host } from "../processes/host";
+import { Collector } from "../processes/output";
 import { type Redactor, withoutUnknownSecrets } from "../redaction/redactor";
 import { readSecret } from "../secrets/read-secret";
 import { isSealed, seal } from "../secrets/sealing";
-import type { StepCaller } from "./request";
+import type { StepCaller } from "./driver";
 
 /** Has the values of these outputs redacted from now on. */
 export function redactOutputs(values: Json | undefined, names: readonly string[], redactor: Redactor): void {
@@ -41,15 +43,59 @@ export async function sealerFor(refs: SealKeys, host: Host): Promise<(outputs: J
   };
 }
 
+/** Recorded outputs, with each one sealed that the code has come to seal since. `sensitive` are those that stand apart. */
+export async function withLaterSeals(
+  entry: ManifestEntry,
+  saved: SavedOutputs,
+  sensitive: JsonObject,
+  host: Host,
+): Promise<SavedOutputs> {
+  const { values, notes } = withSensitive(saved, sensitive);
+  const open = entry.sealed.filter((name) => (values[name] ?? null) !== null && !notes.sealed?.includes(name));
+  if (open.length === 0) return saved;
+  const lacking = open.find((name) => !Object.hasOwn(entry.sealKeys, name));
+  if (lacking !== undefined)
+    throw new UserError(
+      "secret-missing",
+      `The key that seals "${lacking}" is needed at plan, so write out where it is.`,
+    );
+  const isOpen = (name: string): boolean => open.includes(name);
+  const sealed = await (await sealerFor(pick(entry.sealKeys, isOpen), host))(pick(values, isOpen));
+  return {
+    values: { ...saved.values, ...sealed.values },
+    notes: {
+      ...notes,
+      sealed: [...(notes.sealed ?? []), ...open],
+      sensitive: notes.sensitive?.filter((name) => !isOpen(name)),
+      importFrom: notes.importFrom && pick(notes.importFrom, (name) => !isOpen(name)),
+    },
+  };
+}
+
+/** What a step gets of saved outputs, and the names of those that no log may show, whose values are redacted from now on. */
+export function outputsToPass(
+  saved: SavedOutputs,
+  entry: ManifestEntry | undefined,
+  redactor: Redactor,
+): { outputs: SavedOutputs; hidden: string[] } {
+  const [outputs, hidden] = [outputsForStep(saved, entry), hiddenOutputs(entry, saved.notes)];
+  redactOutputs(outputs.values, hidden, redactor);
+  return { outputs, hidden };
+}
+
 /**
  * A later step may print a reply that holds a sealed value. If its key is available, that is redacted; no step needs it.
  */
 export async function redactSealed({ values }: SavedOutputs, refs: SealKeys, host: Host): Promise<void> {
   for (const [name, key] of Object.entries(refs)) {
-    const value = values[name];
-    if (key.$secret !== "sealed" && isSealed(value))
-      await readSecret({ $secret: "sealed", name, value, key }, host).catch(() => undefined);
+    const ref = sealedRef(name, values[name], key);
+    if (ref) await readSecret(ref, host).catch(() => undefined);
   }
+}
+
+/** What opens a sealed output. */
+export function sealedRef(name: string, value: Json | undefined, key: SecretRef | undefined): SecretRef | undefined {
+  return key && key.$secret !== "sealed" && isSealed(value) ? { $secret: "sealed", name, value, key } : undefined;
 }
 
 /** Runs a step whose output may hold secrets that are known only afterwards. `work` says whether they are by then. */

@@ -1,12 +1,8 @@
 import type { Writable } from "node:stream";
+import { type Problem, worded } from "../../core/diagnostics";
 import { valueAt } from "../../values/field-path";
-import { isNumber, type Json, toText } from "../../values/json";
-import { printable } from "../../values/printable";
+import { isNumber, type Json, printable, toText } from "../../values/json";
 import type { Redactor } from "../redaction/redactor";
-import { shapeOf } from "./plain-values";
-import type { StepCaller, StepRequest } from "./request";
-
-const LONGEST_BODY = 4000;
 
 /** The lines that an apply shows of one object. Its output redacts them. */
 export class StepLog {
@@ -14,12 +10,10 @@ export class StepLog {
     private readonly name: string,
     private readonly output: Writable,
     private readonly redactor: Redactor,
-    /** With it, the bodies of this step are shown. */
-    private readonly debug?: StepRequest,
   ) {}
 
   say(text: string): void {
-    // Redacted before it is escaped, and before it is cut, since either could hide a secret from the search.
+    // Redacted before it is escaped, since that could hide a secret from the search.
     this.output.write(`${this.name}: ${printable(this.redactor.redact(text))}\n`);
   }
 
@@ -27,15 +21,10 @@ export class StepLog {
     this.output.write("\n");
   }
 
-  warn(text: string): void {
-    this.say(`warning: ${text}`);
-  }
-
-  body(label: "sent" | "got", text: string | undefined): void {
-    const { debug } = this;
-    if (!debug || !text) return;
-    const shown = this.redactor.redact(shapeOf(text, debug));
-    this.say(`${label} ${shown.slice(0, LONGEST_BODY)}${shown.length > LONGEST_BODY ? "…" : ""}`);
+  warn(warning: string | Problem): void {
+    this.say(
+      `warning: ${typeof warning === "string" ? warning : worded({ code: warning.code, message: warning.message })}`,
+    );
   }
 }
 
@@ -47,8 +36,4 @@ export function elapsed(start: number): string {
 export function idSuffix(outputs: Json | undefined): string {
   const id = valueAt(outputs, ["id"]);
   return typeof id === "string" || isNumber(id) ? `, id ${toText(id)}` : "";
-}
-
-export function logOf({ agent: { host }, output }: StepCaller, name: string, request?: StepRequest): StepLog {
-  return new StepLog(name, output, host.redactor, host.env.SCRIPTED_LOG === "debug" ? request : undefined);
 }

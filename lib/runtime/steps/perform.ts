@@ -1,7 +1,5 @@
-import { toUserError, UserError } from "../../core/errors";
-import { runFunctionStep } from "../../drivers/function/function-step";
-import { runRestStep } from "../../drivers/rest/rest-step";
-import { runScriptStep } from "../../drivers/script/script-step";
+import { notStarted, type StepFailure, toUserError, UserError } from "../../core/diagnostics";
+import type { ReadResult, Written } from "../../core/driver";
 import type { Broker } from "../../state/broker";
 import { secretVariablesIn } from "../../state/secret-ref";
 import { DEFAULT_TIMEOUT } from "../../state/step";
@@ -10,9 +8,15 @@ import { StepTokens } from "../auth/step-tokens";
 import type { Environment } from "../processes/processes";
 import { pause } from "../processes/waiting";
 import { readWriteOnly } from "../secrets/read-secret";
-import { notStarted, stepError } from "./failure";
-import { logOf } from "./log";
-import type { StepCaller, StepRequest, StepResult, StepRuntime } from "./request";
+import {
+  type Driver,
+  logOf,
+  type ReadRequest,
+  type StepCaller,
+  type StepRequest,
+  type StepRuntime,
+  type WriteRequest,
+} from "./driver";
 
 const LONGEST_DELAY = 60;
 
@@ -37,41 +41,53 @@ export async function prepare(caller: StepCaller, request: StepRequest): Promise
   const { brokers, env } = request.connection;
   const secrets = "secrets" in request ? await readWriteOnly(request.secrets, host) : undefined;
   const tokens = await StepTokens.open(brokers.map((broker) => caches.of(broker)));
-  const log = logOf(caller, request.name, request);
+  const log = logOf(caller, request.name);
   // What a read prints is shown only if it fails.
   if (request.step !== "read") for (const warning of tokens.takeWarnings()) log.warn(warning);
   const timeout = request.timeout ?? DEFAULT_TIMEOUT;
   return { ...caller, tokens, secrets, log, timeout, env: { ...inheritedBy(host.env, brokers, tokens), ...env } };
 }
 
-async function attempt(caller: StepCaller, request: StepRequest): Promise<StepResult> {
-  const { action } = request;
-  try {
-    const runtime = await unlessStopped(prepare(caller, request), caller.signal);
-    if (action.kind === "script") return await runScriptStep(action, request, runtime);
-    return action.kind === "function"
-      ? await runFunctionStep(action, request, runtime)
-      : await runRestStep(action.method, request, runtime);
-  } catch (error) {
-    // Each kind of step throws a UserError only before it has begun.
-    if (error instanceof UserError) return { failure: notStarted(error) };
-    return {
-      failure: {
-        code: "unexpected",
-        cause: `failed. ${toUserError(error).message}`,
-        reach: "unknown",
-        mayExist: request.step === "create",
-      },
-    };
-  }
+export function driverFor(
+  { agent }: StepCaller,
+  { action, connection }: Pick<StepRequest, "action" | "connection">,
+): Driver {
+  return agent.drivers.of(action, connection);
 }
 
-/** Runs a step with fresh tokens. It never throws. A request repeats itself, as far as that is safe. */
-export async function perform(caller: StepCaller, request: StepRequest): Promise<StepResult> {
-  const repeats = request.action.kind !== "http" && (request.step === "update" || request.step === "destroy");
+/** A driver throws a `UserError` only before it has begun. */
+function failureAt(error: unknown, { step }: StepRequest): StepFailure {
+  if (error instanceof UserError) return notStarted(error);
+  return {
+    code: "unexpected",
+    cause: `failed. ${toUserError(error).message}`,
+    reach: "unknown",
+    mayExist: step === "create",
+  };
+}
+
+/** Runs read with fresh tokens. It never throws. */
+export function performRead(caller: StepCaller, request: ReadRequest): Promise<ReadResult> {
+  return unlessStopped(prepare(caller, request), caller.signal)
+    .then((runtime) => driverFor(caller, request).read(request, runtime))
+    .catch((error: unknown) => ({ is: "unsure", failure: failureAt(error, request) }));
+}
+
+async function writeOnce(caller: StepCaller, request: WriteRequest): Promise<Written> {
+  const driver = driverFor(caller, request);
+  const runtime = await unlessStopped(prepare(caller, request), caller.signal);
+  if (request.step === "create") return driver.create(request, runtime);
+  return request.step === "update" ? driver.update(request, runtime) : driver.delete(request, runtime);
+}
+
+/** Runs any other step with fresh tokens. It never throws. */
+export async function performWrite(caller: StepCaller, request: WriteRequest): Promise<Written> {
+  const repeats = driverFor(caller, request).runsUserCode && request.step !== "create";
   const { attempts, delay } = (repeats ? request.retry : undefined) ?? { attempts: 1, delay: 0 };
   for (let count = 1; ; count++) {
-    const result = await attempt(caller, request);
+    const result = await writeOnce(caller, request).catch((error: unknown): Written => ({
+      failure: failureAt(error, request),
+    }));
     if (!result.failure || result.failure.reach === "not-started" || count >= attempts || caller.signal?.aborted)
       return result;
     const wait = Math.min(delay * 2 ** (count - 1), Math.max(delay, LONGEST_DELAY));
@@ -80,11 +96,4 @@ export async function perform(caller: StepCaller, request: StepRequest): Promise
     );
     await pause(wait, caller.signal);
   }
-}
-
-/** The same, for a step of which nothing is wanted unless it succeeds. */
-export async function performOrFail(caller: StepCaller, request: StepRequest): Promise<StepResult> {
-  const result = await perform(caller, request);
-  if (result.failure) throw stepError(request.name, request.step, result.failure);
-  return result;
 }

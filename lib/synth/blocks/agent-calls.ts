@@ -1,7 +1,6 @@
-import { SHIPPED_FOLDER } from "../../protocol/files";
 import { JOB_LIMIT, JOB_PART, JOB_PREFIX, type ProvisionerVerb, type QueryVerb } from "../../protocol/jobs";
-import { QUERY_TYPE } from "../../state/addresses";
-import { REWRITTEN_FROM } from "../../state/format";
+import { SHIPPED_FOLDER } from "../../protocol/surroundings";
+import { QUERY_TYPE, REWRITTEN_FROM } from "../../state/addresses";
 import type { BrokerBlock } from "../resources/resource-spec";
 import { Bare, type Block, condition } from "../terraform/block";
 import { expr, type Expression, type Fields, raw, template, type Value } from "../terraform/expression";

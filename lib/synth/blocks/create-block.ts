@@ -1,16 +1,12 @@
+import { idMayChange } from "../../core/driver";
 import { IMPORT_CHANGED, LOCATING_PARTS } from "../../protocol/look-up";
-import { fixedKeys, hiddenOutputs, idMayChange } from "../../protocol/manifest";
-import { blockAddress, blockName, GATE } from "../../state/addresses";
-import { IMPORT_REASON, PENDING_FOLDER, REWRITTEN_FROM } from "../../state/format";
+import { fixedKeys, hiddenOutputs } from "../../protocol/manifest";
+import { blockAddress, blockName, GATE, IMPORT_REASON, PENDING_FOLDER, REWRITTEN_FROM } from "../../state/addresses";
 import { PENDING_EXTENSION } from "../../state/pending";
 import { RECORD_LIMIT, SIZE_ADVICE } from "../../state/record";
 import { INPUT_KEY } from "../../state/tracked-values";
 import { pick } from "../../values/json";
-import { importFound, importsNothing } from "./import-check";
-import { fingerprintSucceeded } from "./secret-blocks";
-import { transferAddress } from "./transfers";
-import { addresses, type Block } from "../terraform/block";
-import { condition, dataBlock, lifecycle, marked } from "../terraform/block";
+import { addresses, type Block, condition, dataBlock, lifecycle, marked } from "../terraform/block";
 import {
   definedEntries,
   expr,
@@ -24,7 +20,10 @@ import {
   type Value,
 } from "../terraform/expression";
 import { provisioner, unrecordedProvisioner } from "./agent-calls";
+import { importFound, importsNothing } from "./import-check";
 import { type ResolvedResource, trackedValues } from "./resolved-resource";
+import { fingerprintSucceeded } from "./secret-blocks";
+import { transferAddress } from "./transfers";
 
 /** Twice the limit of a record, since Terraform's JSON escapes `<`, `>` and `&`. The agent checks the limit itself. */
 const LARGEST_INPUTS = 2.1 * RECORD_LIMIT;

@@ -1,5 +1,4 @@
 import { ONLY_IMPORT } from "../../protocol/look-up";
-import { looksFirst } from "../../protocol/manifest";
 import { blockName, queryAddress, queryName } from "../../state/addresses";
 import { localAddress, localName } from "../resources/resource-spec";
 import { addresses, type Block, dataBlock, locals, unmarked } from "../terraform/block";
@@ -32,7 +31,7 @@ export function importFound(resource: ResolvedResource): Block[] {
 
 /** Reads each object that is about to be imported, or to be made under a name. The look-up cannot, since it knows only what state has. */
 export function importCheckBlocks(resource: ResolvedResource): Block[] {
-  if (!isChecked(resource) && !looksFirst(resource.entry)) return [];
+  if (!isChecked(resource) && !resource.entry.kind.address?.looksFirst(resource.entry)) return [];
   const { id, key, inputs, importFrom } = resource;
   const job = {
     key,

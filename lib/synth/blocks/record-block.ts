@@ -1,6 +1,6 @@
 import { LOST_ENDING, OUTPUTS_LOST } from "../../protocol/look-up";
 import { aliasOf, blockAddress, REPLACE_RISK } from "../../state/addresses";
-import { ONE_LINE } from "../../state/format";
+import { ONE_LINE } from "../../state/addresses";
 import { PLAIN_DELETE } from "../../state/record";
 import { FORMAT } from "../../state/upgrade";
 import { mapValues, toAsciiJson } from "../../values/json";

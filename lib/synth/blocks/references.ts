@@ -8,9 +8,8 @@ import {
   Token,
 } from "cdktf";
 import { Construct } from "constructs";
-import type { Endpoint } from "../../state/endpoint";
-import { pathsOf } from "../../state/paths";
-import { printable } from "../../values/printable";
+import { type Endpoint, pathsOf } from "../../state/endpoint";
+import { printable } from "../../values/json";
 import { capture, deferred, hasReference, type Inspector, resolveIn } from "../terraform/capture";
 import { dependsOnConstruct, ENCODED_TOKEN, forEachExpression } from "../terraform/cdktf-internals";
 import { elementsOf } from "../terraform/elements";

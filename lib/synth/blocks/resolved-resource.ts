@@ -1,8 +1,9 @@
 import type { IResolveContext } from "cdktf";
-import { comparedSecrets, type ManifestEntry } from "../../protocol/manifest";
-import { blockAddress, type BlockRole, queryAddress } from "../../state/addresses";
-import { PENDING_FOLDER } from "../../state/format";
-import { placePath } from "../../state/paths";
+import type { Resource } from "../../core/driver";
+import { kindOf } from "../../drivers/kinds";
+import { comparedSecrets } from "../../protocol/manifest";
+import { blockAddress, type BlockRole, PENDING_FOLDER, queryAddress } from "../../state/addresses";
+import { placePath } from "../../state/endpoint";
 import { PENDING_EXTENSION, UPDATE_EXTENSION } from "../../state/pending";
 import { secretsIn } from "../../state/secret-ref";
 import { INPUT_KEY, SECRET_KEY } from "../../state/tracked-values";
@@ -36,7 +37,7 @@ export class ResolvedResource {
   readonly id: string;
   readonly name: string;
   readonly spec: ResourceSpec;
-  readonly entry: ManifestEntry;
+  readonly entry: Resource;
   readonly usesLookUp: boolean;
   readonly inputs: Fields;
   readonly endpoint?: Fields;
@@ -63,7 +64,8 @@ export class ResolvedResource {
     private readonly context: IResolveContext,
   ) {
     const { id, name, spec, entry, usesLookUp } = registered;
-    [this.id, this.name, this.spec, this.entry, this.usesLookUp] = [id, name, spec, entry, usesLookUp];
+    [this.id, this.name, this.spec, this.usesLookUp] = [id, name, spec, usesLookUp];
+    this.entry = { ...entry, kind: kindOf(entry.create, entry) };
     if (spec.forEach) {
       this.key = raw("each.key");
       this.forEach = this.resolve(forEachExpression(spec.forEach), "forEach");

@@ -1,6 +1,15 @@
 import { foundKey, NOT_FOUND } from "../../protocol/look-up";
-import { aliasOf, blockAddress, blockName, CHECK, COMMIT, GATE, LOOK_UP, queryAddress } from "../../state/addresses";
-import { PENDING_FOLDER } from "../../state/format";
+import {
+  aliasOf,
+  blockAddress,
+  blockName,
+  CHECK,
+  COMMIT,
+  GATE,
+  LOOK_UP,
+  PENDING_FOLDER,
+  queryAddress,
+} from "../../state/addresses";
 import { PENDING_EXTENSION } from "../../state/pending";
 import { localAddress, type RegisteredResource, type Transfer } from "../resources/resource-spec";
 import {

@@ -1,5 +1,4 @@
-import { blockName } from "../../state/addresses";
-import { PENDING_FOLDER } from "../../state/format";
+import { blockName, PENDING_FOLDER } from "../../state/addresses";
 import { againFile, FAILURE_EXTENSION } from "../../state/pending";
 import { addresses, type Block, condition, dataBlock, lifecycle, shortDigest, unmarked } from "../terraform/block";
 import { expr, type Expression, raw, template, toHcl, type Value } from "../terraform/expression";

@@ -1,5 +1,5 @@
 // What has left the code, and whether it is destroyed, moved or forgotten.
-import { currentAddress, isWhole } from "../../core/moves";
+import { currentAddress, isWhole } from "../../core/ownership/moves";
 import { type Address, isAt } from "../../state/addresses";
 import { FORGOTTEN, LOCK_FILE, type LockedStack, mergeLocked } from "../../state/lock-file";
 import { toJson } from "../../values/json";

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { currentAddress, isWhole } from "../../core/moves";
+import { currentAddress, isWhole } from "../../core/ownership/moves";
 import type { Move } from "../../protocol/manifest";
 import { type Address, blockAddress, blockName, type BlockRole, isAt, ROLES_OF_RESOURCE } from "../../state/addresses";
 import { FORMER_KEY, LOCK_FILE, type LockedStack } from "../../state/lock-file";

@@ -1,8 +1,7 @@
 import { type LocalExecProvisioner, TerraformResource, TerraformStack, Token } from "cdktf";
 import type { Construct } from "constructs";
-import { blockAddress } from "../../state/addresses";
+import { blockAddress, ONE_LINE } from "../../state/addresses";
 import type { Broker } from "../../state/broker";
-import { ONE_LINE } from "../../state/format";
 import type { ScriptStep } from "../../state/step";
 import { toAsciiJson } from "../../values/json";
 import { jobEnvironment, PROVISIONER_COMMAND } from "../blocks/agent-calls";

@@ -5,7 +5,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { gzipSync } from "node:zlib";
 import { Annotations, TerraformBackend, TerraformStack } from "cdktf";
 import type { Construct } from "constructs";
-import { OLDEST_NODE } from "../../protocol/oldest-node";
+import { OLDEST_NODE } from "../../protocol/surroundings";
 import { valueAt } from "../../values/field-path";
 import type { Json } from "../../values/json";
 import { overrideAt } from "../terraform/cdktf-internals";

@@ -2,9 +2,8 @@ import { copyFileSync, mkdirSync, readFileSync, realpathSync, rmSync, writeFileS
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { App } from "cdktf";
 import type { Construct } from "constructs";
-import { MANIFEST_FILE, SHIPPED_FOLDER } from "../../protocol/files";
 import type { Manifest } from "../../protocol/manifest";
-import { findProject } from "../../protocol/project";
+import { findProject, MANIFEST_FILE, SHIPPED_FOLDER } from "../../protocol/surroundings";
 import { LOCK_FILE } from "../../state/lock-file";
 import { configPathOf, isFromTestingApp } from "../terraform/cdktf-internals";
 import type { OwnNode } from "./own-node";

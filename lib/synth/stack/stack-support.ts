@@ -1,9 +1,9 @@
 import { join, resolve } from "node:path";
 import { Annotations, App, IResolvable, type IResolveContext, type ISynthesisSession, TerraformStack } from "cdktf";
 import { Construct } from "constructs";
-import { DIGESTS_FILE, digestsFile } from "../../protocol/digests";
+import { DIGESTS_FILE, digestsFile } from "../../protocol/shown-plan";
 import { emptyManifest, type Manifest, type OutputAddress, type Relocation, UNKNOWN } from "../../protocol/manifest";
-import { nodeProblem } from "../../protocol/oldest-node";
+import { nodeProblem } from "../../protocol/surroundings";
 import { type Address, BLOCK_TYPE } from "../../state/addresses";
 import { LOCK_FILE, type LockedStack, missingStacks, readLock, writeLock } from "../../state/lock-file";
 import { secretVariablesIn } from "../../state/secret-ref";

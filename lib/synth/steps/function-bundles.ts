@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { IConstruct } from "constructs";
-import { SHIPPED_FOLDER, STORED_COPY_EXTENSION } from "../../protocol/files";
+import { SHIPPED_FOLDER, STORED_COPY_EXTENSION } from "../../protocol/surroundings";
 import { RECORD_LIMIT } from "../../state/record";
 import type { FunctionStep } from "../../state/step";
 import { BUNDLES, portablePath } from "../stack/project";

@@ -1,18 +1,22 @@
 // Every item of the collection that an object belongs to.
-import { fieldNames, prefixed, UserError } from "../../../core/errors";
+import { prefixed, UserError } from "../../../core/diagnostics";
 import type { Answer } from "../../../runtime/http/reply";
 import { succeeded } from "../../../runtime/http/retries";
 import { shownUrl } from "../../../runtime/http/send";
-import type { ReadRequest, StepRuntime } from "../../../runtime/steps/request";
+import type { ReadRequest, StepRuntime } from "../../../runtime/steps/driver";
 import { type Endpoint, type Find, objectPathOf, pathOf, requestOf } from "../../../state/endpoint";
-import { fieldsIn, joinPath, splitPath } from "../../../values/field-path";
-import { isObject, type Json, pick } from "../../../values/json";
-import { namesId, placeholdersIn } from "../../../values/placeholders";
+import { fieldsIn, joinPath, splitPath, valueAt } from "../../../values/field-path";
+import { isNumber, isObject, type Json, pick, toText } from "../../../values/json";
+import { fieldNames } from "../../../values/names";
+import { isSegment, namesId, placeholdersIn } from "../../../values/placeholders";
 import { namedBy, type PlannedRequest, readRequest } from "../build-request";
-import { Exchange } from "../exchange";
+import { endpointOf } from "../driver";
+import { Apis, Exchange } from "../exchange";
+import { hasIdInBody } from "../ids";
+import { idField } from "../kind";
 import { matches } from "../matching";
 import { pagesOf } from "../pages";
-import { endpointOf } from "../rest-step";
+import { isAbsoluteUrl, lastSegment } from "../urls";
 
 /** Where the list is, if not where the resource's own settings say. */
 export interface ListOptions {
@@ -94,7 +98,7 @@ async function allPages(exchange: Exchange, find: Find, first: Answer, planned: 
 export async function listedItems(request: ReadRequest, runtime: StepRuntime, options: ListOptions): Promise<Json[]> {
   const own = request.connection.endpoint as Endpoint;
   const endpoint = endpointOf({ ...request, connection: { ...request.connection, endpoint: listing(own, options) } });
-  const exchange = new Exchange(endpoint, request, runtime);
+  const exchange = new Exchange(endpoint, request, runtime, new Apis());
   const planned = readRequest(endpoint, namedBy(endpoint, request));
   const first = await exchange.send(planned, true);
   if ([404, 405, 501].includes(first.status))
@@ -124,4 +128,45 @@ export async function listedItems(request: ReadRequest, runtime: StepRuntime, op
 function withQueryOf(endpoint: Endpoint, next: string | undefined): string | undefined {
   const { pattern } = pathOf(endpoint, "read");
   return next?.startsWith("?") && pattern.includes("?") ? `${pattern}&${next.slice(1)}` : next;
+}
+
+// Which field of a list's items is the id, going by the example.
+
+/** Where several fields of the example have its id, only one of these is taken for it. */
+const NAMING = ["id", "slug", "key", "username", "login", "name"];
+
+export function idAt(item: Json, path: readonly string[]): string | undefined {
+  const value = valueAt(item, path);
+  const text = typeof value === "string" || isNumber(value) ? toText(value) : "";
+  const id = isAbsoluteUrl(text) ? lastSegment(text) : text;
+  return isSegment(id) ? id : undefined;
+}
+
+/** An empty path stands for a list of bare ids. */
+export function idPathIn(items: readonly Json[], endpoint: Endpoint, example: string): string[] {
+  const [sample] = items.filter(isObject);
+  if (!sample) return [];
+  const { where = {} } = requestOf(endpoint, "read").find ?? {};
+  const said = Object.keys(where).filter((path) => where[path] === "{id}");
+
+  const known = [
+    ...said.map(splitPath),
+    ...(hasIdInBody(endpoint) ? [idField(endpoint), idField(endpoint).slice(-1)] : []),
+  ];
+  const given = known.find((path) => items.some((item) => idAt(item, path) !== undefined));
+  if (given) return given;
+  const isUnique = (path: string[]): boolean =>
+    new Set(items.map((item) => idAt(item, path))).size === new Set(items.map(toText)).size;
+  const paths = items
+    .flatMap((item) => fieldsIn(item, 2).filter(([path]) => idAt(item, path)?.toLowerCase() === example.toLowerCase()))
+    .map(([path]) => path)
+    .filter(isUnique);
+  const rank = (path: string[]): number =>
+    path.length * 10 + NAMING.concat(path.at(-1) ?? "").indexOf(path.at(-1) ?? "");
+  const [best] = paths.sort((a, b) => rank(a) - rank(b));
+  if (best) return best;
+  throw new UserError(
+    "reply-invalid",
+    `no item of the list has the example's id (their fields: ${fieldNames(sample)}), so the others' ids are unknown. Give the right list with --path.`,
+  );
 }

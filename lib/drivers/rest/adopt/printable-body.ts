@@ -1,6 +1,6 @@
 // Of what the API has for an object, the part that may be printed: the example's fields, less all that could be secret.
 import type { ManifestEntry } from "../../../protocol/manifest";
-import { looksMasked } from "../../../runtime/redaction/masks";
+import { looksMasked } from "../../../values/masks";
 import type { Redactor } from "../../../runtime/redaction/redactor";
 import { placeOfSecret } from "../../../state/secret-ref";
 import { fieldsIn, joinPath, splitPath, valueAt } from "../../../values/field-path";

@@ -1,22 +1,21 @@
 // The objects beside one that is applied, as its read would find them. It sends nothing but reads.
-import { toUserError, UserError } from "../../../core/errors";
+import fastq from "fastq";
+import { UserError } from "../../../core/diagnostics";
+import type { Subject } from "../../../core/drift/subject";
+import { asReadNow, type Resource } from "../../../core/driver";
 import { hiddenOutputs, type Manifest, type ManifestEntry } from "../../../protocol/manifest";
-import { learnEchoes } from "../../../runtime/drift/echoes";
-import { asReadNow, readObject } from "../../../runtime/drift/observe";
-import type { Subject } from "../../../runtime/drift/subject";
-import { Collector } from "../../../runtime/processes/output";
-import { looksMasked } from "../../../runtime/redaction/masks";
-import { withAgent } from "../../../runtime/steps/agent";
+import { findObject, learnEchoes } from "../../../runtime/drift/reading";
+import type { ReadRequest, StepCaller } from "../../../runtime/steps/driver";
 import { prepare } from "../../../runtime/steps/perform";
-import type { ReadRequest, StepCaller } from "../../../runtime/steps/request";
 import { type Endpoint, requestOf } from "../../../state/endpoint";
 import type { ObjectRecord } from "../../../state/record";
 import { valueAt } from "../../../values/field-path";
 import { isObject, type Json, type JsonObject, pick, toText } from "../../../values/json";
+import { looksMasked } from "../../../values/masks";
 import { placeholdersIn } from "../../../values/placeholders";
 import { matches } from "../matching";
 import { comparable } from "../read-request";
-import { idAt, idPathIn } from "./item-ids";
+import { idAt, idPathIn } from "./listing";
 import { listedItems, type ListOptions } from "./listing";
 import { printableBody, type PrintableBody, secretsIn } from "./printable-body";
 
@@ -28,14 +27,14 @@ const NAMING = ["name", "title", "login", "username", "slug", "display_name", "d
 export interface Survey extends ListOptions {
   readonly project: string;
   readonly manifest: Manifest;
-  readonly entry: ManifestEntry;
+  readonly entry: Resource;
   /** The example's. */
   readonly record: ObjectRecord;
   /** Whether an object needs no closer look. */
   readonly isHeld: (outputs: JsonObject, inputs: JsonObject) => boolean;
 }
 
-export interface FoundObject extends PrintableBody {
+export interface SurveyedObject extends PrintableBody {
   readonly id: string;
   /** What people call it, or else its id. */
   readonly name: string;
@@ -44,12 +43,12 @@ export interface FoundObject extends PrintableBody {
   readonly state: "free" | "held" | "gone" | "secret-id";
 }
 
-interface Sighted {
+interface Listed {
   readonly id: string;
   readonly item: Json;
   readonly remote: JsonObject;
   readonly outputs: JsonObject;
-  readonly state: FoundObject["state"];
+  readonly state: SurveyedObject["state"];
 }
 
 /** Without read, an import has only what it is given. With it, the outputs that read's own request names. */
@@ -62,13 +61,13 @@ function importedOutputs(entry: ManifestEntry, endpoint: Endpoint, id: string, i
   return { id, ...pick(isObject(item) ? item : {}, (name) => name !== "id" && isNeeded(name)) };
 }
 
-async function sight(
+async function examine(
   caller: StepCaller,
   example: Subject,
   request: ReadRequest,
   { isHeld }: Survey,
   [id, item]: [string, Json],
-): Promise<Sighted> {
+): Promise<Listed> {
   const { entry, connection } = example;
   const endpoint = connection.endpoint as Endpoint;
   const remote = isObject(item) ? comparable(endpoint, request, item, undefined) : {};
@@ -85,12 +84,12 @@ async function sight(
     outputs: { values: outputs, notes: {} },
     connection: { ...connection, endpoint: { ...endpoint, id: endpoint.id === undefined ? undefined : id } },
   };
-  const seen = await readObject(caller, subject, { action: request.action });
-  return seen ? { ...listed, remote: seen.remote, state: "free" } : { ...listed, state: "gone" };
+  const found = await findObject(caller, subject, { action: request.action });
+  return found ? { ...listed, remote: found.fields, state: "free" } : { ...listed, state: "gone" };
 }
 
 /** Makes known every secret that the replies have, since another field may repeat it. */
-function learnSecrets({ agent }: StepCaller, entry: ManifestEntry, { item, remote }: Sighted): void {
+function learnSecrets({ agent }: StepCaller, entry: ManifestEntry, { item, remote }: Listed): void {
   const declared = [...Object.keys(entry.secrets), ...hiddenOutputs(entry)].map((name) => valueAt(remote, [name]));
   const texts = [...declared, ...secretsIn([item, remote]).map(([, text]) => text)].flatMap((value) =>
     isObject(value) ? Object.values(value) : [value],
@@ -99,7 +98,7 @@ function learnSecrets({ agent }: StepCaller, entry: ManifestEntry, { item, remot
     if (typeof text === "string" && text.length >= SHORTEST_SECRET && !looksMasked(text)) agent.host.redactor.add(text);
 }
 
-async function objectsBeside(caller: StepCaller, setting: Survey): Promise<FoundObject[]> {
+export async function objectsBeside(caller: StepCaller, setting: Survey): Promise<SurveyedObject[]> {
   const { entry, record } = setting;
   const { redactor } = caller.agent.host;
   const outputs = record.outputs ?? { values: {}, notes: {} };
@@ -121,15 +120,10 @@ async function objectsBeside(caller: StepCaller, setting: Survey): Promise<Found
   if (byId.has(undefined))
     throw new UserError("reply-invalid", "an item of the list has no id, so nothing is printed.");
   const listed = [...byId] as [string, Json][];
-  const all: Sighted[] = [];
-  for (let at = 0; at < listed.length; at += READS_AT_ONCE)
-    all.push(
-      ...(await Promise.all(
-        listed.slice(at, at + READS_AT_ONCE).map((one) => sight(caller, example, request, setting, one)),
-      )),
-    );
+  const queue = fastq.promise((one: [string, Json]) => examine(caller, example, request, setting, one), READS_AT_ONCE);
+  const all = await Promise.all(listed.map((one) => queue.push(one))).finally(() => void queue.kill());
   for (const one of all) learnSecrets(caller, entry, one);
-  return all.map(({ id, item, remote, outputs: its, state }): FoundObject => {
+  return all.map(({ id, item, remote, outputs: its, state }): SurveyedObject => {
     const isShown = (text: Json | undefined): text is string =>
       typeof text === "string" && text !== "" && !redactor.holds(text);
     const isSecretId = Object.values(its).some((value) => redactor.holds(toText(value)));
@@ -145,20 +139,5 @@ async function objectsBeside(caller: StepCaller, setting: Survey): Promise<Found
       withheld: withheld.map((path) => redactor.redact(path)),
       state: isSecretId && state === "free" ? "secret-id" : state,
     };
-  });
-}
-
-/** What it throws is redacted. */
-export function survey(setting: Survey): Promise<FoundObject[]> {
-  const { project, manifest, entry } = setting;
-  return withAgent(project, process.env, async (agent) => {
-    agent.redactVariables(manifest.secretVariables);
-    try {
-      return await objectsBeside({ agent, output: new Collector(1) }, setting);
-    } catch (error) {
-      const { code, message } = toUserError(error);
-      const named = message.startsWith(entry.name) ? message : `${entry.name}: ${message}`;
-      throw new UserError(code, agent.host.redactor.redact(named));
-    }
   });
 }

@@ -1,0 +1,199 @@
+// What the look-up adds once it has asked the API.
+import * as v from "valibot";
+import {
+  acceptedDigest,
+  digestOf,
+  type Drift,
+  LOCATING_PARTS,
+  type LookedUp,
+  LookedUpSchema,
+} from "../../protocol/look-up";
+import { isKnown } from "../../protocol/manifest";
+import { type Notes, SavedOutputsSchema, splitOutputs, wasEverRead } from "../../state/saved-outputs";
+import { INPUT_KEY } from "../../state/tracked-values";
+import { joinPath, valueAt } from "../../values/field-path";
+import { type JsonObject, parseJson, pick, sameJson, toJson, toText } from "../../values/json";
+import { type Problem, withOutput, worded } from "../diagnostics";
+import { adviceOn, asWarning, idleRules, renamedFields } from "../drift/advice";
+import { driftedFields, driftNames, splitDrift, stillUnreturned } from "../drift/drift";
+import type { Subject } from "../drift/subject";
+import { asSettled, type Gone } from "../driver";
+import { ADVICE, type NamedObject, READ } from "../messages";
+import { type KnownSecrets, shownOutputs } from "../outputs";
+import { plan } from "../plan";
+import { type LookUpAnswer, type Examined, updateDue } from "./from-state";
+
+/** What one read has shown of an object that is there. */
+export interface ReadFacts {
+  readonly remote: JsonObject;
+  readonly notes: Notes;
+  readonly drift: Drift[];
+  /** By fixed input, the values other than the last applied one that the API is known to have. */
+  readonly accepted: JsonObject;
+  /** The changing outputs that may be saved, and the names of those that could not be checked. */
+  readonly followed: { readonly values: JsonObject; readonly unchecked: string[] };
+}
+
+function acceptedDigests({ result, recorded }: Examined, { accepted }: ReadFacts): string[] {
+  const digests = Object.entries(accepted).map(([input, value]) =>
+    acceptedDigest(recorded.status.createId, INPUT_KEY + input, value),
+  );
+  return [...(result.accepted ?? []), ...digests];
+}
+
+/** What a plan would write on the word of a read: a repair, the dependants of an output, or a replace. */
+export function workAfter(examined: Examined, reading: ReadFacts): string {
+  const { result, subject } = examined;
+  const { entry, outputs } = subject;
+  const { values } = reading.followed;
+  const last = result.fresh ? v.parse(SavedOutputsSchema, result.fresh).values : outputs.values;
+  const moved = Object.keys(values).filter((name) => !sameJson(values[name], last[name]));
+  const baseline = v.parse(LookedUpSchema, { ...result, accepted: acceptedDigests(examined, reading) });
+  const change = plan(entry, baseline, { inputs: entry.inputs, versions: {} });
+  const isInCode = (name: string): boolean => Object.hasOwn(entry.inputs, name) && isKnown(entry.inputs[name]);
+  const replacing = change.action === "replace" ? change.forcedBy.filter(isInCode) : [];
+  return [driftedFields(reading.drift), ...moved, ...replacing].filter(Boolean).join(" ");
+}
+
+/** The hashes and the missing fields, with the secrets whose hash has changed. */
+function learn(
+  { entry, outputs }: Subject,
+  saved: Notes,
+  now: Notes,
+): { learnt: LookedUp["learnt"]; rehashed: string[] } {
+  const known = outputs.notes.hashes ?? {};
+  const hashes = now.hashes && { ...now.hashes, ...pick(known, (secret) => known[secret] !== "") };
+  const unreturned = now.unreturned && stillUnreturned(outputs.notes.unreturned, now.unreturned);
+  return {
+    learnt: {
+      unreturned: sameJson(unreturned, saved.unreturned) ? undefined : unreturned,
+      hashes: sameJson(hashes, saved.hashes) ? undefined : hashes,
+      neverFound: saved.neverFound ? false : undefined,
+    },
+    rehashed: Object.keys(hashes ?? {}).filter(
+      (secret) => entry.compare[secret]?.kind === "opaqueHash" && hashes?.[secret] !== now.hashes?.[secret],
+    ),
+  };
+}
+
+function driftWarnings(
+  { subject, recorded }: Examined,
+  { remote, notes, drift }: ReadFacts,
+  lasting: readonly Drift[],
+): Problem[] {
+  const { rewritten = [], unreturned } = subject.outputs.notes;
+  const advice = [
+    ...adviceOn(subject, remote, drift).filter(({ field, isOfForm }) => isOfForm || rewritten.includes(field)),
+    ...renamedFields(subject, remote, notes.unreturned).filter(({ field }) => rewritten.includes(field)),
+  ];
+  const unexplained = lasting.filter(({ path }) => !advice.some(({ field }) => field === path[0]));
+  const shown = unexplained.flatMap(({ path, theirs }) =>
+    theirs === undefined ? [] : [`${toJson(theirs)} in ${joinPath(path)}`],
+  );
+  return [
+    ...advice.map((one) => asWarning(one, rewritten.includes(one.field))),
+    ...idleRules(subject, remote, unreturned),
+    ...(unexplained.length > 0 ? [READ.lastingDrift(recorded.object, driftNames(unexplained), shown)] : []),
+  ];
+}
+
+/** `kept` are the API's values of the ignored inputs. */
+export function whenFound(examined: Examined, reading: ReadFacts, kept: LookedUp["kept"]): LookUpAnswer {
+  const { subject, result, recorded } = examined;
+  const { entry, outputs, connection } = subject;
+  const { notes, drift, followed } = reading;
+  const saved = v.parse(SavedOutputsSchema, result.outputs ?? "").notes;
+  const { learnt, rehashed } = learn(subject, saved, notes);
+  const values = { ...outputs.values, ...followed.values };
+  const fresh = splitOutputs(
+    { values, notes: { ...saved, neverFound: undefined, hashes: notes.hashes } },
+    entry.sensitive,
+  ).outputs;
+  const marked = drift.map((one) => ({
+    ...one,
+    isRewritten: outputs.notes.rewritten?.includes(one.path[0] ?? "") || undefined,
+  }));
+  const { repairable, lasting } = splitDrift(subject, marked);
+  // An upgrade alone changes no object, and the earlier release did not read this one.
+  const waiting =
+    recorded.record.isUpgraded && entry.kind.document && !wasEverRead(outputs.notes) ? repairable.splice(0) : [];
+  return {
+    result: {
+      ...result,
+      learnt,
+      kept,
+      fresh: fresh === result.outputs ? undefined : fresh,
+      drift: repairable,
+      lasting: [...lasting, ...waiting, ...rehashed.map((secret) => ({ path: [secret] }))],
+      accepted: acceptedDigests(examined, reading),
+      seenAt: entry.replaceOnMove === false ? entry.kind.address?.noted(connection) : undefined,
+      ...(repairable.length > 0 && updateDue(recorded.object, `${driftNames(repairable)} changed in the API`)),
+    },
+    warnings: [
+      ...examined.warnings,
+      ...driftWarnings(examined, reading, lasting),
+      ...(waiting.length > 0 ? [READ.firstRead(driftNames(waiting))] : []),
+      ...(rehashed.length > 0 ? [READ.hashChanged(rehashed)] : []),
+      ...(followed.unchecked.length > 0 ? [READ.notFollowed(followed.unchecked)] : []),
+    ],
+  };
+}
+
+/** How it was read, in the form that create-block.ts builds from the code. */
+function accessOf({ recorded: { object, record, status }, subject: { connection } }: Examined): JsonObject {
+  const isAsStored = connection === record.access && status.is !== "pending";
+  const stored = isAsStored ? valueAt(object.block("record")?.input, ["access"]) : undefined;
+  return parseJson(toText(stored ?? toJson(asSettled(connection)))) as JsonObject;
+}
+
+/** Whether no read has ever found it, so that its address may be wrong. */
+function isUnread({ entry, outputs }: Subject): boolean {
+  return entry.kind.address !== undefined && (outputs.notes.neverFound === true || !wasEverRead(outputs.notes));
+}
+
+function named({ recorded: { object }, subject: { name } }: Examined): NamedObject {
+  return { id: object.id, key: object.key, name };
+}
+
+/** Why an object that read does not find is not simply made again. */
+export function doubtOfGone(examined: Examined): Problem | undefined {
+  const { subject, isInDoubt, recorded } = examined;
+  if (isInDoubt && subject.entry.changing.length > 0) return READ.maybeRenamed(named(examined));
+  if (isUnread(subject) && !recorded.status.isUnsavedDeletion) return READ.neverFound(named(examined));
+  return subject.entry.destroy.preventDestroy ? READ.goneButProtected : undefined;
+}
+
+export function whenGone(examined: Examined, { doubt }: Gone): LookUpAnswer {
+  const { result, warnings, subject } = examined;
+  const reached = digestOf(pick(accessOf(examined), (part) => LOCATING_PARTS.includes(part)));
+  return {
+    result: { ...result, gone: true, reason: "deleted outside Terraform, so it is created again", reached },
+    warnings: [...warnings, ...(doubt ? [READ.goneInDoubt(shownOutputs(subject.outputs, subject.entry), doubt)] : [])],
+  };
+}
+
+/** The plan stops with the problem, unless it changes how the object is reached. `said` is what the step has printed. */
+export function whenUnreadable(
+  examined: Examined,
+  problem: Problem,
+  said: string,
+  secrets: KnownSecrets,
+): LookUpAnswer {
+  const { entry, name, connection, inputs } = examined.subject;
+  const { code } = problem;
+  const warnings = [...examined.warnings, READ.failed(problem)];
+  // A value that waits for one of our resources reaches the agent only after the look-up.
+  if (code === "value-not-transferred") return { result: examined.result, warnings };
+  const isLostInMove = code === "url-in-doubt" && connection.movedFrom !== undefined;
+  const mayBeGone = isLostInMove || ["login-in-doubt", "list-incomplete"].includes(code);
+  const mayBeUnreadable =
+    isUnread(examined.subject) && ["request-refused", "reply-invalid", "url-in-doubt"].includes(code);
+  const advice = mayBeGone ? ADVICE.ifReallyGone(named(examined)) : mayBeUnreadable && ADVICE.ifUnreadable;
+  const message = [problem.message, advice].filter(Boolean).join(" ");
+  const access = accessOf(examined);
+  const locating: JsonObject = entry.kind.address
+    ? { access }
+    : { access, inputs: pick(inputs, (input) => !entry.ignoreChanges.includes(input)) };
+  const error = secrets.redact(withOutput(worded({ resource: name, code, message }), said));
+  return { result: { ...examined.result, error, reached: isLostInMove ? "" : digestOf(locating) }, warnings };
+}

@@ -1,0 +1,241 @@
+// Who holds which object. The agent and `diff` each gather the facts, and get the same decisions from them.
+import { foundKey, type LookedUp, type PlannedImport } from "../../protocol/look-up";
+import { isKnown, type Manifest, objectName } from "../../protocol/manifest";
+import { isNamedIn } from "../../protocol/surroundings";
+import { type Address, isAt } from "../../state/addresses";
+import { type FolderNotes, isRecordable, type PendingEntry, type PendingObject } from "../../state/pending";
+import type { ObjectRecord } from "../../state/record";
+import type { StoredState } from "../../state/state";
+import { sendsNothing } from "../../state/step";
+import { destroyFor, type Identity, kindOfRecord, type Stack } from "../driver";
+import { type Status, statusesIn } from "../status";
+import {
+  type Departure,
+  type DepartureVerdict,
+  onDeparture,
+  onPendingFile,
+  type PendingFacts,
+  type PendingVerdict,
+} from "./decide";
+import { differences, identityInCode, identityOf, outputsAgree, presumed, same, type Sameness } from "./identity";
+import { currentAddress } from "./moves";
+
+/** A record, or a pending file whose create block is whole. */
+export interface Holder extends Address {
+  /** The id of its create block. */
+  readonly createId: string;
+  /** As messages name it. */
+  readonly name: string;
+  /** With its sensitive outputs, where they are known. */
+  readonly record: ObjectRecord;
+  readonly identity: Identity;
+  readonly isUnfinishedImport: boolean;
+}
+
+/** All that a decision on one object needs to know of the others. */
+export interface StackFacts {
+  readonly stack: Stack;
+  /** Those that have not left state yet. */
+  readonly holders: readonly Holder[];
+  readonly imports: readonly PlannedImport[];
+  /** The value of SCRIPTED_FORGET. */
+  readonly forget: string | undefined;
+  readonly lookedUp: Readonly<Record<string, Partial<LookedUp>>>;
+  readonly statusOf: (createId: string) => Status;
+  /** Whether the plan is known to destroy or replace it. */
+  readonly isLeaving: (holder: Holder) => boolean;
+  /** Of one that is leaving: whether the plan makes another in its place. */
+  readonly hasSuccessor: (address: Address) => boolean;
+}
+
+/** A record where its API is now. */
+export function relocated<Kept extends Pick<ObjectRecord, "access" | "outputs" | "destroy">>(
+  stack: Stack,
+  record: Kept,
+): Kept {
+  return kindOfRecord(stack, record).address?.relocated(stack, record) ?? record;
+}
+
+export function holderOf(
+  stack: Stack,
+  createId: string,
+  { id, key }: Address,
+  stored: ObjectRecord | PendingObject,
+): Holder {
+  const record = relocated(stack, stored);
+  return {
+    id,
+    key,
+    createId,
+    record,
+    name: objectName(stack, id, key, record.destroy.name),
+    identity: identityOf(stack, { id, key }, record),
+    isUnfinishedImport: "status" in record && record.status === "imported",
+  };
+}
+
+/** A pending file as a holder, under the address that it has now. */
+export function pendingHolder(stack: Stack, [id, pending]: PendingEntry): Holder {
+  return holderOf(stack, id, currentAddress(stack.moves, { id: pending.resource, key: pending.key }), pending);
+}
+
+export function holdersIn(stack: Stack, state: StoredState, folder: FolderNotes): Holder[] {
+  return statusesIn(state, folder).flatMap((status) => {
+    const isHeld = status.is === "pending" && status.file.status !== "released";
+    const record = "record" in status ? status.record : isHeld && status.file;
+    return record && status.object ? [holderOf(stack, status.createId, status.object, record)] : [];
+  });
+}
+
+/** The others that surely hold its object or, if that is asked for, are likely to. */
+export function twinsOf(holder: Holder, holders: readonly Holder[], sameness: Sameness = "yes"): Holder[] {
+  return holders.filter(
+    (other) => other.createId !== holder.createId && same(holder.identity, other.identity) === sameness,
+  );
+}
+
+export function isForgottenInCode({ forgotten }: Manifest, { id, key }: Address): boolean {
+  return forgotten.some((one) => one.id === id && (one.key ?? key) === key);
+}
+
+export function isFoundGone({ lookedUp }: Pick<StackFacts, "lookedUp">, { id, key, createId }: Holder): boolean {
+  const found = lookedUp[foundKey(id, key)];
+  return found?.gone === true && found.recorded === createId;
+}
+
+/** The resource that a decision rests on. `differing` is all that keeps it from surely holding the same object. */
+export interface Rival {
+  readonly name: string;
+  readonly differing?: readonly string[];
+}
+
+function plannedImporter({ stack, imports }: StackFacts, holder: Holder): Rival | undefined {
+  const { identity } = holder;
+  const planned = imports.find((one) => {
+    const entry = stack.resources[one.id];
+    if (!entry || isAt(one, holder) || (one.mayBeDone && holder.id !== one.id && stack.resources[holder.id]))
+      return false;
+    const theirs = identityInCode(stack, one, entry, one.values ?? {});
+    // With no outputs to compare, any import would stop every destroy. Only its own resource's is taken for a move.
+    const isComparable = outputsAgree(identity.outputs, theirs.outputs) !== undefined;
+    const changesForm = one.id === holder.id && entry.repeated !== (holder.key !== undefined);
+    return (isComparable || changesForm) && same(identity, theirs) !== "no";
+  });
+  return planned && { name: objectName(stack, planned.id, planned.key || undefined) };
+}
+
+/** An import under another login is as likely the same object as another tenant's. */
+function earlierImporter({ holders, isLeaving }: StackFacts, { createId, identity }: Holder): Rival | undefined {
+  for (const other of holders.filter((one) => one.createId !== createId && !isLeaving(one))) {
+    const isImported = other.record.outputs?.notes.importFrom !== undefined;
+    const sameness = same(identity, isImported ? presumed(other.identity, identity) : other.identity);
+    if (sameness === "likely") return { name: other.name, differing: differences(identity, other.identity) };
+    if (sameness === "yes" && isImported) return { name: other.name };
+  }
+  return undefined;
+}
+
+/**
+ * Another stack is as often another environment. So what is unknown, or may only describe the object, counts against a
+ * destroy only where the object has left this stack's code.
+ */
+function foreignImporter({ stack }: StackFacts, { id, key, identity }: Holder): Rival | undefined {
+  const own = stack.resources[id];
+  const isRemoved = !own || (key !== undefined && own.keys?.includes(key) === false);
+  const foreign = stack.foreignImports.find((entry) => {
+    const theirs = identityInCode(stack, { id: entry.name }, entry, entry.importFrom ?? {});
+    const sameness = same(identity, presumed(theirs, identity));
+    if (isRemoved) return sameness === "yes" || sameness === "likely";
+    return (
+      sameness === "yes" &&
+      isKnown(stack.kindOf(entry.destroy.step, entry).address?.placeOf(entry)?.base ?? entry.inputs)
+    );
+  });
+  return foreign && { name: foreign.name };
+}
+
+/** While the construct is in the code, the code decides. Afterwards, what was last applied does. */
+function ownFacts(facts: StackFacts, holder: Holder, retain?: boolean): Departure {
+  const { id, createId, record, isUnfinishedImport } = holder;
+  const entry = facts.stack.resources[id];
+  const current = entry?.destroy ?? record.destroy;
+  const hasSuccessor = facts.hasSuccessor(holder);
+  // Without read, what has its name by now may be its replacement.
+  const wasDeleted = !entry?.read && hasSuccessor && facts.statusOf(createId).isUnsavedDeletion;
+  return {
+    retain: retain ?? current.retain,
+    preventDestroy: current.preventDestroy,
+    isGone: isFoundGone(facts, holder) || wasDeleted,
+    isUnfinishedImport,
+    // Synth cannot always see that a forgotten key is back.
+    forgottenInCode: isForgottenInCode(facts.stack, holder) && !hasSuccessor,
+    forgottenInRun: isNamedIn(facts.forget, holder.name),
+    canDestroy: !sendsNothing(destroyFor(entry, record).step),
+    isHeld: false,
+    isImported: false,
+  };
+}
+
+/** The others that hold its object. One at its own address does even in doubt, since no setting could settle that. */
+function sharersOf(holder: Holder, holders: readonly Holder[]): Holder[] {
+  return [...twinsOf(holder, holders), ...twinsOf(holder, holders, "likely").filter((other) => isAt(other, holder))];
+}
+
+/** Who would go on holding the object. */
+function keeperOf(facts: StackFacts, holder: Holder): Rival | undefined {
+  const keeper = sharersOf(holder, facts.holders).find(
+    (twin) =>
+      !twin.isUnfinishedImport && !(facts.isLeaving(twin) && onDeparture(ownFacts(facts, twin)).action === "leave"),
+  );
+  return keeper && { name: keeper.name, differing: differences(holder.identity, keeper.identity) };
+}
+
+export type Decision = DepartureVerdict & { readonly rival?: Rival };
+
+/**
+ * What becomes of an object that the plan destroys. Of several holders that leave, each hands it on to the next that
+ * would delete it, so the last one does. `retain` is what the planned code says, if that may not be the manifest's.
+ */
+export function decideDeparture(facts: StackFacts, holder: Holder, retain?: boolean): Decision {
+  const keeper = keeperOf(facts, holder);
+  const importer = plannedImporter(facts, holder) ?? earlierImporter(facts, holder) ?? foreignImporter(facts, holder);
+  const departure = {
+    ...ownFacts(facts, holder, retain),
+    isHeld: keeper !== undefined,
+    isImported: importer !== undefined,
+  };
+  return { ...onDeparture(departure), rival: keeper ?? importer };
+}
+
+/** Ids repeat, so another resource's import stands for a pending object only if nothing that is known differs. */
+function mayName(stack: Stack, planned: PlannedImport, holder: Holder): boolean {
+  const { identity } = holder;
+  const code = stack.resources[planned.id];
+  const theirs = code && planned.values && identityInCode(stack, planned, code, planned.values);
+  if (!theirs || outputsAgree(theirs.outputs, identity.outputs) !== true) return false;
+  return isAt(planned, holder) ? same(theirs, identity) !== "no" : same(presumed(theirs, identity), identity) === "yes";
+}
+
+/** What becomes of a pending file. `stateName` names the state that this run writes to. */
+export function decidePending(
+  { stack, holders, imports, forget }: StackFacts,
+  entry: PendingEntry,
+  { state, isOurs, stateName }: Pick<PendingFacts, "state" | "isOurs"> & { stateName: string },
+): PendingVerdict {
+  const [, { status, state: itsState }] = entry;
+  const holder = pendingHolder(stack, entry);
+  const hasOutputs = holder.record.outputs !== null;
+  const isHeld = sharersOf(holder, holders).some((twin) => !twin.isUnfinishedImport || !isRecordable(status));
+  return onPendingFile({
+    status,
+    state,
+    isOurs,
+    // Another state's record is of no use to the one that the file was made for.
+    isHeld: hasOutputs && itsState === stateName && isHeld,
+    isDismissed: isNamedIn(forget, holder.name),
+    isImported:
+      status === "deleted"
+        ? hasOutputs && stack.resources[holder.id]?.importFrom !== undefined
+        : imports.some((planned) => mayName(stack, planned, holder)),
+  });
+}

@@ -1,0 +1,217 @@
+// The driver of a `RestResource`.
+import { UserError } from "../../core/diagnostics";
+import type { Kind, ReadResult, Unsure, Written } from "../../core/driver";
+import type { Answer } from "../../runtime/http/reply";
+import { succeeded } from "../../runtime/http/retries";
+import type {
+  CreateRequest,
+  DestroyRequest,
+  Driver,
+  ReadRequest,
+  StepRequest,
+  StepRuntime,
+  UpdateRequest,
+  WriteRequest,
+} from "../../runtime/steps/driver";
+import { type Endpoint, pathsOf, requestOf, type Wait, withParams } from "../../state/endpoint";
+import { withoutPath } from "../../values/field-path";
+import { isEmpty, pick, printable } from "../../values/json";
+import { UnfitPlaceholder } from "../../values/placeholders";
+import { buildRequest, type Named, namedBy, type PlannedRequest } from "./build-request";
+import { createByRequest } from "./create-request";
+import { type Apis, Exchange } from "./exchange";
+import { hasIdInBody, idInReply, isInBody } from "./ids";
+import { idInBody } from "./kind";
+import { fieldsOf, looksRefused, objectIn, replyMatches } from "./matching";
+import { NothingThere, sendBefore, withCurrent } from "./preparing";
+import { hasGoneStatus, requireSuccess, requireWorkingLogin } from "./proof";
+import { readByRequest } from "./read-request";
+import { refuseIfRelocated, requestFailure, sendToObject, sendWrite, warnOfUnfinished } from "./sending";
+import { awaitWork, taskUrl, waitAfter } from "./wait";
+
+/** The id after an update, as far as the request or its answer tells. */
+function idAfter(endpoint: Endpoint, request: UpdateRequest, answer: Answer | undefined): string | undefined {
+  const { inputs, changed } = request;
+  if (endpoint.id !== undefined)
+    return isInBody(
+      pick(inputs, (name) => changed.includes(name)),
+      endpoint.id,
+    )
+      ? endpoint.id
+      : undefined;
+  if (!hasIdInBody(endpoint)) return undefined;
+  const sent = idInBody(endpoint, inputs);
+  const renamed = sent && changed.includes(sent.path[0] ?? "") ? sent.id : undefined;
+  return (answer && idInReply(endpoint, answer, namedBy(endpoint, request)).id) ?? renamed;
+}
+
+function builtWith({ endpoint, request, runtime }: Exchange, method: string, now: Named): PlannedRequest {
+  return buildRequest(method, endpoint, request, runtime.secrets, now) as PlannedRequest;
+}
+
+/** Sends an update, and throws unless the API has accepted it. `isTask` if its answer is not the object. */
+export async function sendUpdateRequest(
+  exchange: Exchange,
+  method: string,
+  isRepeatable: boolean,
+): Promise<{ answer: Answer; wait?: Wait; isTask: boolean }> {
+  const { endpoint, request, runtime } = exchange;
+  const [config, named] = [requestOf(endpoint, "update"), namedBy(endpoint, request)];
+  await sendBefore(exchange);
+  const answer = await withCurrent(exchange, config, (now) =>
+    sendWrite(exchange, builtWith(exchange, method, now), isRepeatable),
+  );
+  requireSuccess(exchange, config, method, answer, named);
+  exchange.inDoubt = true;
+  exchange.endLine();
+  const wait = waitAfter(config, answer);
+  if (!wait && answer.status === 202) warnOfUnfinished(runtime.log);
+  return {
+    answer,
+    wait,
+    isTask: answer.status === 202 || (wait !== undefined && taskUrl(endpoint, wait, answer, named) !== undefined),
+  };
+}
+
+async function updateByRequest(
+  exchange: Exchange,
+  { method }: PlannedRequest,
+  request: UpdateRequest,
+): Promise<Written> {
+  const { endpoint } = exchange;
+  const { answer, wait, isTask } = await sendUpdateRequest(exchange, method, method !== "POST");
+  const id = idAfter(endpoint, request, isTask ? undefined : answer);
+  const named = namedBy(endpoint, request);
+  const polled = wait && (await awaitWork(exchange, wait, answer, { ...named, id: id ?? named.id }));
+  const object = {
+    ...(!isTask && fieldsOf(objectIn(endpoint, answer.json))),
+    ...(polled?.isObject && fieldsOf(objectIn(endpoint, polled.answer.json))),
+  };
+  return { outputs: { ...withoutPath(object, ["id"]), ...(id !== undefined && { id }) }, partial: isEmpty(object) };
+}
+
+function nothingThere(exchange: Exchange, url: string): Written {
+  const { endpoint, request, runtime } = exchange;
+  refuseIfRelocated(request, url);
+  exchange.endLine("; nothing was there");
+  if (endpoint.moves)
+    runtime.log.warn("if a rename or a move of it has failed, it may still exist at its other address. Look there.");
+  // After a lost reply, the request that is sent again finds the work of the first.
+  return { unproven: exchange.inDoubt ? "not-said" : "nothing-there" };
+}
+
+/** The answer to a destroy, or else the URL at which nothing was there to delete. */
+async function sendDestroy(exchange: Exchange, method: string): Promise<Answer | string> {
+  const { endpoint, request } = exchange;
+  try {
+    await sendBefore(exchange);
+    const answer = await withCurrent(exchange, requestOf(endpoint, "destroy"), (now) =>
+      sendToObject(exchange, builtWith(exchange, method, now), method !== "POST"),
+    );
+    const isGone = succeeded(answer)
+      ? looksRefused(answer.json) && replyMatches(endpoint, answer.json, endpoint.gone?.when)
+      : hasGoneStatus(endpoint, answer);
+    if (!isGone) return answer;
+    await requireWorkingLogin(exchange, answer, namedBy(endpoint, request));
+    return answer.url;
+  } catch (error) {
+    // Only read has said so, and an object that read has never found may well be there.
+    if (error instanceof NothingThere && !request.outputs?.notes.neverFound) return error.url;
+    throw error;
+  }
+}
+
+export async function destroyByRequest(exchange: Exchange, { method }: PlannedRequest): Promise<Written> {
+  const { endpoint, request, runtime } = exchange;
+  const [config, named] = [requestOf(endpoint, "destroy"), namedBy(endpoint, request)];
+  const answer = await sendDestroy(exchange, method);
+  if (typeof answer === "string") return nothingThere(exchange, answer);
+  requireSuccess(exchange, config, method, answer, named);
+  exchange.endLine();
+  const wait = waitAfter(config, answer);
+  if (wait) await awaitWork(exchange, wait, answer, named, true);
+  else if (answer.status === 202) warnOfUnfinished(runtime.log);
+  // A call has no object whose end needs proof.
+  if (endpoint.noId) return {};
+  // A failure that "ok" lists stands for "done already".
+  if (answer.status >= 400) return { unproven: "nothing-there" };
+  const isSaid =
+    method === "DELETE" &&
+    succeeded(answer) &&
+    !looksRefused(answer.json) &&
+    (wait !== undefined || answer.status !== 202);
+  return isSaid ? {} : { unproven: "not-said" };
+}
+
+/** What each step does once its first request is built. */
+export interface RequestSteps {
+  readonly create: (exchange: Exchange, planned: PlannedRequest, request: CreateRequest) => Promise<Written>;
+  readonly read: (exchange: Exchange, planned: PlannedRequest, request: ReadRequest) => Promise<ReadResult>;
+  readonly update: (exchange: Exchange, planned: PlannedRequest, request: UpdateRequest) => Promise<Written>;
+  readonly delete: (exchange: Exchange, planned: PlannedRequest, request: DestroyRequest) => Promise<Written>;
+}
+
+export const REST_STEPS: RequestSteps = {
+  create: createByRequest,
+  read: readByRequest,
+  update: updateByRequest,
+  delete: destroyByRequest,
+};
+
+/** The endpoint with the paths that are sent. */
+export function endpointOf({ connection: { endpoint } }: Pick<StepRequest, "connection">): Endpoint {
+  if (!endpoint) throw new UserError("plan-outdated", "State knows it as another kind of resource than the code does.");
+  const cut = pathsOf(endpoint).find((path) => /^[^?]*\?[^=&]*\//.test(path));
+  if (cut !== undefined)
+    throw new UserError(
+      "request-invalid",
+      `A "?" cuts the path ${printable(cut.replace(/\?.*/s, "?…"))} short, so the request could reach another object. Give that value in "params".`,
+    );
+  try {
+    return withParams(endpoint);
+  } catch (error) {
+    throw error instanceof UnfitPlaceholder ? new UserError("request-invalid", error.message) : error;
+  }
+}
+
+export function requestDriver(kind: Kind, steps: RequestSteps, apis: Apis): Driver {
+  const exchanging = async <Request extends StepRequest, Result>(
+    step: (exchange: Exchange, planned: PlannedRequest, request: Request) => Promise<Result>,
+    planned: PlannedRequest,
+    request: Request,
+    runtime: StepRuntime,
+  ): Promise<Result | Unsure> => {
+    const exchange = new Exchange(endpointOf(request), request, runtime, apis);
+    return step(exchange, planned, request)
+      .catch((error: unknown): Unsure => ({ is: "unsure", failure: requestFailure(error, exchange) }))
+      .finally(() => exchange.endLine());
+  };
+  /** Undefined if the step has no method, or is an update of changes with none to send. */
+  const firstRequest = (request: StepRequest, { secrets }: StepRuntime): PlannedRequest | undefined => {
+    const method = "method" in request.action ? request.action.method : undefined;
+    return method === undefined ? undefined : buildRequest(method, endpointOf(request), request, secrets);
+  };
+  const writing =
+    <Request extends WriteRequest>(
+      step: (exchange: Exchange, planned: PlannedRequest, request: Request) => Promise<Written>,
+    ) =>
+    async (request: Request, runtime: StepRuntime): Promise<Written> => {
+      const planned = firstRequest(request, runtime);
+      if (!planned) {
+        runtime.log.say(`${request.step} has nothing to send`);
+        return {};
+      }
+      const { baseUrl, concurrency } = endpointOf(request);
+      apis.writeTurns.limit(baseUrl, concurrency);
+      return apis.writeTurns.inTurn(baseUrl, () => exchanging(step, planned, request, runtime));
+    };
+  return {
+    ...kind,
+    runsUserCode: false,
+    create: writing(steps.create),
+    read: async (request, runtime) =>
+      exchanging(steps.read, firstRequest(request, runtime) as PlannedRequest, request, runtime),
+    update: writing(steps.update),
+    delete: writing(steps.delete),
+  };
+}

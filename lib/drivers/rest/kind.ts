@@ -1,0 +1,283 @@
+// What can be told of a `RestResource` from its settings alone.
+import {
+  type AddressRules,
+  asSettled,
+  type Described,
+  type DocumentRules,
+  type Identity,
+  type Kind,
+  type PlannedStep,
+} from "../../core/driver";
+import { relocationOf } from "../../core/ownership/moves";
+import { isKnown, type Manifest, mayComeTo, UNKNOWN } from "../../protocol/manifest";
+import type { Broker, Source } from "../../state/broker";
+import {
+  type Endpoint,
+  isText,
+  mapPaths,
+  objectPathOf,
+  pathOf,
+  placePath,
+  replaceParams,
+  requestOf,
+  WHOLE_BODY,
+} from "../../state/endpoint";
+import { sendsNothing } from "../../state/step";
+import { fieldsIn, joinPath, splitPath, valueAt } from "../../values/field-path";
+import {
+  canonicalJson,
+  isNumber,
+  isObject,
+  type Json,
+  type JsonObject,
+  mapValues,
+  parseJson,
+  pick,
+  toJson,
+  toText,
+} from "../../values/json";
+import {
+  asSegments,
+  fillJson,
+  fillText,
+  fitsPath,
+  isSegment,
+  namesCurrent,
+  namesId,
+  placeholdersIn,
+  replacePlaceholders,
+  type ValueOf,
+} from "../../values/placeholders";
+import { withoutLastSlash } from "../../values/url-policy";
+
+/** Where the id is in the object, and so in an item of a list or in a body. */
+export function idField({ idPath, replyPath = "" }: Endpoint): string[] {
+  const [steps, envelope] = [splitPath(idPath || "id"), splitPath(replyPath)];
+  return envelope.every((step, at) => steps[at] === step) && steps.length > envelope.length
+    ? steps.slice(envelope.length)
+    : steps;
+}
+
+export function usableId(value: Json | undefined): string | undefined {
+  const text = typeof value === "string" || isNumber(value) ? toText(value) : "";
+  return isSegment(text) ? text : undefined;
+}
+
+/** The field of the body that the API takes for the id, if there is one. */
+export function idInBody(endpoint: Endpoint, inputs: JsonObject): { path: string[]; id: string } | undefined {
+  if (endpoint.id !== undefined) return undefined;
+  const field = idField(endpoint);
+  const [found] = [field, field.slice(-1)].flatMap((path) => {
+    const id = usableId(valueAt(inputs, path));
+    return id === undefined ? [] : [{ path, id }];
+  });
+  return found;
+}
+
+/** The advice for a reply that has our fields under another. */
+export function envelopeAdvice(reply: Json | undefined, fields: readonly string[], within = ""): string | undefined {
+  const [path] =
+    fieldsIn(reply, 3).find(([, value]) => isObject(value) && fields.some((field) => Object.hasOwn(value, field))) ??
+    [];
+  const replyPath = path && toJson(joinPath([...splitPath(within), ...path]));
+  return path && `The reply has the object under another field, which "replyPath" names. Set replyPath: ${replyPath}.`;
+}
+
+/** The same as `withParams`, for showing and comparing. A value that is unknown or unfit stays as it is. */
+function withKnownParams(endpoint: Endpoint): Endpoint {
+  const fill = (value: Json, name: string, keepsSlashes: boolean): string =>
+    isKnown(value) && fitsPath(value, keepsSlashes) ? asSegments(value, name, keepsSlashes) : toText(value);
+  return mapPaths(endpoint, (path) => replaceParams(path, endpoint.params, fill));
+}
+
+/** Where the object is. A destroy request that goes elsewhere than our guess knows better. */
+function objectPattern(endpoint: Endpoint): string {
+  const { pattern, guessed } = objectPathOf(endpoint);
+  const destroy = pathOf(endpoint, "destroy").pattern;
+  const isBelowGuess = destroy.startsWith(pattern) && requestOf(endpoint, "create").path === undefined;
+  return guessed && namesId(destroy) && !isBelowGuess ? destroy : pattern;
+}
+
+/** All in a destroy request besides its path that may pick the object, such as a tenant's header. */
+function otherSelectors(endpoint: Endpoint, valueOf: ValueOf): string {
+  const { query, headers, body, add } = requestOf(endpoint, "destroy");
+  // A revision says which version of the object is meant, and not which object.
+  const lasting = (fields: Readonly<Record<string, unknown>>): object =>
+    pick(fields, (name) => !namesCurrent(fields[name]));
+  const fill = (fields: Readonly<Record<string, unknown>> = {}): Json =>
+    fillJson(parseJson(toJson(lasting(fields))) ?? null, valueOf);
+  const allHeaders = Object.entries({ ...endpoint.headers, ...(fill(headers) as JsonObject) });
+  return canonicalJson([
+    endpoint.baseUrl.trim().split("?")[1],
+    { ...endpoint.query, ...(fill(query) as JsonObject) },
+    Object.fromEntries(allHeaders.map(([name, value]) => [name.toLowerCase(), value])),
+    // One URL may serve every object, as with GraphQL.
+    namesId(pathOf(endpoint, "destroy").pattern) ? null : [fill(isObject(body) ? body : { body }), fill(add)],
+  ]);
+}
+
+function identity({ access, inputs, outputs: { values } }: Described): Identity {
+  const outputs = pick(values, (name) => name === "id");
+  if (!access.endpoint) return { outputs };
+  const endpoint = withKnownParams(access.endpoint);
+  const named = { id: values.id, outputs: values, body: endpoint.body ? inputs[WHOLE_BODY] : inputs };
+  const valueOf: ValueOf = (name) => valueAt(named as JsonObject, splitPath(name)) ?? UNKNOWN;
+  const [base = ""] = endpoint.baseUrl.trim().split("?");
+  const root = URL.canParse(base) && isKnown(base) ? new URL(base).href : base;
+  const pattern = `${root.replace(/\/+$/, "")}/${objectPattern(endpoint).replace(/^\/+/, "")}`;
+  const [start = "", ...afterId] = pattern.split(/\{\+?id\}/);
+  const collection = fillText(start, valueOf)
+    .replace(/\/*(\?.*)?$/, "")
+    .split("/")
+    .at(-1)
+    ?.toLowerCase();
+  return {
+    outputs,
+    collection: afterId.length > 0 && isKnown(collection) ? collection : undefined,
+    selectors: {
+      url: fillText(pattern, valueOf).replace(/\/+(?=\?|$)/, ""),
+      others: otherSelectors(endpoint, valueOf),
+    },
+  };
+}
+
+function shownPath(endpoint: Endpoint, { name, inputs, outputs }: PlannedStep): string {
+  const id = outputs?.id ?? (name === "create" ? endpoint.id : undefined);
+  const named = { id, outputs, body: endpoint.body ? valueAt(inputs, [WHOLE_BODY]) : inputs };
+  const path = replacePlaceholders(pathOf(withKnownParams(endpoint), name).pattern, (placeholder, keepsSlashes) => {
+    const value = valueAt(named as JsonObject, splitPath(placeholder)) ?? null;
+    if (value === null || !isKnown(value)) return `{${placeholder}}`;
+    return (keepsSlashes ? toText(value).split("/") : [toText(value)]).map(encodeURIComponent).join("/");
+  });
+  return path.startsWith(UNKNOWN) ? path : path.replace(/^\/*/, "/");
+}
+
+function describe(planned: PlannedStep): string {
+  const {
+    name,
+    step,
+    settings: { endpoint },
+  } = planned;
+  if (!("method" in step) || step.method === undefined) return "nothing is sent";
+  if (!endpoint) return `${step.method} ${UNKNOWN}`;
+  const first = requestOf(endpoint, name).before?.length ?? 0;
+  const others = first === 1 ? "another request" : `${first} other requests`;
+  return `${step.method} ${shownPath(endpoint, planned)}${first > 0 ? ` after ${others}` : ""}`;
+}
+
+const DOCUMENT: DocumentRules = {
+  root: ({ endpoint }) => (endpoint?.body === "whole" ? [WHOLE_BODY] : []),
+  omitted: ({ endpoint }) => (endpoint?.requests?.update?.omit ?? []).map(splitPath),
+  idIn: ({ endpoint }, inputs) => endpoint && idInBody(endpoint, inputs),
+  readStep: ({ endpoint }) => endpoint && { kind: "http", method: requestOf(endpoint, "read").method ?? "GET" },
+  unwrapAdvice: ({ endpoint }, reply, fields) => envelopeAdvice(reply, fields, endpoint?.replyPath),
+  // They have the same requests, and ids that are encoded alike.
+  likeness: ({ endpoint }, id) =>
+    toJson([{ ...endpoint, id: null }, [...new Set(toText(id ?? "").replace(/[\w.~-]/g, ""))]]),
+};
+
+/** A login at the API's former host has moved with it, unless the code says that it is still there. */
+function relocatedBroker({ brokers }: Manifest, broker: Broker, from: string, to: string): Broker {
+  const [former, next] = [from, to].map((url) => (URL.canParse(url) ? new URL(url).origin : url)) as [string, string];
+  const isThere = (value: unknown): value is string =>
+    typeof value === "string" && `${value}/`.startsWith(`${former}/`);
+  if (!Object.values(broker.source).some(isThere)) return broker;
+  const source = mapValues<unknown, unknown>(broker.source, (value) =>
+    isThere(value) ? next + value.slice(former.length) : value,
+  );
+  return (
+    Object.values(brokers).find((current) => current?.name === broker.name) ?? { ...broker, source: source as Source }
+  );
+}
+
+const ADDRESS: AddressRules = {
+  placeOf: ({ endpoint }) => endpoint && { base: endpoint.baseUrl, path: placePath(endpoint), id: endpoint.id },
+
+  looksFirst({ endpoint, create, read, ifExists }) {
+    if (endpoint?.id === undefined || read === undefined) return false;
+    // One that it patches is meant to be there.
+    return ifExists === undefined ? "method" in create && create.method !== "PATCH" : ifExists === "fail";
+  },
+
+  suits({ endpoint: code, destroy }, { endpoint }) {
+    if (!endpoint || !code || sendsNothing(destroy.step)) return true;
+    const [inCode = "", recorded = ""] = [code, endpoint].map((one) => pathOf(withKnownParams(one), "destroy").pattern);
+    return mayComeTo(inCode, recorded);
+  },
+
+  corrected({ endpoint: code }, connection) {
+    const { endpoint } = connection;
+    if (
+      !endpoint ||
+      !code ||
+      !mayComeTo(code.baseUrl, endpoint.baseUrl) ||
+      !mayComeTo(placePath(code), placePath(endpoint))
+    )
+      return connection;
+    const { replyPath, gone } = code;
+    const isOther = canonicalJson([replyPath, gone]) !== canonicalJson([endpoint.replyPath, endpoint.gone]);
+    return isOther && isKnown([replyPath, gone])
+      ? { ...connection, endpoint: { ...endpoint, replyPath, gone } }
+      : connection;
+  },
+
+  planned({ endpoint: code }, connection) {
+    const known = pick({ ...code }, (part) => isKnown(code?.[part as keyof Endpoint]));
+    return { ...connection, endpoint: code && { ...code, ...connection.endpoint, ...known } };
+  },
+
+  asWritten(entry, { access, inputs }) {
+    const { endpoint } = access;
+    if (!endpoint) return { access, inputs };
+    const inCode = <T extends Json | undefined>(planned: T, code: Json | undefined): T | string =>
+      typeof code === "string" && code.normalize() === planned ? code : planned;
+    const text = isText(endpoint) && { [WHOLE_BODY]: inCode(inputs[WHOLE_BODY] ?? null, entry.inputs[WHOLE_BODY]) };
+    return {
+      access: { ...access, endpoint: { ...endpoint, id: inCode(endpoint.id, entry.endpoint?.id) } },
+      inputs: { ...inputs, ...text },
+    };
+  },
+
+  relocated(manifest, record) {
+    const { access, outputs } = record;
+    const to = access.endpoint && relocationOf(manifest, access.endpoint.baseUrl);
+    if (!access.endpoint || !to) return record;
+    const movedFrom = withoutLastSlash(access.endpoint.baseUrl);
+    const { baseUrl, allowHttp, caFile, certFile, keyFile } = to;
+    const endpoint = { ...access.endpoint, baseUrl, allowHttp, caFile, certFile, keyFile };
+    const brokers = access.brokers.map((broker) => relocatedBroker(manifest, broker, movedFrom, baseUrl));
+    const url = outputs?.notes.url?.replace(movedFrom, () => withoutLastSlash(baseUrl));
+    return {
+      ...record,
+      access: { ...access, endpoint, brokers, movedFrom },
+      outputs: outputs && { ...outputs, notes: { ...outputs.notes, url } },
+    };
+  },
+
+  // A header or a query may hold a credential that the code has since moved.
+  noted: ({ endpoint }) => endpoint && { ...endpoint, headers: undefined, query: undefined },
+  at: (noted, connection) => ({
+    ...asSettled(connection),
+    endpoint: { ...noted, headers: connection.endpoint?.headers, query: connection.endpoint?.query },
+  }),
+};
+
+export const REST: Kind = {
+  hasObject: true,
+  identity,
+  describe,
+  mayUse: ({ endpoint }, output) =>
+    output === "id" || placeholdersIn(endpoint).some((name) => splitPath(name)[1] === output),
+  mayErase: (update, { endpoint }) =>
+    !("method" in update && update.method === "PATCH") && (endpoint?.requests?.update?.send ?? "all") === "all",
+  document: DOCUMENT,
+  address: ADDRESS,
+};
+
+/** Of `api.call` and `api.data`: a request with no object behind it. */
+export const CALL: Kind = {
+  ...REST,
+  hasObject: false,
+  identity: ({ outputs }) => ({ outputs: outputs.values }),
+  document: { ...DOCUMENT, readStep: () => undefined },
+};
