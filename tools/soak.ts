@@ -1,5 +1,7 @@
-// npm run soak [-- --from 17 --count 1 --verbose]. Prints the counts of docs/performance.md.
+// npm run soak [-- --from 17 --count 1 --memory --verbose]. Prints the counts of docs/performance.md.
 import { parseArgs } from "node:util";
+import { EngineStage } from "../test/matrix/engine-stage";
+import { MemoryStage } from "../test/memory/stage";
 import { type Report, runSequence } from "../test/soak/sequence";
 import { cleanUp } from "../test/support/clean-up";
 import { interrupt } from "../test/support/interrupts";
@@ -7,7 +9,12 @@ import { ENGINES } from "../test/support/world";
 import { inLanes } from "./lanes";
 
 const { values: flags } = parseArgs({
-  options: { from: { type: "string", default: "1" }, count: { type: "string" }, verbose: { type: "boolean" } },
+  options: {
+    from: { type: "string", default: "1" },
+    count: { type: "string" },
+    memory: { type: "boolean" },
+    verbose: { type: "boolean" },
+  },
 });
 const KINDS_OF_BREAK = ["surprise deletion", "unannounced orphan", "stuck", "differs from the code"];
 const COUNTS = ["runs", "faults", "freed", "announcedOrphans", "goneUnseen", "takenOnTrust", "restored"] as const;
@@ -15,7 +22,7 @@ const COUNTS = ["runs", "faults", "freed", "announcedOrphans", "goneUnseen", "ta
 /** A sequence that throws counts as stuck, and the others go on. */
 async function play(seed: number): Promise<Report> {
   const counts = Object.fromEntries(COUNTS.map((name) => [name, 0])) as Record<(typeof COUNTS)[number], number>;
-  return runSequence(seed).catch((error: Error) => ({
+  return runSequence(seed, flags.memory ? MemoryStage.start : EngineStage.start).catch((error: Error) => ({
     seed,
     ...counts,
     operations: [],
@@ -39,7 +46,7 @@ inLanes(play, async (all) => {
   for (const kind of KINDS_OF_BREAK)
     console.log(`${kind}: ${sum(({ broken }) => broken.filter((one) => one.startsWith(kind)).length)}`);
   if (reports.some(({ broken }) => broken.length > 0)) process.exitCode = 1;
-  for (const engine of flags.count === undefined ? ENGINES : []) {
+  for (const engine of flags.count === undefined && !flags.memory ? ENGINES : []) {
     await interrupt(engine, 20, 40).finally(cleanUp);
     console.log(`${engine}: 20 interrupts of 40 creates left nothing behind`);
   }

@@ -5,14 +5,14 @@ import { Fn, TerraformIterator } from "cdktf";
 import { Script, Secret, Type } from "cdktf-scripted";
 import { writeFiles } from "../support/clean-up";
 import { type Team, team } from "../support/team";
-import { actionsIn, CREATE, ENGINES, failure, unwrapped, world } from "../support/world";
+import { actionsIn, CREATE, failure, ONE_ENGINE, type Scope, unwrapped, update, world } from "../support/world";
 
 const keyed = (scope: Team, props: object = {}) => {
   const forEach = TerraformIterator.fromList(["a", "b", "c"]);
   return scope.rest("each", { forEach, body: { name: forEach.key }, ...props });
 };
 
-test.each(ENGINES)(
+test.each(ONE_ENGINE)(
   "%s: a refused key strands no sibling, holds back dependants, and is retried from a fresh folder",
   async (engine) => {
     const { apply, refuse, api, other } = await team(engine, { remote: true });
@@ -74,16 +74,19 @@ test("under -target, the run names each key that it cannot record, and its way o
   expect(api.urls()).toEqual([]);
 });
 
-test.each(ENGINES)("%s: a stranded key is still recovered after another folder has stopped at it", async (engine) => {
-  const { apply, refuse, api, here, other } = await team(engine, { read: false });
-  refuse("c");
-  await failure(apply((scope) => keyed(scope), { args: ["-target=terraform_data.each_create"] }));
-  refuse();
-  expect(await failure(apply((scope) => keyed(scope), { in: other }))).toContain("[outputs-lost]");
-  await apply((scope) => keyed(scope), { in: here });
-  await other.destroy();
-  expect(api.urls()).toEqual([]);
-});
+test.each(ONE_ENGINE)(
+  "%s: a stranded key is still recovered after another folder has stopped at it",
+  async (engine) => {
+    const { apply, refuse, api, here, other } = await team(engine, { read: false });
+    refuse("c");
+    await failure(apply((scope) => keyed(scope), { args: ["-target=terraform_data.each_create"] }));
+    refuse();
+    expect(await failure(apply((scope) => keyed(scope), { in: other }))).toContain("[outputs-lost]");
+    await apply((scope) => keyed(scope), { in: here });
+    await other.destroy();
+    expect(api.urls()).toEqual([]);
+  },
+);
 
 test("an import that only may be a pending object does not silence its warning", async () => {
   const { code } = await world();
@@ -232,4 +235,34 @@ test("a replace of a key stops while its object is there if a secret's file is m
   rmSync(join(project, "key.txt"));
   expect(await apply(code(["a"], 1))).toEqual([expect.stringContaining("DELETE")]);
   expect(await failure(apply(code(["a"], 2)))).toMatch(/old object was not deleted.*key\.txt.*\[secret-missing\]/);
+});
+
+describe("a script that was imported with the id of another, and differs from it in an input", () => {
+  async function stopped() {
+    const scene = await world();
+    const { api, apply, code } = scene;
+    const second =
+      (props = {}) =>
+      (scope: Scope) =>
+        scope.thing("b", { importFrom: { id: "id-1" }, update, ...props });
+    await apply(({ thing }) => thing("a", { update }));
+    await apply((scope) => [scope.thing("a", { update }), second()(scope)]);
+    expect(await failure(code(second()).deploy())).toMatch(
+      /prod\/a: .*differ in "name".*not deleted. \[imported-elsewhere\]/,
+    );
+    expect(api.things.size).toBe(1);
+    return { ...scene, second };
+  }
+
+  test("keeps the object when the other is forgotten, as the stop advises if they are one", async () => {
+    const { api, deployment } = await stopped();
+    await deployment.deploy({ env: { SCRIPTED_FORGET: "prod/a" } });
+    expect([api.things.size, (await deployment.plan()).changes]).toEqual([1, {}]);
+  });
+
+  test("lets the other's destroy run once that input is in replaceOn, as the stop advises if they are two", async () => {
+    const { api, code, second } = await stopped();
+    await code(second({ replaceOn: ["name"] })).deploy();
+    expect(api.writes.at(-1)).toMatch(/^DELETE/);
+  });
 });

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { ENGINES } from "../support/world";
 import { type Code, EDITS, type Item, locate, moved, PASSWORD, type Resource } from "./code";
-import { Stage } from "./stage";
+import type { StartStage } from "./stage";
 
 export const AXES = {
   /** With update and read, with update alone, and with only create and destroy. */
@@ -42,10 +42,12 @@ export const CELLS = COMBINATIONS.filter(
 
 export const titleOf = (cell: Cell) => Object.values(cell).join(" ");
 
-/** Few cells that have every pair of values between them. */
-export function pairwise(): Cell[] {
+/** Few cells that have every pair of values between them, or every pair of those axes that `counts` picks. */
+export function pairwise(counts: (...axes: string[]) => boolean = () => true): Cell[] {
   const pairsOf = (cell: Cell) =>
-    Object.entries(cell).flatMap((a, at, all) => all.slice(at + 1).map((b) => `${a} ${b}`));
+    Object.entries(cell).flatMap((a, at, all) =>
+      all.slice(at + 1).flatMap((b) => (counts(a[0], b[0]) ? [`${a} ${b}`] : [])),
+    );
   const open = new Set(CELLS.flatMap(pairsOf));
   const shuffled = CELLS.toSorted((a, b) => diceOf(a).compare(diceOf(b))).map((cell) => ({
     cell,
@@ -78,12 +80,12 @@ export function excuseOf({ shape, start, edit }: Cell) {
 }
 
 /** The engine, the backend and the kind of steps vary from cell to cell. */
-export async function playCell(cell: Cell) {
+export async function playCell(cell: Cell, start: StartStage) {
   const dice = diceOf(cell);
   const [read, bare] = [cell.shape === "read", cell.shape === "bare"];
   const password = cell.edit === "hide" ? "plain" : undefined;
   const kind = (["rest", "named", "script"] as const)[dice[2] % 3];
-  const stage = await Stage.start(ENGINES[dice[0] % 3], dice[1] % 2 === 0);
+  const stage = await start(ENGINES[dice[0] % 3], dice[1] % 2 === 0);
   const { api } = stage;
   const item = (name: string): Item => ({ name, tier: 1, size: 1 });
   const collection = kind === "named" ? "named" : "hooks";
@@ -184,7 +186,7 @@ export async function playCell(cell: Cell) {
   if (!last.ok && !excuse()) stage.broken.push("stuck");
   if (last.ok && command === "apply") {
     stage.checkConverged((url) => (api.objects.get(url)?.name ?? "it") === "it" && excuse());
-    const { changes } = (await stage.folders[Number(saved)].plan()).diff;
+    const changes = await stage.nextChanges(Number(saved));
     if (changes.length > 0) stage.broken.push(`differs from the code: the next plan has ${JSON.stringify(changes)}`);
   }
   if (last.ok && cell.edit === "hide") {

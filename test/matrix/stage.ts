@@ -1,21 +1,23 @@
 // Two folders on one state, an API, and the oracle by which every run in them is judged.
-import { cpSync, existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
-import { TerraformStack } from "cdktf";
-import { Deployment, type EngineRun } from "cdktf-scripted/testing";
-import { readManifest } from "../../lib/runtime/server/read-manifest";
-import { PlannedStack } from "../../lib/diff/planned-stack";
+import { PlannedObject } from "../../lib/diff/planned-object";
+import type { PlannedStack } from "../../lib/diff/planned-stack";
 import { readDiff } from "../../lib/diff/read-diff";
 import { asText } from "../../lib/diff/render";
-import type { DescribedChange } from "../../lib/diff/types";
-import { ShownPlan } from "../../lib/protocol/shown-plan";
-import { PendingFolder } from "../../lib/state/pending-folder";
-import { onHttpBackend, startBackend } from "../support/backend";
-import { scratchFolder } from "../support/clean-up";
-import { cliIn } from "../support/cli";
-import { Collections, type Stored, type Write } from "../support/collections";
-import { track, unwrapped } from "../support/world";
-import { type Code, declare, locate, PASSWORD } from "./code";
+import type { DescribedChange, DescribedDiff, ObjectChange } from "../../lib/diff/types";
+import type { Collections, Stored, Write } from "../support/collections";
+import { unwrapped } from "../support/world";
+import { type Code, locate } from "./code";
+
+export type Signal = "SIGINT" | "kill engine" | "kill agent";
+
+/** Of one run. `shown` is the diff of its plan, if that was asked for. */
+export interface Outcome {
+  ok: boolean;
+  output: string;
+  shown?: DescribedDiff;
+}
+
+export type StartStage = (engine: string, remote: boolean) => Promise<Stage>;
 
 export interface Play {
   command?: "apply" | "destroy";
@@ -26,7 +28,6 @@ export interface Play {
   saved?: boolean;
   /** Compares the writes with what `diff` shows. */
   diff?: boolean;
-  onStart?: (run: EngineRun, folder: Deployment) => void;
 }
 
 export interface Played {
@@ -36,7 +37,6 @@ export interface Played {
   writes: Write[];
 }
 
-const stackFolder = ({ folder }: Deployment) => join(folder, "cdktf.out/stacks/prod");
 const NEEDS_SYNC = /run_cdktf-scripted_sync|\[not-in-lock-file\]/;
 
 /** The requests that a diff shows, each with whether it must be sent. A script's or a function's has no path. */
@@ -53,11 +53,7 @@ function shownRequests(changes: readonly DescribedChange[]) {
   );
 }
 
-export class Stage {
-  static async start(engine: string, remote: boolean) {
-    return new Stage(engine, await Collections.start(), remote ? await startBackend() : undefined);
-  }
-
+export abstract class Stage {
   /** Each broken promise, starting with its kind. */
   broken: string[] = [];
   history: Played[] = [];
@@ -65,50 +61,23 @@ export class Stage {
   code: Code;
   /** As it is committed, and so reaches both folders. */
   lock: string | undefined;
-  folders: Deployment[];
-  stateFile: string;
-  private env: Record<string, string>;
-
-  private constructor(
+  constructor(
     readonly engine: string,
     readonly api: Collections,
-    private readonly backend?: Awaited<ReturnType<typeof startBackend>>,
-  ) {
-    this.env = {
-      TOKEN: "a-token-for-the-matrix",
-      PW: PASSWORD,
-      TF_HTTP_ADDRESS: `${backend?.url}/state`,
-      TERRAFORM_BINARY_NAME: engine,
-    };
-    const project = scratchFolder();
-    this.folders = [0, 1].map(() => track(new Deployment({ engine, project, env: this.env })));
-    const [states, other] = this.folders.map(({ folder }) => join(folder, "states"));
-    rmSync(other, { recursive: true });
-    symlinkSync(states, other);
-    this.stateFile = join(states, "prod.tfstate");
-  }
+  ) {}
 
   /** Synthesizes in a folder, and commits the lock file. */
-  checkOut(code: Code, at = 0) {
-    const folder = this.folders[at];
-    const lockFile = join(folder.folder, "scripted.lock.json");
-    if (this.lock) writeFileSync(lockFile, this.lock);
-    folder.synth((app) =>
-      declare(
-        new TerraformStack(app, "prod"),
-        code,
-        this.api.hosts.map(({ url }) => url),
-      ),
-    );
-    [this.code, this.lock] = [code, readFileSync(lockFile, "utf8")];
-    return this.backend ? onHttpBackend(folder) : folder;
-  }
+  abstract checkOut(code: Code, at?: number): unknown;
+  abstract get state(): string;
+  /** What a plan in that folder would change. */
+  abstract nextChanges(at: number): Promise<readonly ObjectChange[]>;
+  /** Strikes the run that is under way, some milliseconds after a write that is answered after 60. */
+  abstract signal(signal: Signal, delay: number): Promise<void>;
+  protected abstract sync(at: number): Promise<void>;
+  protected abstract run(code: Code, play: Play): Promise<Outcome>;
 
-  get state() {
-    const text = this.backend
-      ? this.backend.states.get("/state")
-      : existsSync(this.stateFile) && readFileSync(this.stateFile, "utf8");
-    return text || "{}";
+  restoreIfEmptied() {
+    return false;
   }
 
   /** The URL of the object that each record in state stands for, less those that await their destroy. */
@@ -136,45 +105,17 @@ export class Stage {
   async play(code: Code, play: Play = {}): Promise<Played> {
     const played = await this.playOnce(code, play);
     if (played.ok || !NEEDS_SYNC.test(played.output)) return played;
-    const folder = this.folders[play.folder ?? 0];
-    await cliIn(folder, ["sync", "--no-prune"], { env: this.env });
-    this.lock = readFileSync(join(folder.folder, "scripted.lock.json"), "utf8");
+    await this.sync(play.folder ?? 0);
     return this.playOnce(code, play);
   }
 
-  private async playOnce(
-    code: Code,
-    { command = "apply", folder: at = 0, args = [], env, saved, diff, onStart }: Play,
-  ) {
-    let folder = this.checkOut(code, at);
-    const flags = [...args, ...(command === "destroy" ? ["-destroy"] : [])];
-    const file = join(stackFolder(folder), "plan");
-    const plan = saved || diff ? await folder.run(["plan", "-no-color", `-out=${file}`, ...flags], { env }) : undefined;
-    const shown = diff && plan.exitCode === 0 ? await this.diffOf(folder, file) : undefined;
-    if (saved && plan.exitCode === 0) {
-      const other = this.checkOut(code, 1 - at);
-      cpSync(stackFolder(folder), stackFolder(other), {
-        recursive: true,
-        // The configuration names its own folder's way to the state.
-        filter: (path) => !/^(\.terraform|cdk\.tf\.json)/.test(basename(path)),
-      });
-      folder = other;
-    }
+  private async playOnce(code: Code, play: Play) {
+    const { command = "apply", folder: at = 0, args = [], saved, diff } = play;
     this.api.writes = [];
     const existing = [...this.api.objects.keys()];
-    const run =
-      saved && plan.exitCode !== 0
-        ? undefined
-        : await folder.start(["apply", "-auto-approve", "-no-color", ...(saved ? ["plan"] : flags)], { env });
-    if (run) onStart?.(run, folder);
-    const { exitCode, output } = (await run?.result) ?? plan;
+    const { ok, output, shown } = await this.run(code, play);
     const text = shown ? asText(shown, false) : "";
-    const played = {
-      code,
-      ok: exitCode === 0,
-      output: unwrapped((saved && run ? plan.output : "") + output),
-      writes: this.api.writes,
-    };
+    const played = { code, ok, output: unwrapped(output), writes: this.api.writes };
     this.history.push(played);
     const said = output
       .split("\n")
@@ -185,10 +126,27 @@ export class Stage {
     return played;
   }
 
-  private async diffOf(folder: Deployment, file: string) {
-    const plan = ShownPlan.parse((await folder.run(["show", "-json", file])).output);
-    const here = stackFolder(folder);
-    return readDiff(new PlannedStack(plan, readManifest(here), new PendingFolder(here), undefined));
+  /** Also holds the core's answer to "is it replaced?" to that of the expressions which synth writes. */
+  protected diffOf(planned: PlannedStack) {
+    for (const { id, key } of planned.state.objects) {
+      const object = new PlannedObject(planned, id, key);
+      const { found, change } = object;
+      const block = planned.plan.changeOf(id, "create", key);
+      // Only its record shows what the code's references come to.
+      if (
+        !found?.recorded ||
+        !object.after.value ||
+        !block?.change.after ||
+        block.action_reason === "replace_by_request"
+      )
+        continue;
+      const isMadeAgain = change.action === "replace" || change.action === "create";
+      if (isMadeAgain !== (object.action("create") !== "no-op"))
+        this.broken.push(
+          `differs from diff: the core plans "${change.action}" for ${object.resource}, and the engine does not`,
+        );
+    }
+    return readDiff(planned);
   }
 
   /** The writes are those that diff showed, but for a rollback and one update of a new object. A failed run may send fewer. */

@@ -1,26 +1,15 @@
-import { copyFileSync, existsSync, statSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
-import type { Deployment, EngineRun } from "cdktf-scripted/testing";
-import type { Stage } from "../matrix/stage";
+import type { Signal, Stage } from "../matrix/stage";
 import { Collections, type Stored } from "../support/collections";
 import type { Answer, Seen } from "../support/http";
-import { agentOf, killEngine } from "../support/processes";
+
 import { READ_FAULTS, type Round } from "./story";
 
-/** Has a fault strike once, at the first request about the object of that name. Gives what `play` needs, and how it went. */
+/** Has a fault strike once, at the first request about the object of that name. What it gives ends that, and says whether it struck. */
 export function arm(stage: Stage, { fault, delay }: Round, name: string | undefined) {
   const { api } = stage;
-  let running: [EngineRun, Deployment];
-  let striking: Promise<unknown>;
 
-  async function signal() {
-    const [{ process: child }, folder] = running;
-    await setTimeout(delay);
-    if (child.exitCode !== null) return;
-    if (fault === "SIGINT") process.kill(-child.pid, "SIGINT");
-    else if (fault === "kill engine") await killEngine(child.pid, stage.stateFile);
-    else process.kill(agentOf(folder), "SIGKILL");
-  }
+  let striking: Promise<unknown>;
 
   function misread(request: Seen): Answer | undefined {
     const answer = api.handle(request) as [number, Stored & { items?: Stored[] }];
@@ -49,7 +38,7 @@ export function arm(stage: Stage, { fault, delay }: Round, name: string | undefi
     if (fault === "500 after") return [500, { error: "planned" }];
     if (fault === "lost reply") return "drop";
     // The process may have ended in the meantime.
-    striking = signal().catch(() => undefined);
+    striking = stage.signal(fault as Signal, delay).catch(() => undefined);
     return setTimeout(60, answer);
   }
 
@@ -58,19 +47,9 @@ export function arm(stage: Stage, { fault, delay }: Round, name: string | undefi
     !fault || striking || isOfReads !== (request.method === "GET")
       ? undefined
       : (isOfReads ? misread : miswrite)(request);
-  return {
-    onStart: (run: EngineRun, folder: Deployment) => void (running = [run, folder]),
-    async disarm() {
-      api.intercept = undefined;
-      await striking;
-      return striking !== undefined;
-    },
+  return async () => {
+    api.intercept = undefined;
+    await striking;
+    return striking !== undefined;
   };
-}
-
-/** After SIGINT, OpenTofu may exit while it is rewriting a local state. That loses all of it, whatever the provider. */
-export function restoreIfEmptied(stateFile: string) {
-  const isEmptied = existsSync(`${stateFile}.backup`) && statSync(stateFile).size === 0;
-  if (isEmptied) copyFileSync(`${stateFile}.backup`, stateFile);
-  return isEmptied;
 }

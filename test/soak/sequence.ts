@@ -1,7 +1,7 @@
 // Plays a story, ends it with a clean apply in each folder, and compares the server with the code.
 import { EDITS, locate } from "../matrix/code";
-import { type Play, Stage } from "../matrix/stage";
-import { arm, restoreIfEmptied } from "./faults";
+import type { Play, StartStage } from "../matrix/stage";
+import { arm } from "./faults";
 import { storyOf, Team } from "./story";
 
 export interface Report {
@@ -49,9 +49,9 @@ function remedyFor(output: string, team: Team): Play {
   return { args, env: { SCRIPTED_FORGET: forgotten.join() } };
 }
 
-export async function runSequence(seed: number): Promise<Report> {
+export async function runSequence(seed: number, start: StartStage): Promise<Report> {
   const { engine, remote, rounds } = storyOf(seed);
-  const stage = await Stage.start(engine, remote);
+  const stage = await start(engine, remote);
   const team = new Team(stage);
   const counts = { faults: 0, freed: 0, goneUnseen: 0, takenOnTrust: 0, restored: 0 };
   const deletedInFailure: string[] = [];
@@ -91,7 +91,7 @@ export async function runSequence(seed: number): Promise<Report> {
   for (const [at, round] of rounds.entries()) {
     const name = team.commit(round.edits);
     const way = at === 0 ? "plain" : round.way;
-    const { onStart, disarm } = arm(stage, round, name);
+    const disarm = arm(stage, round, name);
     const target = way === "target" && locate(team.code, name)[0]?.resource.id;
     const args = target ? [`-target=terraform_data.${target}${round.delay % 2 ? "_create" : ""}`] : [];
     stage.log += `\n##### ${round.fault} at ${name}`;
@@ -100,11 +100,10 @@ export async function runSequence(seed: number): Promise<Report> {
       folder: round.folder,
       args,
       saved: way === "saved",
-      onStart,
     });
     counts.faults += Number(await disarm());
 
-    if (round.fault === "SIGINT") counts.restored += Number(restoreIfEmptied(stage.stateFile));
+    if (round.fault === "SIGINT") counts.restored += Number(stage.restoreIfEmptied());
   }
 
   let isStuck = false;

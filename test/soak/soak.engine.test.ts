@@ -1,3 +1,4 @@
+import { EngineStage } from "../matrix/engine-stage";
 import { runSequence } from "./sequence";
 import { storyOf } from "./story";
 
@@ -7,6 +8,6 @@ test("a seed repeats its sequence", () => {
 });
 
 test.each([1, 3, 27])("sequence %i deletes nothing by surprise, and leaves nothing unannounced", async (seed) => {
-  const { broken, faults } = await runSequence(seed);
+  const { broken, faults } = await runSequence(seed, EngineStage.start);
   expect([broken, faults > 0]).toEqual([[], true]);
 });

@@ -21,9 +21,15 @@ export interface Write {
 export class Collections {
   static async start() {
     const api = new Collections();
-    const answer = async (request: Seen) => (await api.intercept?.(request)) ?? api.handle(request);
+    const answer = (request: Seen) => api.answer(request);
     api.hosts = [await serve(answer), await serve(answer)];
     return api;
+  }
+
+  /** One that no server stands before. */
+  static inMemory() {
+    const hosts = ["https://api.example", "https://new.example"].map((url) => ({ url, seen: [] }));
+    return Object.assign(new Collections(), { hosts });
   }
 
   hosts: { url: string; seen: Seen[] }[];
@@ -65,6 +71,10 @@ export class Collections {
     const all = [...this.objects].filter(([url]) => url.startsWith(`/${collection}/`)).map(([, object]) => object);
     const items = all.reverse().slice(2 * number, 2 * number + 2);
     return { items, total: all.length, next: 2 * number + 2 < all.length ? `/${collection}?page=${number + 1}` : null };
+  }
+
+  async answer(request: Seen) {
+    return (await this.intercept?.(request)) ?? this.handle(request);
   }
 
   handle({ method, url: path, body }: Seen): Answer {
