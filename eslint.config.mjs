@@ -52,6 +52,7 @@ function arrows(folder, depth, more = []) {
 const KINDS = [
   "Identifier[name=/^[eE]ndpoint/]",
   "BinaryExpression[left.property.name='kind'] > Literal[value=/^(http|function|script)$/]",
+  "BinaryExpression[left.property.name='kind'][left.object.name=/^(step|action)$/] > Literal",
 ];
 
 export default tseslint.config(
@@ -66,6 +67,8 @@ export default tseslint.config(
     rules: {
       "@typescript-eslint/explicit-function-return-type": "error",
       "layout/no-circles": "error",
+      // An import() within a type would pass both of the rules on imports.
+      "@typescript-eslint/consistent-type-imports": ["error", { fixStyle: "inline-type-imports" }],
       complexity: ["error", 15],
     },
   },

@@ -127,7 +127,18 @@ export const ManifestSchema = v.object({
   /** By name, the transfers that the look-up cannot wait for, as their texts and the outputs in state between those. */
   storedTransfers: v.record(v.string(), v.array(v.union([v.string(), OutputAddressSchema]))),
   /** The imports of the app's other stacks. */
-  foreignImports: v.array(v.pick(ManifestEntrySchema, ["name", "importFrom", "endpoint", "inputs", "destroy", "env"])),
+  foreignImports: v.array(
+    v.pick(ManifestEntrySchema, [
+      "name",
+      "importFrom",
+      "endpoint",
+      "inputs",
+      "destroy",
+      "env",
+      "changing",
+      "replaceOn",
+    ]),
+  ),
 });
 export type Manifest = v.InferOutput<typeof ManifestSchema>;
 

@@ -86,7 +86,7 @@ export function withReferencesResolved(stack: TerraformStack, value: unknown): u
 
 /** A step that has no script to show. */
 function stepInWord(step: Exclude<Step, { kind: "script" }>): string {
-  return step.kind === "http" ? (step.method ?? "nothing") : "function";
+  return step.kind === "http" ? (step.method ?? "nothing") : step.kind;
 }
 
 function fileText(content: unknown): string {

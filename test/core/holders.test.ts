@@ -21,6 +21,13 @@ describe("of two scripts with one id, of which one was imported", () => {
     expect(removing({ team: "blue" }, ["team"]).action).toBe("delete");
   });
 
+  test("the removal of both stops if one has preventDestroy", () => {
+    const stack = stackOf({});
+    const destroy = { ...entry().destroy, preventDestroy: true };
+    const holders = [holder(stack, "a"), holder(stack, "b", { ...IMPORTED, inputs: { size: 2 }, destroy })];
+    expect(decideDeparture(facts(stack, { holders, isLeaving: () => true }), holders[0]).action).toBe("stop");
+  });
+
   test("a destroy stops if they differ in any other, and names it and both ways out", () => {
     const decision = removing({ team: "blue" });
     expect(decision.action).toBe("stop");
@@ -62,8 +69,14 @@ describe("an import in another stack", () => {
     const stored = { endpoint: ENDPOINT };
     expect([decide({}, unknown, stored), decide({ a: entry(stored) }, unknown, stored)]).toEqual(["stop", "delete"]);
     expect(decide({ a: entry({ ...stored, keys: ["x"] }) }, unknown, stored, "y")).toBe("stop");
+  });
+
+  test("stops a script's destroy unless they differ in an input that replaces", () => {
     const sized = { inputs: { size: 2 } };
-    expect([decide({}, sized, {}), decide({ a: entry() }, sized, {})]).toEqual(["stop", "delete"]);
+    expect([decide({ a: entry() }, sized, {}), decide({}, { ...sized, replaceOn: ["size"] }, {})]).toEqual([
+      "stop",
+      "delete",
+    ]);
   });
 });
 

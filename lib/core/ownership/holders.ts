@@ -125,8 +125,9 @@ function plannedImporter({ stack, imports }: StackFacts, holder: Holder): Rival 
 }
 
 /** An import under another login is as likely the same object as another tenant's. */
-function earlierImporter({ holders, isLeaving }: StackFacts, { createId, identity }: Holder): Rival | undefined {
-  for (const other of holders.filter((one) => one.createId !== createId && !isLeaving(one))) {
+function earlierImporter(facts: StackFacts, { createId, identity }: Holder): Rival | undefined {
+  const stays = (one: Holder): boolean => !facts.isLeaving(one) || onDeparture(ownFacts(facts, one)).action === "stop";
+  for (const other of facts.holders.filter((one) => one.createId !== createId && stays(one))) {
     const isImported = other.record.outputs?.notes.importFrom !== undefined;
     const sameness = same(identity, isImported ? presumed(other.identity, identity) : other.identity);
     if (sameness === "likely") return { name: other.name, differing: differences(identity, other.identity) };
@@ -135,23 +136,18 @@ function earlierImporter({ holders, isLeaving }: StackFacts, { createId, identit
   return undefined;
 }
 
-/**
- * Another stack is as often another environment. So what is unknown, or may only describe the object, counts against a
- * destroy only where the object has left this stack's code.
- */
+/** Another stack is as often another environment. So what is unknown counts only against an object that has left this one's code. */
 function foreignImporter({ stack }: StackFacts, { id, key, identity }: Holder): Rival | undefined {
   const own = stack.resources[id];
   const isRemoved = !own || (key !== undefined && own.keys?.includes(key) === false);
-  const foreign = stack.foreignImports.find((entry) => {
-    const theirs = identityInCode(stack, { id: entry.name }, entry, entry.importFrom ?? {});
-    const sameness = same(identity, presumed(theirs, identity));
-    if (isRemoved) return sameness === "yes" || sameness === "likely";
-    return (
-      sameness === "yes" &&
-      isKnown(stack.kindOf(entry.destroy.step, entry).address?.placeOf(entry)?.base ?? entry.inputs)
-    );
-  });
-  return foreign && { name: foreign.name };
+  for (const entry of stack.foreignImports) {
+    const theirs = presumed(identityInCode(stack, { id: entry.name }, entry, entry.importFrom ?? {}), identity);
+    const isPlain = isKnown(stack.kindOf(entry.destroy.step, entry).address?.placeOf(entry)?.base ?? entry.inputs);
+    const sameness = isPlain || isRemoved ? same(identity, theirs) : "maybe";
+    if (sameness === "yes") return { name: entry.name };
+    if (sameness === "likely") return { name: entry.name, differing: differences(identity, theirs) };
+  }
+  return undefined;
 }
 
 /** While the construct is in the code, the code decides. Afterwards, what was last applied does. */
@@ -176,14 +172,14 @@ function ownFacts(facts: StackFacts, holder: Holder, retain?: boolean): Departur
   };
 }
 
-/** The others that hold its object. One at its own address does even in doubt, since no setting could settle that. */
-function sharersOf(holder: Holder, holders: readonly Holder[]): Holder[] {
-  return [...twinsOf(holder, holders), ...twinsOf(holder, holders, "likely").filter((other) => isAt(other, holder))];
+/** The others at its own address that are likely to hold its object. No setting could settle that. */
+function successorsOf(holder: Holder, holders: readonly Holder[]): Holder[] {
+  return twinsOf(holder, holders, "likely").filter((other) => isAt(other, holder));
 }
 
 /** Who would go on holding the object. */
 function keeperOf(facts: StackFacts, holder: Holder): Rival | undefined {
-  const keeper = sharersOf(holder, facts.holders).find(
+  const keeper = [...twinsOf(holder, facts.holders), ...successorsOf(holder, facts.holders)].find(
     (twin) =>
       !twin.isUnfinishedImport && !(facts.isLeaving(twin) && onDeparture(ownFacts(facts, twin)).action === "leave"),
   );
@@ -225,7 +221,10 @@ export function decidePending(
   const [, { status, state: itsState }] = entry;
   const holder = pendingHolder(stack, entry);
   const hasOutputs = holder.record.outputs !== null;
-  const isHeld = sharersOf(holder, holders).some((twin) => !twin.isUnfinishedImport || !isRecordable(status));
+  const importers = successorsOf(holder, holders).filter(({ identity }) => identity.origin?.isImported);
+  const isHeld = [...twinsOf(holder, holders), ...importers].some(
+    (twin) => !twin.isUnfinishedImport || !isRecordable(status),
+  );
   return onPendingFile({
     status,
     state,

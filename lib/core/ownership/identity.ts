@@ -31,9 +31,9 @@ export function identityOf(
 
 /** The identity of what the code would import or make, as far as synth knows it. */
 export function identityInCode(
-  { kindOf, resources }: Stack,
+  { kindOf }: Stack,
   { id, key }: Address,
-  entry: Settings & Pick<ManifestEntry, "inputs" | "destroy">,
+  entry: Settings & Pick<ManifestEntry, "inputs" | "destroy" | "changing" | "replaceOn">,
   values: JsonObject,
 ): Identity {
   const { inputs, destroy } = entry;
@@ -45,7 +45,7 @@ export function identityInCode(
     inputs,
     destroy,
     outputs,
-    code: resources[id],
+    code: entry,
   });
 }
 
@@ -70,8 +70,8 @@ function byOrigin(a: Origin, b: Origin, agree: true | undefined, differing: read
   const isImport = agree && (a.isImported || b.isImported) && canonicalJson(a.destroy) === canonicalJson(b.destroy);
   if (!isSuccessor && !isImport) return "maybe";
   if (differing.length === 0) return "yes";
-  // With no outputs, only its values can name the object. And a replace is just what a change of "replaceOn" leads to.
-  const isApart = isSuccessor ? !agree : differing.some((name) => [...a.replaceOn, ...b.replaceOn].includes(name));
+  // Every replace has a change of "replaceOn", so that says nothing of one that has got the same outputs again.
+  const isApart = !(isSuccessor && agree) && differing.some((name) => [...a.replaceOn, ...b.replaceOn].includes(name));
   return isApart ? "maybe" : "likely";
 }
 

@@ -157,8 +157,17 @@ function importsOf(resource: RegisteredResource): JsonObject[] {
 /** What other stacks of the app import, so that this one does not delete it. */
 export function foreignImportsOf(resources: readonly RegisteredResource[]): Manifest["foreignImports"] {
   return resources.flatMap((resource) => {
-    const { name, endpoint, inputs, env } = resource.entry;
+    const { name, endpoint, inputs, env, changing, replaceOn } = resource.entry;
     const destroy = { step: resource.spec.storedDestroy ?? resource.spec.destroy };
-    return importsOf(resource).map((importFrom) => ({ name, importFrom, endpoint, inputs, env, destroy }));
+    return importsOf(resource).map((importFrom) => ({
+      name,
+      importFrom,
+      endpoint,
+      inputs,
+      env,
+      destroy,
+      changing,
+      replaceOn,
+    }));
   });
 }
