@@ -25,7 +25,7 @@ const ARROWS = {
 };
 
 /** The folders of lib/runtime. Each may import only those before it. */
-const RUNTIME = "redaction processes http secrets auth steps drift engine lifecycle plan server".split(" ");
+const RUNTIME = "redaction processes http secrets auth steps drift contract engine lifecycle plan server".split(" ");
 
 /** The folders that load CDKTF, and those that may do no I/O. */
 const WITH_CDKTF = ["synth", "constructs", "testing"];

@@ -16,8 +16,25 @@ const { values: flags } = parseArgs({
     verbose: { type: "boolean" },
   },
 });
-const KINDS_OF_BREAK = ["surprise deletion", "unannounced orphan", "stuck", "differs from the code"];
-const COUNTS = ["runs", "faults", "freed", "announcedOrphans", "goneUnseen", "takenOnTrust", "restored"] as const;
+const KINDS_OF_BREAK = [
+  "surprise deletion",
+  "unannounced orphan",
+  "stuck",
+  "differs from the code",
+  "not deleted",
+  "erased",
+  "false stop",
+];
+const COUNTS = [
+  "runs",
+  "faults",
+  "lies",
+  "freed",
+  "announcedOrphans",
+  "goneUnseen",
+  "takenOnTrust",
+  "restored",
+] as const;
 
 /** A sequence that throws counts as stuck, and the others go on. */
 async function play(seed: number): Promise<Report> {

@@ -46,6 +46,10 @@ export const ERROR_CODES = [
   "login-in-doubt",
   "list-incomplete",
   "masked-field",
+  "not-written",
+  "not-deleted",
+  "field-erased",
+  "output-changed",
   "api-rewrites",
   "lasting-drift",
   "first-read",
@@ -138,6 +142,8 @@ export interface StepFailure {
   /** Whether a create may have made its object. */
   readonly mayExist?: boolean;
   readonly exitCode?: number;
+  /** The API has answered, and not that there is no such object. */
+  readonly isRefusal?: boolean;
 }
 
 const NOTHING_DONE: Readonly<Record<StepName, string>> = {

@@ -67,8 +67,11 @@ export interface Kind {
   describe(planned: PlannedStep): string;
   /** Whether a step may use one of its object's outputs. */
   mayUse(settings: Settings, output: string): boolean;
-  /** Whether an update may erase fields that the code does not name. */
-  mayErase(update: Step, settings: Settings): boolean;
+  /** What its update does with the fields that the code does not name: carry them, leave them alone, or perhaps erase them. */
+  otherFields(entry: ManifestEntry, settings: Settings): "carried" | "untouched" | "unsafe";
+
+  /** A record's inputs with those that the release which wrote it did not keep. */
+  upgradedInputs?(entry: ManifestEntry, record: ObjectRecord): JsonObject;
   /** Without this, its inputs are only arguments of the user's steps, and read gives what its author chose. */
   readonly document?: DocumentRules;
   /** Without this, any input may say where the object is. */
@@ -79,16 +82,14 @@ export interface Kind {
 export interface DocumentRules {
   /** The path among the inputs at which the document starts. */
   root(settings: Settings): string[];
-  /** The paths that no update carries. */
-  omitted(settings: Settings): string[][];
+  /** The paths that no update carries, of a document with these fields. */
+  unsent(settings: Settings, fields: readonly string[]): string[][];
   /** The field that the API takes for the id, and its value, if the document has one. */
   idIn(settings: Settings, inputs: JsonObject): { path: string[]; id: string } | undefined;
   /** How to read the object where the code has no read step. */
   readStep(settings: Settings): Step | undefined;
   /** What to set if a reply has these fields inside another. */
   unwrapAdvice(settings: Settings, reply: JsonObject, fields: readonly string[]): string | undefined;
-  /** Equal for objects of which one read tells all. */
-  likeness(settings: Settings, id: Json | undefined): string;
 }
 
 /** For a kind whose settings say where the object is. */
@@ -148,6 +149,16 @@ export interface Written {
   readonly partial?: boolean;
   /** What the driver wants to find in the record later. */
   readonly notes?: Notes;
+  /** The API has only taken the work on, and nothing has waited for its end. */
+  readonly isAccepted?: boolean;
+  /** What the reply gave as a reason, for when a read shows that the write did not happen. */
+  readonly said?: string;
+  /** The reply looks like a refusal. That counts unless a read shows all of the write. */
+  readonly refusal?: StepFailure;
+  /** Of an update that carries the object's other fields: the object as it read that, and what the API made it leave out. */
+  readonly merged?: { readonly before: JsonObject; readonly leftOut: readonly (readonly string[])[] };
+  /** A delete whose answer needs no read. */
+  readonly isProven?: boolean;
   /** A delete that succeeded without proof: nothing was there, or the reply does not say. */
   readonly unproven?: "nothing-there" | "not-said";
 }

@@ -1,12 +1,13 @@
 // The words for all that the lifecycle stops at, warns of or leaves. `outputs` are always as `shownOutputs` gives them. A
 // driver and a login word their own failures, since only they know what went wrong.
-import { IMPORT_CHANGED, NOT_IN_LOOK_UP, OUTPUTS_LOST } from "../protocol/look-up";
+import { type Drift, IMPORT_CHANGED, NOT_IN_LOOK_UP, OUTPUTS_LOST } from "../protocol/look-up";
 import { FORGET, forgetSetting, STATE_FILE_ADVICE } from "../protocol/surroundings";
 import { type Address, instanceAddress, REPLACE_RISK, replaceFlag } from "../state/addresses";
 import { LOCK_FILE } from "../state/lock-file";
 import type { PendingEntry } from "../state/pending";
 import type { StepName } from "../state/step";
-import { printable } from "../values/json";
+import { joinPath } from "../values/field-path";
+import { type Json, printable, toJson } from "../values/json";
 import type { Diagnostic, ErrorCode, Problem } from "./diagnostics";
 import type { Place, Stack } from "./driver";
 import { shownOutputs } from "./outputs";
@@ -280,6 +281,69 @@ export const READ = {
     ),
 };
 
+/** Of a write that a read does not show. No advice leads with a step that deletes. */
+export const CONTRACT = {
+  unsent: (fields: readonly string[]): Problem =>
+    problem(
+      "not-written",
+      `${quoted(fields)} has changed, and the update request does not carry it. Put the old value back, or name it in "ignoreChanges".`,
+      'To have a change of it make the object anew, name it in "replaceOn".',
+    ),
+  unwritten(drift: readonly Drift[]): string {
+    const fields = drift.map(
+      ({ path, theirs }) => `${theirs === undefined ? "another value" : toJson(theirs)} in "${joinPath(path)}"`,
+    );
+    const names = toJson([...new Set(drift.map(({ path }) => path[0]))]);
+    return printable(
+      `The API still has ${fields.join(", and ")}. Give the code that value, or leave it to the API with ignoreChanges: ${names}. ` +
+        `If only a new object can have another, set replaceOn: ${names}.`,
+    );
+  },
+  undropped: (paths: readonly (readonly string[])[], owners: readonly string[]): string =>
+    printable(
+      `${quoted(paths.map(joinPath))} has left the code, and the API still has it. Write the value that clears it, such as "", [] or false, ` +
+        `or leave it to the API with ignoreChanges: ${toJson([...new Set(owners)])}, as for a value that is the API's default.`,
+    ),
+  mayBeRenamed:
+    "a field that was the same as its id has changed, so the update may have renamed it. Without a read step, its old id stays on record.",
+  goneAfterUpdate: 'Read no longer finds the object. If the update has given it another id, put that in "importFrom".',
+  unreadAfterUpdate: (why: string): string => `${why} If the API cannot read it, take the read step away.`,
+  erased(path: readonly string[], value: Json | undefined, advice: string): Problem {
+    const was =
+      value === undefined ? "Its old value is not shown, as it may be a credential." : `It was ${toJson(value)}.`;
+    return problem(
+      "field-erased",
+      printable(`the update has erased "${joinPath(path)}", which the code does not name. ${was}`),
+      advice,
+    );
+  },
+  leftOutChanged: (path: readonly string[], value: Json | undefined): string =>
+    printable(
+      `the API has changed "${joinPath(path)}", which it would not take${value === undefined ? "" : `. It was ${toJson(value)}`}`,
+    ),
+  /** By whether the update carries the object's other fields, or could. */
+  toKeep: {
+    merged: "To keep it, give it in the code.",
+    whole: 'To keep such fields, set send: "merged", or give them in the code.',
+    program: "To keep it, give it in the inputs, or have update send it.",
+  },
+  ignoredAtCreate: (why: string): string => `it is recorded as it is, and the next plan shows what differs. ${why}`,
+  outputKept: (name: string, isHidden: boolean): string =>
+    `update gave another value for the output "${name}", which is fixed at create, so the old one stays.${isHidden ? "" : " To follow it, use Output.changing."}`,
+  outputChanged: (names: readonly string[]): Problem =>
+    problem(
+      "output-changed",
+      `read gives another value for the output ${quoted(names)}, which is declared as fixed.`,
+      'Declare it with Output.changing, or take it out of "outputs".',
+    ),
+  notDeleted: (name: string, isDocument: boolean): string =>
+    "If something still uses it, free it and run again. " +
+    (isDocument
+      ? 'If the API keeps what it has deleted, say how that looks, as in gone: { when: { status: "deleted" } }. If it cannot delete this, set requests: { destroy: false }, and apply before you remove it.'
+      : "If the API keeps what it has deleted, have read give null for it. If it cannot delete this, set retain: true.") +
+    ` To leave it there just this once, run again with ${forgetSetting(name)}.`,
+};
+
 /** Of objects that leave state. */
 export const LEAVING = {
   wouldSupersede: problem(
@@ -291,8 +355,7 @@ export const LEAVING = {
     "url-in-doubt",
     'destroy found nothing to delete, but read finds the object. Run again or, if that stays so, correct the path of destroy, or its "ok".',
   ),
-  stillFound:
-    'destroy succeeded, but read still finds the object. If the API keeps what it has deleted, say how that looks in "gone".',
+
   notChecked: "state could not be read, so it was not checked whether another resource holds this object.",
   mayBeSuccessor: (object: Address): string =>
     `its replacement was made first, and has the same outputs. If they were one object, it is gone. ${REPLACE_RISK} ` +

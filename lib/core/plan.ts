@@ -91,7 +91,7 @@ export function updateOf(
     ]),
   ];
   const changed = differing(previous.inputs, { ...wanted.inputs, ...ignored }).sort();
-  const secrets = differing(previous.versions, wanted.versions);
+  const secrets = differing(previous.versions, wanted.versions).filter((name) => !ignoreChanges.includes(name));
   if (changed.length + secrets.length === 0) return undefined;
   const rotated = secrets.filter((name) => Object.hasOwn(wanted.versions, name));
   return { action: "update", previous, changed, rotated, drift };
@@ -108,7 +108,8 @@ function trackedOf({ inputs, versions }: Values): JsonObject {
 function droppedFixed(entry: ManifestEntry, { inputs, versions }: Values): string[] {
   return Object.keys({ ...inputs, ...versions }).filter(
     (name) =>
-      !Object.hasOwn({ ...entry.inputs, ...entry.secrets }, name) && (!entry.update || entry.replaceOn.includes(name)),
+      !Object.hasOwn({ ...entry.inputs, ...entry.secrets }, name) &&
+      (entry.update ? entry.replaceOn.includes(name) : !entry.ignoreChanges.includes(name)),
   );
 }
 

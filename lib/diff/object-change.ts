@@ -1,4 +1,5 @@
 // What a plan does to one object, in words. Terraform says which blocks run, and the core what their steps then do.
+import { unsentChange } from "../core/contract/update";
 import { destroyFor, kindOfRecord, type Resource } from "../core/driver";
 import { IMPORT, whyLeft, whyStopped } from "../core/messages";
 import { updateOf } from "../core/plan";
@@ -143,16 +144,17 @@ function updated(object: PlannedObject, entry: Resource): DescribedChange | unde
   const update = updateOf(entry, object.lastApplied, object.wanted, found?.drift ?? []);
   if (!update) return undefined;
   const { previous, drift } = update;
-  const changed = object
-    .fields(object.applied)
-    .filter(({ path }) => !entry.replaceOn.includes(splitPath(path)[0] ?? ""));
+  const unsent = [...entry.replaceOn, ...entry.ignoreChanges];
+  const changed = object.fields(object.applied).filter(({ path }) => !unsent.includes(splitPath(path)[0] ?? ""));
+  const obstacle = object.applied && unsentChange(entry, entry, object.applied, object.wanted, found?.lasting ?? []);
+  const doubt = previous ? undefined : "the last update did not finish";
   const fields = withDrift(changed, drift, plannedAt(object.after, ["inputs"]));
   const mayBeSame = previous && fields.length > 0 && fields.every((field) => field.unknown && !field.drift);
   return {
     resource,
     action: "update",
     request: object.request("update", object.outputs(found?.fresh)) + (mayBeSame ? ", if it differs by then" : ""),
-    reason: previous ? undefined : "the last update did not finish",
+    reason: obstacle ? `the apply will stop: ${obstacle.message}` : doubt,
     fields,
     rewritten: drift.filter(({ isRewritten }) => isRewritten).map(({ path }) => joinPath(path)),
   };

@@ -34,14 +34,15 @@ export class PlannedStack {
     ));
     const state = (this.state = afterMoves(plan.state, stack.moves));
     const imports = (this.imports = plannedImports(plan, stack));
+    const removes = (createId: string): boolean => plan.removes(state.objectOf(createId));
     let facts: StackFacts = {
       stack,
       imports,
       forget,
-      holders: (this.holders = holdersIn(stack, state, files)),
+      holders: (this.holders = holdersIn(stack, state, files, removes)),
       lookedUp: plan.lookedUp,
       statusOf: (createId) => statusOf(createId, state, files),
-      isLeaving: ({ createId }) => plan.removes(state.objectOf(createId)),
+      isLeaving: ({ createId }) => removes(createId),
       hasSuccessor: (address) => plan.creates(address),
     };
     const told = imports.map((one) => {

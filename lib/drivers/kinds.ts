@@ -27,7 +27,7 @@ export const PROGRAM: Kind = {
   },
   describe: ({ name, step }) => `${name} ${step.kind}`,
   mayUse: () => true,
-  mayErase: () => true,
+  otherFields: () => "unsafe",
 };
 
 export function kindOf(step: Step, { endpoint }: Settings): Kind {

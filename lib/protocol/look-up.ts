@@ -45,6 +45,8 @@ export const NOT_FOUND = {
   accepted: [],
 } as const;
 
+const ValuesSchema = v.object({ inputs: JsonObjectSchema, versions: JsonObjectSchema });
+
 export const LookedUpSchema = v.object({
   /** The id of the create block, if the outputs of its object are known, or else if they are not. */
   recorded: v.optional(v.string(), ""),
@@ -59,7 +61,11 @@ export const LookedUpSchema = v.object({
   /** A count of those moves, which stays in that block's triggers. */
   marking: v.optional(v.string(), ""),
   /** Null if it is unknown, as after an update that was cut short. */
-  applied: v.nullish(v.object({ inputs: JsonObjectSchema, versions: JsonObjectSchema }), null),
+  applied: v.nullish(ValuesSchema, null),
+  /** In that case, what it was given before that update. */
+  earlier: v.optional(ValuesSchema),
+  /** For a changing id: the paths of the inputs that may rename the object, each with the JSON that does not. */
+  naming: v.optional(v.array(v.tuple([v.array(v.string()), v.string()]))),
   /** What update can repair. */
   drift: v.optional(v.array(DriftSchema), []),
   /** What no update can. */
@@ -93,7 +99,7 @@ export const LookedUpSchema = v.object({
   /** For the next look-up: where it was last known to be, if its record may move from there. */
   seenAt: v.optional(EndpointSchema),
   /** What reads have shown since the last write. It reaches the next look-up through state, and changes no resource. */
-  learnt: v.optional(v.pick(NotesSchema, ["unreturned", "hashes", "neverFound"])),
+  learnt: v.optional(v.pick(NotesSchema, ["unreturned", "hashes", "neverFound", "readAs"])),
 });
 export type LookedUp = v.InferOutput<typeof LookedUpSchema>;
 
@@ -133,6 +139,10 @@ export function veiled(text: string): string {
 export function foundKey(id: string, key: string | undefined): string {
   return key === undefined ? id : `${id}/${key}`;
 }
+
+/** Of a new object that read does not show. */
+export const NOT_READ_BACK =
+  "create succeeded, but read does not show the object. It is recorded, so no second one is made. Correct how it is read, or turn read off, and run again. [url-in-doubt]";
 
 /** The flag for a replace follows. */
 export const IMPORT_CHANGED = `"importFrom" has changed since an import that did not finish. ${REPLACE_RISK} To leave that object and start again, apply with `;

@@ -36,6 +36,7 @@ const OneRequestSchema = v.object({
   send: v.optional(v.picklist(["all", "changes", "merged"])),
   add: v.optional(JsonObjectSchema),
   omit: v.optional(v.array(v.string())),
+  carry: v.optional(v.array(v.string())),
   wait: v.optional(v.union([v.literal(false), WaitSchema])),
   find: v.optional(FindSchema),
   ok: v.optional(OkSchema),

@@ -38,6 +38,9 @@ export const RECORD_LIMIT = 512 * 1024;
 /** Room for the keys and punctuation around the user's own data. */
 const ENVELOPE = 1024;
 
+/** A record keeps a copy of read, to check its destroy by, if the two steps take no more than this. */
+export const READ_ROOM = RECORD_LIMIT / 4;
+
 export const SIZE_ADVICE = "the limit is 512 KB. Pass the path of a large value, not the value.";
 
 /** Says why a record with these parts could not reach its destroy step, which gets it through the environment. */

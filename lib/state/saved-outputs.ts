@@ -17,6 +17,12 @@ export const NotesSchema = v.object({
   wasRead: v.optional(v.boolean()),
   /** The fields in which it differed right after the last write. */
   rewritten: names,
+  /** By such a field, a short digest of what the API made of it. */
+  rewrittenAs: v.optional(v.record(v.string(), v.string())),
+  /** By secret, its `at` in the last write. */
+  secretsAt: v.optional(v.record(v.string(), v.string())),
+  /** The code's `readAs`, which leaves the code with its field. */
+  readAs: v.optional(v.record(v.string(), v.string())),
   /** The paths of our fields that the API did not return after the last write. */
   unreturned: names,
   /** The API's hash of each secret after the last write. */

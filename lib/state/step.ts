@@ -42,6 +42,8 @@ export const DEFAULT_TIMEOUT = 1200;
 /** All that deleting an object takes, besides its values and its connection. A copy is kept in state. */
 export const DestroyConfigSchema = v.object({
   step: StepSchema,
+  /** What a program's read step has in place of `step`, so that a read can check the destroy once the code has neither. */
+  read: v.optional(StepSchema),
   timeout: v.optional(v.number()),
   retry: v.optional(RetrySchema),
   retain: v.optional(v.boolean()),

@@ -53,7 +53,7 @@ export function snapshot(stack: TerraformStack, options: SnapshotOptions = {}): 
   const { resources, data } = StackSupport.of(stack).manifest;
   const shown = stepLister();
   const scripts = Object.values(resources).flatMap(({ name, create, update, read, destroy, compare, outputs }) => [
-    `--- ${name}: ${JSON.stringify({ outputs: mapValues(outputs, describeType), ...destroy, step: undefined })}`,
+    `--- ${name}: ${JSON.stringify({ outputs: mapValues(outputs, describeType), ...destroy, step: undefined, read: undefined })}`,
     ...Object.entries({ create, update, read, destroy: destroy.step }).flatMap(([stepName, step]) =>
       shown(`${name} ${stepName}`, step),
     ),

@@ -37,7 +37,7 @@ export function fieldNames(reply: Json | undefined): string {
 }
 
 /** The fields in which servers explain themselves. The rest of a reply may hold a secret that we cannot know. */
-export const REASONS = [
+const REASONS = [
   "error",
   "error_description",
   "errors",
@@ -46,10 +46,17 @@ export const REASONS = [
   "errorSummary",
   "errorCauses",
   "error_message",
+  "error_messages",
   "message",
-  "Message",
+  "messages",
+  "details",
   "msg",
   "title",
   "detail",
   "reason",
 ];
+
+/** Whether a field is one of those, in any letter case. */
+export function isReasonName(name: string): boolean {
+  return REASONS.some((reason) => reason.toLowerCase() === name.toLowerCase());
+}

@@ -21,6 +21,8 @@ const facts = (more: object) => ({
   notes: {},
   drift: [],
   accepted: {},
+  late: {},
+  stale: [],
   followed: { values: {}, unchecked: [] },
   ...more,
 });
@@ -28,7 +30,8 @@ const codes = ({ warnings }: { warnings: readonly { code: string }[] }) => warni
 
 test("an update that may have been sent makes the next one due, and one that is proved gives the outputs", () => {
   const blocks = [record({ updated_by: "t" }), step()];
-  expect(examine({}, blocks)).toMatchObject({ isInDoubt: true, result: { due: true, applied: undefined } });
+  const { isInDoubt, result } = examine({}, blocks);
+  expect([isInDoubt, result.due, result.applied]).toEqual([true, true, undefined]);
   const updates = [{ id: "c", step: "u", outputs: { values: { id: "2" }, notes: {} } }];
   expect(examine({}, blocks, { updates })).toMatchObject({
     isInDoubt: false,

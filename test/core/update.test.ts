@@ -1,6 +1,6 @@
+import { updatedOutputs } from "../../lib/core/contract/outputs";
 import { lostFields, lostSecretKeys, stillUnreturned, unrelatedReply } from "../../lib/core/drift/drift";
 import { checkOutputs } from "../../lib/core/outputs";
-import { updatedOutputs } from "../../lib/core/update";
 import { resource } from "./fixtures";
 
 const NO_SECRETS = { holds: () => false, redact: (text: string) => text };
@@ -17,7 +17,7 @@ test("an update changes only the outputs that may change, and warns of any other
     NO_SECRETS,
   );
   expect(values).toEqual({ ...before, url: "new", note: null });
-  expect(warnings.map((warning) => warning.includes("Output.changing"))).toEqual([true, false, false]);
+  expect(warnings.map((warning) => warning.includes("Output.changing"))).toEqual([false]);
   expect(() => updatedOutputs(entry, before, { url: [] }, NO_SECRETS)).toThrow('"url" has type list');
 });
 

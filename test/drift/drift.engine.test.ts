@@ -143,7 +143,7 @@ test.each([
   ["null and then fails", 'echo null > "$REMOTE_FILE"; exit 1', "read exited with status 1"],
 ])('a read that writes %s is an error, not "gone" or "fine"', async (_, script, message) => {
   const { apply, deployment } = await world();
-  await apply(({ thing }) => thing("a", { update, read: Script.sh(script) }));
+  expect(await failure(apply(({ thing }) => thing("a", { update, read: Script.sh(script) })))).toContain(message);
   expect(await failure(deployment.plan())).toContain(`prod/a: ${message}`);
 });
 

@@ -107,6 +107,7 @@ async function formatTwo(engine: string) {
   all.api.add({ name: "keyed", size: 2 });
   all.api.add({ name: "maker", size: 2, password: "a-hash" });
   all.api.add({ name: "user" });
+  all.api.present = (thing) => (thing.password ? { ...thing, password: "a-hash" } : thing);
   return {
     ...all,
     atSize: (size: number) =>

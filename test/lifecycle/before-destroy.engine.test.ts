@@ -133,14 +133,15 @@ test("an import keeps the API's value of an ignored field, and warns of what no 
 
 test("an object that read has never found is not made twice, and the message names a way out that works", async () => {
   const { apply, api, deployment } = await world();
-  await apply(({ rest }) => rest("a", { read: true, objectPath: "/things/{id}/misspelt" }));
+  await failure(apply(({ rest }) => rest("a", { read: true, objectPath: "/things/{id}/misspelt" })));
   const [, flag] = /(-replace=\S+) and SCRIPTED_FORGET='prod\/a'\. If .*, set read: false\. \[url-in-doubt\]/.exec(
     await failure(deployment.plan()),
   );
   expect(await failure(deployment.destroy())).toContain("[url-in-doubt]");
   expect(api.names()).toEqual(["a"]);
   api.things.clear();
-  await deployment.deploy({ args: [flag.replaceAll("'", "")], env: { SCRIPTED_FORGET: "prod/a" } });
+  // Its path is still misspelt, so the new object is not found either.
+  await failure(deployment.deploy({ args: [flag.replaceAll("'", "")], env: { SCRIPTED_FORGET: "prod/a" } }));
   await apply(({ rest }) => rest("a", { read: true }));
   await deployment.destroy();
   expect(api.writes).toEqual(["DELETE a"]);

@@ -69,10 +69,10 @@ describe.each(ONE_ENGINE)("%s, without read", (engine) => {
   });
 });
 
-test("a new object that its first read does not find stops the next plan, which offers read: false", async () => {
+test("a new object that its first read does not find stops that apply and the next plan, which offers read: false", async () => {
   const { apply, api, deployment } = await world();
   api.intercept = ({ method }) => (method === "GET" ? [404, {}] : undefined);
-  await apply(({ rest }) => rest("a", { read: true }));
+  expect(await failure(apply(({ rest }) => rest("a", { read: true })))).toContain("read does not show the object");
   expect(await failure(deployment.deploy())).toContain("set read: false");
   expect([await apply(({ rest }) => rest("a", { read: false })), api.names()]).toEqual([[], ["a"]]);
 });

@@ -208,7 +208,7 @@ test("a value that only read has changed makes no diff, a fixed one warns, and m
   );
   api.things.get("id-1").seen = 3;
   await deployment.destroy();
-  expect([readFileSync(join(project, "last"), "utf8"), api.names()]).toEqual(["second 2\n", []]);
+  expect([readFileSync(join(project, "last"), "utf8"), api.names()]).toEqual(["second 1\n", []]);
 });
 
 test("a sensitive output is refused as an input, and can be a secret by fromTerraform", async () => {

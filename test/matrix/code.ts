@@ -37,6 +37,11 @@ export interface Resource {
   bare?: boolean;
   /** Where it has a password, if it has one. */
   password?: "plain" | "secret";
+  /** A field that may leave the code. */
+  label?: string;
+  ignoreChanges?: string[];
+  /** Besides `tier`. */
+  replaceOn?: string[];
   collection: string;
   /** By key. Without `forEach`, the only key is "". */
   items: Record<string, Item>;
@@ -51,6 +56,8 @@ export interface Code {
   forgotten?: { id: string; key?: string }[];
   /** Whether the API has moved to its second address. */
   moved?: boolean;
+  /** Of each step, in seconds. */
+  timeout?: number;
 }
 
 export function locate({ resources }: Code, name: string) {
@@ -72,16 +79,22 @@ function edit<Args extends unknown[]>(
   };
 }
 
+function withoutMovesTo(formers: Resource["renamedFrom"], key: string): Resource["renamedFrom"] {
+  const moves = formers.filter((former): former is FormerAddress => typeof former !== "string" && former.toKey === key);
+  const rest = formers.filter((former) => !moves.includes(former as FormerAddress));
+  return moves.flatMap((move) => (move.id === undefined && move.key ? [move.key] : [])).reduce(withoutMovesTo, rest);
+}
+
 function take(code: Code, { resource, key }: ReturnType<typeof locate>[0]) {
   delete resource.items[key];
   if (key === "") code.resources = code.resources.filter((other) => other !== resource);
   // A move to a key that has left would be a synth error.
-  else
-    resource.renamedFrom = resource.renamedFrom?.filter((former) => typeof former === "string" || former.toKey !== key);
+  else resource.renamedFrom = resource.renamedFrom && withoutMovesTo(resource.renamedFrom, key);
 }
 
 export const EDITS = {
   change: edit((code, { item }) => locate(code, item.name).forEach((twin) => twin.item.size++)),
+  drop: edit((code, { item }) => locate(code, item.name).forEach(({ resource }) => (resource.label = undefined))),
   replace: edit((_, { item }) => item.tier++),
   /** Its password moves to `secrets`. */
   hide: edit((code, { item }) => locate(code, item.name).forEach(({ resource }) => (resource.password = "secret"))),
@@ -132,20 +145,30 @@ export function declare(stack: TerraformStack, code: Code, hosts: string[]) {
   const ids = new Map<string, string>();
   for (const { id, key } of code.forgotten ?? []) forget(stack, id, { key });
   for (const resource of code.resources.toSorted((a, b) => Number(!!a.parent) - Number(!!b.parent))) {
-    const { id, kind, collection, items, retain, renamedFrom } = resource;
+    const { id, kind, collection, items, retain, renamedFrom, replaceOn = [], ignoreChanges } = resource;
     const withNulls = Object.entries(items).map(([key, item]) => [key, { ...item, importId: item.importId ?? null }]);
     const forEach = "" in items ? undefined : TerraformIterator.fromMap(Object.fromEntries(withNulls));
     const field = (name: keyof Item) => (forEach ? forEach.getAny(name) : items[""][name]) as string;
     const importFrom = Object.values(items).some(({ importId }) => importId) ? { id: field("importId") } : undefined;
     const secrets =
       resource.password === "secret" ? { password: { value: Secret.fromEnv("PW"), version: "1" } } : undefined;
-    const common = { forEach, retain, renamedFrom, importFrom, secrets, replaceOn: ["tier"] };
+    const common = {
+      forEach,
+      retain,
+      renamedFrom,
+      importFrom,
+      secrets,
+      replaceOn: ["tier", ...replaceOn],
+      ignoreChanges,
+      timeout: code.timeout,
+    };
     const body = {
       collection,
       name: field("name"),
       tier: field("tier"),
       size: field("size"),
       parent: ids.get(resource.parent) ?? "",
+      label: resource.label,
       password: resource.password === "plain" ? Fn.nonsensitive(PASSWORD) : undefined,
     };
     const place = `${hosts[0]}/${collection}`;

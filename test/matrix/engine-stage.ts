@@ -13,7 +13,7 @@ import { scratchFolder } from "../support/clean-up";
 import { cliIn } from "../support/cli";
 import { Collections } from "../support/collections";
 import { agentOf, killEngine } from "../support/processes";
-import { track, unwrapped } from "../support/world";
+import { track } from "../support/world";
 import { type Code, declare, PASSWORD } from "./code";
 import { type Outcome, type Play, type Signal, Stage } from "./stage";
 

@@ -6,7 +6,7 @@ import { asText } from "../../lib/diff/render";
 import type { DescribedChange, DescribedDiff, ObjectChange } from "../../lib/diff/types";
 import type { Collections, Stored, Write } from "../support/collections";
 import { unwrapped } from "../support/world";
-import { type Code, locate } from "./code";
+import { type Code, locate, type Resource } from "./code";
 
 export type Signal = "SIGINT" | "kill engine" | "kill agent";
 
@@ -93,9 +93,10 @@ export abstract class Stage {
         ({ attributes: { input, triggers_replace } }) =>
           input?.value?.outputs && createIds.includes(triggers_replace?.value),
       )
-      .map(({ name, index_key = "", attributes: { input } }) => ({
+      .map(({ name, index_key = "", attributes: { input, triggers_replace } }) => ({
         id: name as string,
         key: index_key as string,
+        createId: triggers_replace.value as string,
         tier: input.value.inputs.tier as number,
         url: `/${input.value.inputs.collection}/${JSON.parse(input.value.outputs).id}`,
       }));
@@ -113,6 +114,7 @@ export abstract class Stage {
     const { command = "apply", folder: at = 0, args = [], saved, diff } = play;
     this.api.writes = [];
     const existing = [...this.api.objects.keys()];
+    const [marked, recorded] = [this.markByHand(code), this.records()];
     const { ok, output, shown } = await this.run(code, play);
     const text = shown ? asText(shown, false) : "";
     const played = { code, ok, output: unwrapped(output), writes: this.api.writes };
@@ -123,7 +125,25 @@ export abstract class Stage {
     this.log += `\n===== ${JSON.stringify({ command, at, args, saved, ok: played.ok, code })}\n${text}${process.env.WHOLE_LOG ? output : said.join("\n")}\n`;
     this.log += `${played.writes.map(({ request }) => request).join(", ")}\n`;
     if (diff) this.compare(played, shown?.changes ?? [], existing);
+    // The create of a named object is a PUT too, and is planned as a new object, with nothing of an old one.
+    const createIds = this.records().map(({ createId }) => createId);
+    const isUpdated = (url: string) =>
+      !url.startsWith("/named") ||
+      recorded.filter((one) => one.url === url && createIds.includes(one.createId)).length ===
+        locate(code, url.split("/")[2]).length;
+    const isRemade = (url: string) =>
+      !isUpdated(url) || played.writes.some((one) => one.url === url && one.kind !== "update");
+    for (const url of marked.filter((one) => !isRemade(one) && this.api.objects.get(one)?.note !== one))
+      this.broken.push(`erased: the note of ${url}`);
     return played;
+  }
+
+  /** Sets a field that no code names, in each object whose update is ours to build from a read. Gives their URLs. */
+  private markByHand(code: Code) {
+    const isMerged = ({ resource: { kind, read } }) => read && !["script", "function"].includes(kind);
+    const marked = [...this.api.objects].filter(([, { name }]) => locate(code, name).some(isMerged));
+    for (const [url] of marked) this.api.setByHand(url, { note: url });
+    return marked.map(([url]) => url);
   }
 
   /** Also holds the core's answer to "is it replaced?" to that of the expressions which synth writes. */
@@ -205,12 +225,13 @@ export abstract class Stage {
   }
 
   /** Each object of the code is recorded, and as the code says. */
-  checkConverged(excused: (url: string) => boolean = () => false) {
+  checkConverged(excused: (url: string, resource: Resource) => boolean = () => false) {
     const records = this.records();
     const urlOf = (id: string, key: string) => records.find((record) => record.id === id && record.key === key)?.url;
     let count = 0;
-    for (const { id, items, parent } of this.code.resources) {
-      for (const [key, { name, tier, size }] of Object.entries(items)) {
+    for (const resource of this.code.resources) {
+      const { id, items, parent, label } = resource;
+      for (const [key, { name, tier, size, importId }] of Object.entries(items)) {
         const object = this.api.objects.get(urlOf(id, key));
         const above =
           parent && locate(this.code, parent).map(({ resource, key: its }) => urlOf(resource.id, its)?.split("/")[2]);
@@ -218,8 +239,11 @@ export abstract class Stage {
           object?.name === name &&
           object.tier === tier &&
           object.size === size &&
+          // An import leaves alone what its code has never named, and a second holder may still name it.
+          ((object.label ?? undefined) === label ||
+            (!label && (importId !== undefined || locate(this.code, name).some((one) => one.resource.label)))) &&
           (!above?.length || above.includes(object.parent as string));
-        if (!fits && !excused(urlOf(id, key))) this.broken.push(`differs from the code: ${id} ${key}`);
+        if (!fits && !excused(urlOf(id, key), resource)) this.broken.push(`differs from the code: ${id} ${key}`);
         count++;
       }
     }

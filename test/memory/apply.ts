@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { NOT_READ_BACK } from "../../lib/protocol/look-up";
 import { type Address, type BlockRole, COMMIT, isAt, PENDING_FOLDER } from "../../lib/state/addresses";
 import { FORMAT } from "../../lib/state/upgrade";
 import { sameJson } from "../../lib/values/json";
@@ -194,6 +195,8 @@ export class Apply {
       destroy: JSON.stringify(entry.destroy),
     };
     this.blocks.set(instance, "record", { triggers: createId, input });
+    if (entry.read && this.plan.found(instance).recorded !== createId && outputs.includes('"neverFound"'))
+      this.fail(instance, `prod/${id}: ${NOT_READ_BACK}`);
     if (this.plan.changeOf(instance, "lastOutputs")?.action === "update")
       this.blocks.set(instance, "lastOutputs", { input: outputs });
     this.save(this.blocks);

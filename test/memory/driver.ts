@@ -2,6 +2,8 @@
 import type { Kind, ReadResult, Written } from "../../lib/core/driver";
 import { kindOf } from "../../lib/drivers/kinds";
 import type { Driver, Drivers, StepRequest, StepRuntime } from "../../lib/runtime/steps/driver";
+import { looksRefused } from "../../lib/drivers/rest/matching";
+import { withoutPath } from "../../lib/values/field-path";
 import type { JsonObject } from "../../lib/values/json";
 import type { Answer, Seen } from "../support/http";
 
@@ -11,19 +13,25 @@ function memoryDriver(kind: Kind, send: Send): Driver {
   const runsUserCode = !kind.document;
   const nameOf = ({ connection }: StepRequest) => kind.address?.placeOf(connection)?.id;
 
-  async function call(method: string, request: StepRequest, { secrets, signal }: StepRuntime, id?: unknown) {
+  async function call(
+    method: string,
+    request: StepRequest,
+    { secrets, signal }: StepRuntime,
+    id?: unknown,
+    carried?: object,
+  ) {
     const { inputs, step } = request;
     const url = ["", inputs.collection, runsUserCode ? "things" : undefined, id]
       .filter((part) => part !== undefined)
       .join("/");
-    const body = step === "create" || step === "update" ? JSON.stringify({ ...inputs, ...secrets }) : "";
+    const body = ["POST", "PUT"].includes(method) ? JSON.stringify({ ...carried, ...inputs, ...secrets }) : "";
     const answer = await send({ method, url, body, headers: {} });
     // After Ctrl-C a program is stopped at once, and a request for a create may still say what it made.
     const isCut = answer === "drop" || (signal?.aborted && (runsUserCode || step !== "create"));
     const [status, reply] = isCut ? [0] : (answer as [number, JsonObject]);
     const isUnknown = status === 0 || status >= 500;
     const failure =
-      isUnknown || status >= 400 || reply?.ok === false
+      isUnknown || status >= 400 || (!runsUserCode && (typeof reply === "string" || looksRefused(reply)))
         ? ({
             code: runsUserCode ? "script-failed" : "request-refused",
             cause: `failed with status ${status}.`,
@@ -55,12 +63,21 @@ function memoryDriver(kind: Kind, send: Send): Driver {
       return failure ? { is: "unsure", failure } : { is: "found", fields: reply, outputs: reply };
     },
     async update(request, runtime): Promise<Written> {
-      const { reply, failure } = await call("PUT", request, runtime, request.outputs.values.id);
-      return failure ? { failure } : { outputs: reply };
+      const { id } = request.outputs.values;
+      const now = request.isRead && !runsUserCode ? await call("GET", request, runtime, id) : undefined;
+      if (now?.failure) return { failure: now.failure };
+      const carried = now && [["id"], ...(request.dropped ?? [])].reduce(withoutPath, now.reply);
+      const { status, reply, failure } = await call("PUT", request, runtime, id, carried);
+      if (failure) return { failure };
+      // A program does not say what its API has answered.
+      return runsUserCode
+        ? {}
+        : { outputs: reply, isAccepted: status === 202, merged: now && { before: now.reply, leftOut: [] } };
     },
     async delete(request, runtime): Promise<Written> {
-      const { status, failure } = await call("DELETE", request, runtime, request.outputs.values.id);
-      if (status !== 404) return { failure };
+      const { status, reply, failure } = await call("DELETE", request, runtime, request.outputs.values.id);
+      const isProven = status === 200 && reply.id === request.outputs.values.id;
+      if (status !== 404) return runsUserCode ? { failure } : { failure, isProven, isAccepted: status === 202 };
       return runsUserCode ? {} : { failure: afterMove(request), unproven: "nothing-there" };
     },
   };

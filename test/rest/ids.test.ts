@@ -30,13 +30,13 @@ test.each<[string, object, Answer, string]>([
   expect(object.takeRequests()).toEqual(["POST /things", `DELETE /things/${encodeURIComponent(id)}`]);
 });
 
-test.each<[string, object, Answer]>([
-  ['".."', {}, [201, { id: ".." }]],
-  ["the collection's own URL", {}, [201, "", { location: "/things/" }]],
-  ["a page of HTML", { idPath: "" }, [200, "<html>", TEXT]],
-])("%s is no id, so nothing is ever deleted by it", async (_, props, answer) => {
+test.each<[string, object, Answer, string]>([
+  ['".."', {}, [201, { id: ".." }], "[no-id]"],
+  ["the collection's own URL", {}, [201, "", { location: "/things/" }], "[no-id]"],
+  ["a page of HTML", { idPath: "" }, [200, "<html>", TEXT], "is a web page"],
+])("%s is no id, so nothing is ever deleted by it", async (_, props, answer, said) => {
   const object = await restObject(props, routes({ POST: answer }));
-  expect(await failure(object.create())).toContain("[no-id]");
+  expect(await failure(object.create())).toContain(said);
   expect(object.takeRequests()).toEqual(["POST /things"]);
 });
 
@@ -162,14 +162,13 @@ describe("an update that renames", () => {
   const echo = ({ body }) => [200, body || "{}"] as Answer;
   const props = { idPath: "name", body: { name: "a", size: 1 } };
 
-  test("a fixed id is refused before it is sent, and another field is not", async () => {
+  test("a fixed id is followed", async () => {
     const object = await restObject(props, echo);
     await object.create();
-    await object.update({ body: { name: "a", size: 2 } });
-    expect(await failure(object.update({ body: { name: "b", size: 2 } }))).toMatch(
-      /Output.changing.*Nothing was changed. \[id-would-change\]/,
-    );
-    expect(object.takeRequests()).toEqual(["POST /things", "PUT /things/a"]);
+    expect(await object.update({ body: { name: "a", size: 2 } })).toEqual({ id: "a" });
+    expect(await object.update({ body: { name: "b", size: 2 } })).toEqual({ id: "b" });
+    await object.destroy();
+    expect(object.takeRequests()).toEqual(["POST /things", "PUT /things/a", "PUT /things/a", "DELETE /things/b"]);
   });
 
   test.each<[string, (request) => Answer]>([
@@ -193,6 +192,6 @@ describe("an update that renames", () => {
     const object = await restObject({ id: "a", body: { name: "a" } }, echo);
     await object.create();
     await object.update({ body: { name: "b" } });
-    expect(object.log).toContain('"name" was the same as its id');
+    expect(object.log).toContain("the update may have renamed it");
   });
 });

@@ -112,10 +112,9 @@ describe("destroy", () => {
     expect(await failure(object.destroy())).toContain("[url-in-doubt]");
   });
 
-  test("by another method warns of an object that is still there, and names it", async () => {
+  test("by another method fails for an object that is still there", async () => {
     const object = await made({ read: true, requests: { destroy: { method: "POST", path: "/things/{id}/archive" } } });
-    await object.destroy();
-    expect(object.log).toMatch(/warning: destroy succeeded, but read still finds[^]*Its outputs were \{"id":"7"\}/);
+    expect(await failure(object.destroy())).toMatch(/read still finds the object.*\[not-deleted\]/);
   });
 
   test.each([
@@ -208,7 +207,7 @@ describe("gone", () => {
     "is said of a last page with %j",
     async (more) => {
       const object = await made({ find: { in: "items" } });
-      object.server.table = { GET: [200, { items: [THING] }] };
+      object.server.table = { GET: inTurn([200, { items: [THING] }], [200, { items: [{ ...THING, name: "b" }] }]) };
       await object.update({ body: { name: "b" } });
       object.server.table = { GET: [200, { items: [other], ...more }] };
       expect((await object.look()).gone).toBe(true);

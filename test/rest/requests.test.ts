@@ -147,13 +147,12 @@ test("an API that needs {} gets it only from a body that says so", async () => {
   expect([...without.seen, ...empty.seen].map(({ body }) => body)).toEqual(["", "{}"]);
 });
 
-test("an update that sends nothing says so, and a change that omit keeps back warns", async () => {
-  const { log, sent } = await lifeOf(
-    { body: { engine: "pg" }, requests: { update: { send: "changes", omit: ["engine"] } } },
-    { body: { engine: "my" } },
-  );
-  expect(log).toMatch(/warning: "engine" changed, but "omit" keeps it out.*\nprod\/a: update has nothing to send\n/);
-  expect(sent).toHaveLength(2);
+test("a change that omit would keep back stops before anything is sent", async () => {
+  const object = await restObject({ body: { engine: "pg" }, requests: { update: { omit: ["engine"] } } }, made);
+  await object.create();
+  expect(await failure(object.update({ body: { engine: "my" } }))).toMatch(/"engine" has changed.*\[not-written\]/);
+  await object.update({ ignoreChanges: ["engine"] });
+  expect(object.seen.map(({ body }) => body).join()).not.toContain("my");
 });
 
 test("a line break in a header is refused before any request", async () => {

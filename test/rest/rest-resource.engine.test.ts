@@ -43,7 +43,13 @@ test.each(ONE_ENGINE)("%s: it creates, updates, rotates, repairs and deletes wit
   expect(await apply(version("2", 2))).toEqual(["PUT a"]);
   api.only().size = 9;
   expect(await apply(version("2", 2))).toEqual(["PUT a"]);
-  expect(api.only()).toEqual({ id: "id-1", name: "a", size: 2, login: { user: "ops", password: env.PW } });
+  expect(api.only()).toEqual({
+    id: "id-1",
+    name: "a",
+    size: 2,
+    login: { user: "ops", password: env.PW },
+    url: "/things/id-1",
+  });
   expect((await deployment.plan()).changes).toEqual({});
   expect(deployment).not.toContainSecret("planted-first-password", env.PW, ...credentials());
   expect(await apply(({ auth }) => auth)).toEqual(["DELETE a"]);
@@ -81,7 +87,12 @@ test("a POST that is under way at Ctrl-C is let finish and rolled back", async (
 test("ids in Unicode NFD survive state, byte for byte", async () => {
   const { code, deployment } = await rest();
   const id = (name: string) => `${name}-e\u0301`;
-  const { url, seen } = await serve(() => [200, { id: id("given"), a: 1 }]);
+  const held = new Map<string, object>();
+  const { url, seen } = await serve(({ method, url: path, body }) => {
+    const its = decodeURIComponent(path.slice(8)) || id("given");
+    if (body) held.set(its, JSON.parse(body));
+    return method === "DELETE" ? [204] : [200, { id: its, a: 1, ...held.get(its) }];
+  });
   const with_ = (a: number) =>
     code(({ stack }) => {
       const props = { baseUrl: url, path: "/things", body: { a } };
@@ -188,13 +199,13 @@ test("a data source that finds nothing stops the plan, and a moved object whose 
   expect(await failure(named("id-2").plan())).toMatch(/-replace='terraform_data.a_create'.*\[id-would-change\]/);
 });
 
-test("new objects are read back until one has shown all its fields, and drift is then seen in the others too", async () => {
+test("each new object is read back once, so drift is seen in a field that it has shown, and in no other", async () => {
   const { code, api, deployment } = await world();
   const reads = () => api.seen.filter(({ method }) => method === "GET").length;
   const named = (names: string[]) =>
     code(({ rest }) => names.map((name) => rest(name, { read: true, body: { size: 1 } })));
   await named(["a", "b", "c"]).deploy({ args: ["-parallelism=1"] });
-  expect(reads()).toBe(1);
+  expect(reads()).toBe(3);
   delete api.things.get("id-3").size;
   expect(driftIn(await deployment.plan())).toEqual(["size"]);
 

@@ -20,6 +20,7 @@ test("a transit key of Vault is deleted after its before request, once its const
     new RestApi({ auth, baseUrl: `${vault.address}/v1` }).resource(stack, "key", {
       id: "orders",
       path: "/transit/keys/{id}",
+      replyPath: "data",
       body: { type: "aes256-gcm96" },
       requests: { create: { method: "POST" }, destroy: { before } },
     });
@@ -110,7 +111,7 @@ test("a plan fetches each page of a list once, and names what an import may eras
   seen.length = 0;
   const { diff } = await code((scope) => [
     listed(scope),
-    scope.rest("db", { path: "/dbs", importFrom: { id } }),
+    scope.rest("db", { path: "/dbs", importFrom: { id }, send: "all" }),
   ]).plan();
   expect(seen.map(({ url }) => url).sort()).toEqual(["/dbs/1", "/hooks", "/hooks?page=1"]);
   expect(diff.warnings).toMatchObject([

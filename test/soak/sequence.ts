@@ -1,13 +1,16 @@
 // Plays a story, ends it with a clean apply in each folder, and compares the server with the code.
 import { EDITS, locate } from "../matrix/code";
 import type { Play, StartStage } from "../matrix/stage";
+import type { Stored } from "../support/collections";
 import { arm } from "./faults";
+import { canTell, HONEST, lieAbout } from "./lies";
 import { storyOf, Team } from "./story";
 
 export interface Report {
   seed: number;
   runs: number;
   faults: number;
+  lies: number;
   operations: string[];
   /** The times that an apply stopped, and was freed by doing what its message said. */
   freed: number;
@@ -23,6 +26,9 @@ export interface Report {
   broken: string[];
   log: string;
 }
+
+/** The steps' timeout in seconds, which work that never ends uses up. */
+const TIMEOUT = 10;
 
 /** Does what the errors say. Where one offers an import or a new object, it imports an object that is there. */
 function remedyFor(output: string, team: Team): Play {
@@ -53,19 +59,40 @@ export async function runSequence(seed: number, start: StartStage): Promise<Repo
   const { engine, remote, rounds } = storyOf(seed);
   const stage = await start(engine, remote);
   const team = new Team(stage);
-  const counts = { faults: 0, freed: 0, goneUnseen: 0, takenOnTrust: 0, restored: 0 };
+  const counts = { faults: 0, lies: 0, freed: 0, goneUnseen: 0, takenOnTrust: 0, restored: 0 };
   const deletedInFailure: string[] = [];
   const retained = new Set<string>();
   const importedUnlike = new Map<string, "tier" | "size">();
 
+  /** Whenever a run exits with 0, the server holds what was planned, wherever a read can show that. */
+  function checkSuccess({ command, args }: Play, before: ReturnType<typeof stage.records>) {
+    const held = stage.records().map(({ url }) => url);
+    for (const { url, tier } of before.filter((one) => !held.includes(one.url))) {
+      const isAsked = stage.api.asked.includes(`DELETE ${url}`);
+      if (isAsked && stage.api.objects.get(url)?.tier === tier) stage.broken.push(`not deleted: ${url}`);
+    }
+    if (command === "apply" && args.length === 0)
+      stage.checkConverged((url, { read }) => !read || importedUnlike.has(url));
+  }
+
   async function run(play: Play) {
     for (const { retain, items } of team.code.resources)
       for (const { name } of retain ? Object.values(items) : []) retained.add(name);
-    const played = await stage.play(team.code, play);
+    const before = stage.records();
+    stage.api.asked = [];
+    const played = await stage.play({ ...team.code, timeout: TIMEOUT }, play);
+    const isHeldAs = (id: string, key: string, isIt: (url: string) => boolean) =>
+      before.some((one) => one.id === id && one.key === key && isIt(one.url));
     const made = played.writes.filter(({ kind }) => kind === "create").map(({ url }) => url);
     for (const { url, object } of played.writes.filter(({ kind }) => kind === "delete")) {
       const isWanted =
-        play.command !== "destroy" && locate(team.code, object.name).some(({ item }) => item.tier === object.tier);
+        play.command !== "destroy" &&
+        locate(team.code, object.name).some(
+          ({ resource, key, item }) =>
+            item.tier === object.tier &&
+            // A create whose reply was lost leaves a second object of that name, which another resource may have imported.
+            !(isHeldAs(resource.id, key, (its) => its !== url) && before.some((one) => one.url === url)),
+        );
       const isForgotten = team.forgotten.has(object.name);
       const isRolledBack = made.includes(url) && !played.ok;
       const isExpected = isRolledBack || team.reverted.has(object.name);
@@ -85,23 +112,26 @@ export async function runSequence(seed: number, start: StartStage): Promise<Repo
       else if (!read && size !== items[key].size) importedUnlike.set(url, "size");
     }
     stage.checkRecords(played, deletedInFailure);
+    if (played.ok && play.command) checkSuccess(play, before);
     return played;
   }
 
   for (const [at, round] of rounds.entries()) {
     const name = team.commit(round.edits);
     const way = at === 0 ? "plain" : round.way;
-    const disarm = arm(stage, round, name);
+    const { lie } = round;
+    const codes = [...stage.history.map(({ code }) => code), team.code];
+    const recorded = stage.records().map(({ url }) => url);
+    const isIt = (url: string, { name }: Stored) => recorded.includes(url) && canTell(lie, codes, name);
+    const disarm = lie ? lieAbout(stage.api, lie, isIt) : arm(stage, round, name);
+
     const target = way === "target" && locate(team.code, name)[0]?.resource.id;
     const args = target ? [`-target=terraform_data.${target}${round.delay % 2 ? "_create" : ""}`] : [];
-    stage.log += `\n##### ${round.fault} at ${name}`;
-    await run({
-      command: way === "destroy" ? "destroy" : "apply",
-      folder: round.folder,
-      args,
-      saved: way === "saved",
-    });
-    counts.faults += Number(await disarm());
+    stage.log += `\n##### ${lie ?? round.fault} at ${name}`;
+    const command = way === "destroy" ? "destroy" : "apply";
+    const { output } = await run({ command, folder: round.folder, args, saved: way === "saved" });
+    counts[lie ? "lies" : "faults"] += Number(await disarm());
+    if (HONEST.includes(lie) && /\[not-(written|deleted)\]/.test(output)) stage.broken.push(`false stop: ${lie}`);
 
     if (round.fault === "SIGINT") counts.restored += Number(stage.restoreIfEmptied());
   }

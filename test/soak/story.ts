@@ -16,6 +16,18 @@ export const WRITE_FAULTS = [
 ] as const;
 export const READ_FAULTS = ["stray 404", "stale read", "short page"] as const;
 
+/** The API says that all is well, for as long as the run lasts. The last two are true, only late. */
+export const LIES = [
+  "ignores a field",
+  "keeps a dropped field",
+  "says yes",
+  "Success false",
+  "sign-in page",
+  "202 never",
+  "202 later",
+  "lagging reads",
+] as const;
+
 const OPERATIONS = "add add change change replace remove forget rename regroup move twin import revert host".split(" ");
 
 const edit = fc.record({
@@ -37,6 +49,18 @@ const round = fc.record({
   delay: fc.nat(200),
 });
 
+/** It writes to the objects that are there. */
+const roundOfLies = round.chain((one) =>
+  fc.tuple(edit, edit, fc.constantFrom("change", "replace", "remove")).map(([first, second, what]) => ({
+    ...one,
+    fault: undefined as typeof one.fault,
+    edits: [
+      { ...first, what: "change" },
+      { ...second, what },
+    ],
+  })),
+);
+
 const dice = fc.record({
   engine: fc.constantFrom(...ENGINES),
   remote: fc.boolean(),
@@ -44,7 +68,12 @@ const dice = fc.record({
 });
 
 export function storyOf(seed: number) {
-  return fc.sample(dice, { seed, numRuns: 1, unbiased: true })[0];
+  const [story] = fc.sample(dice, { seed, numRuns: 1, unbiased: true });
+  const [last] = fc.sample(roundOfLies, { seed, numRuns: 1, unbiased: true });
+  const rounds = [...story.rounds, last];
+  const lies = fc.sample(fc.constantFrom(...LIES), { seed, numRuns: rounds.length, unbiased: true });
+  // The first round makes the objects, and each later one has a fault or else a lie.
+  return { ...story, rounds: rounds.map((one, at) => ({ ...one, lie: at > 0 && !one.fault ? lies[at] : undefined })) };
 }
 
 export type Round = ReturnType<typeof storyOf>["rounds"][0];
@@ -110,10 +139,11 @@ export class Team {
     const name = names[edit.pick % names.length];
     const holders = locate(this.code, name);
     // Two resources that hold one object would undo each other's replace.
-    const { password, bare } = holders[0]?.resource ?? {};
-    const asked = edit.what !== "change" ? edit.what : password === "plain" ? "hide" : bare ? "replace" : "change";
+    const { password, bare, label } = holders[0]?.resource ?? {};
+    const change = label && edit.read ? "drop" : "change";
+    const asked = edit.what !== "change" ? edit.what : password === "plain" ? "hide" : bare ? "replace" : change;
     const isClear =
-      asked !== "revert" && (holders.length === 1 || ["change", "hide", "remove", "host"].includes(asked));
+      asked !== "revert" && (holders.length === 1 || ["change", "drop", "hide", "remove", "host"].includes(asked));
     const what = name && isClear && this.last ? asked : "add";
     const id = `o${this.count++}`;
     this.operations.push(what);
@@ -155,6 +185,7 @@ export class Team {
       read: reads,
       bare,
       password,
+      label: reads && !imports ? "ours" : undefined,
       collection,
       items,
       retain,

@@ -36,6 +36,8 @@ export class Collections {
   /** By URL, as "/hooks/1". */
   objects = new Map<string, Stored>();
   writes: Write[] = [];
+  /** Each request, as "DELETE /hooks/1", whatever came of it. */
+  asked: string[] = [];
   intercept?: (request: Seen) => Answer | undefined | Promise<Answer | undefined>;
   private counts = new Map<string, number>();
 
@@ -45,6 +47,11 @@ export class Collections {
 
   urls() {
     return [...this.objects.keys()].sort();
+  }
+
+  /** As a person does in the API's own pages. It is no write of a run's. */
+  setByHand(url: string, fields: object) {
+    this.objects.set(url, { ...this.objects.get(url), ...fields });
   }
 
   /** The requests that wrote since this was last asked. */
@@ -74,6 +81,7 @@ export class Collections {
   }
 
   async answer(request: Seen) {
+    this.asked.push(`${request.method} ${Collections.parse(request.url).url}`);
     return (await this.intercept?.(request)) ?? this.handle(request);
   }
 

@@ -33,7 +33,7 @@ export async function serve(answer: (request: Seen) => Answer | Promise<Answer>)
     if (result === "drop") return void response.destroy();
     const [status, reply, headers] = result;
     response.writeHead(status, { "content-type": "application/json", ...headers });
-    response.end(typeof reply === "string" ? reply : JSON.stringify(reply));
+    response.end(typeof reply === "string" || Buffer.isBuffer(reply) ? reply : JSON.stringify(reply));
   });
   return { url: `http://127.0.0.1:${await listen(server)}`, seen };
 }

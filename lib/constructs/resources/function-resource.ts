@@ -21,7 +21,7 @@ import { type StepOutputTypes, Steps, type StepsModule, type StepValues } from "
 
 export interface FunctionOptions<Module extends StepsModule = StepsModule>
   extends Omit<ResourceOptions<OutputTypes>, "outputs">, Omit<ScriptOptions, "inputs">, ConnectionOptions {
-  /** Only `create` and `destroy` are required. A copy of destroy is saved in state. */
+  /** Only `create` and `destroy` are required. A copy of destroy and read is saved in state. */
   readonly steps: Steps<Module>;
   /**
    * The URLs to whose origins `fetch` sends the token.
@@ -70,7 +70,7 @@ function define(given: UncheckedProps, context: KindContext): KindDefinition {
   const inputs = savedValues(props.inputs, `${name}: inputs`, "inputs");
   if (!hasReference(origins))
     for (const origin of origins ?? []) checkUrl(origin, props.allowHttp, `${name}: each of "origins"`);
-  const { exported, step, storedDestroy, files, warnings } = Steps.bundle(props.steps, context);
+  const { exported, step, storedDestroy, storedRead, files, warnings } = Steps.bundle(props.steps, context);
   warnings.forEach(context.warn);
   for (const lacking of ["update", "read"].filter((one) => !exported.includes(one))) {
     const slip = exported.find((one) => isSlipFor(lacking, one));
@@ -86,6 +86,7 @@ function define(given: UncheckedProps, context: KindContext): KindDefinition {
     read: exported.includes("read") ? step : undefined,
     destroy: step,
     storedDestroy,
+    storedRead,
     files,
     retry: checkRetry(props.retry, `${name}: retry`),
     outputs: Output.specsOf(props.outputs, `${name}: outputs`),

@@ -105,7 +105,7 @@ function checkFieldNames(
     throw new Error(`${name}: "${prop}" names "${unknown}", which is not one of: ${Object.keys(known).join(", ")}.`);
   };
   mustName("replaceOn", replaceOn, { ...inputs, ...secrets });
-  mustName("ignoreChanges", ignoreChanges, inputs);
+
   mustName(
     "readAs",
     Object.keys(readAs).map((path) => splitPath(path)[0] ?? ""),
@@ -169,7 +169,8 @@ export function resourceSpec(definition: KindDefinition, context: KindContext): 
     compare: compareRules(definition, context),
     brokers: brokerList(auth, name).map((broker) => broker.blockIn(TerraformStack.of(owner))),
     replaceOn,
-    ignoreChanges: ignoreChanges.filter((field) => !definition.absent?.includes(field)),
+    ignoreChanges,
+    absent: definition.absent,
     dependsOn,
     forEach,
     renamedFrom: checkRenames(renamedFrom, name),

@@ -47,11 +47,14 @@ export interface ResourceOptions<Outputs extends OutputTypes> {
    * @default none
    */
   readonly auth?: TokenBroker | readonly TokenBroker[];
-  /** What to keep of create's result, in state. A plain `Type` that is declared later is null. */
+  /** What to keep of create's result, in state. One that is declared later comes from read, and without read is null. */
   readonly outputs?: Outputs;
   /** The inputs and secrets whose change replaces the object although it can be updated. */
   readonly replaceOn?: readonly string[];
-  /** The inputs that are sent at create, and whose later change, in the code or in the API, is no diff. */
+  /**
+   * The inputs that are sent at create, and whose later change, in the code or in the API, is no diff. It may also name an
+   * input or a secret that has left the code, which then stays as the API has it.
+   */
   readonly ignoreChanges?: readonly string[];
   /**
    * How read's reply is compared, by path. A path starts with the name of an input or a secret, and `*` stands for any

@@ -1,7 +1,9 @@
 import { type ITerraformDependable, TerraformStack } from "cdktf";
 import type { Construct } from "constructs";
+import { READ_ROOM } from "../../state/record";
 import type { ScriptStep, StepName } from "../../state/step";
 import { doesNothing } from "../../synth/steps/script-files";
+import { toJson } from "../../values/json";
 import { brokerList, type TokenBroker } from "../auth/token-broker";
 import { Output, type OutputTypes } from "../values/output";
 import { checkedLater, checkVariableNames, list, names, parseProps, type PropSchemas } from "../values/props";
@@ -79,7 +81,8 @@ function define(given: ScriptResourceProps<OutputTypes>, { name, project }: Kind
     outputs,
     secrets,
   };
-  return { options: props, spec };
+  const storedRead = toJson([spec.read, spec.destroy]).length <= READ_ROOM ? spec.read : undefined;
+  return { options: props, spec: { ...spec, storedRead } };
 }
 
 /**

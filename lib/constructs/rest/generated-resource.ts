@@ -38,8 +38,8 @@ export interface GeneratedProps<
   };
   /** The fields and secrets whose change replaces the object. */
   readonly replaceOn?: readonly ((Field & string) | Known | NoInfer<Secrets>)[];
-  /** The fields that are sent at create, and whose later change is no diff. */
-  readonly ignoreChanges?: readonly (Field & string)[];
+  /** The fields that are sent at create, and whose later change is no diff. A secret that has left the code may be named too. */
+  readonly ignoreChanges?: readonly ((Field & string) | Known)[];
   /** How read's reply is compared, by a path that starts with a field or a secret. */
   readonly compare?: {
     readonly [

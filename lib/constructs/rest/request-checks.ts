@@ -62,6 +62,7 @@ const REQUEST_PROPS: PropSchemas<RestRequest> = {
   body: checkedLater,
   add: object,
   omit: names,
+  carry: names,
   wait: checkedLater,
   find: checkedLater,
   ok: checkedLater,
@@ -196,7 +197,7 @@ export function requestConfig(
   const before = request.before?.map((one, at) => {
     const its = `${where}.before[${at}]`;
     const { method: own = "POST", config } = checkRequest(one, its, fillable);
-    const stray = (["before", "find", "send", "omit"] as const).find((prop) => config[prop] !== undefined);
+    const stray = (["before", "find", "send", "omit", "carry"] as const).find((prop) => config[prop] !== undefined);
     if (stray) throw new Error(`${its} has no prop "${stray}".`);
     return { ...config, method: methodOf(own, `${its}.method`) };
   });

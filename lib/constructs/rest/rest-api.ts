@@ -87,13 +87,13 @@ export class RestApi {
     return new RestData(scope, id, this.joined(props));
   }
 
-  /** One request, sent again when its `body` or `triggers` change. */
+  /** One request, sent again when its own `method`, `query`, `body` or `triggers` change. */
   call<Outputs extends OutputTypes = Record<never, Type>>(
     scope: Construct,
     id: string,
     props: RestCallProps<Outputs>,
   ): RestCall<Outputs> {
-    return new RestCall(scope, id, this.joined(props));
+    return new RestCall(scope, id, this.joined(props), props.query);
   }
 
   private joined<Props extends Partial<RestApiProps>>(props: Props): Props & RestApiProps {

@@ -80,9 +80,9 @@ export interface RestBodyOptions {
    */
   readonly encoding?: "json" | "form" | "text";
   /**
-   * With `"changes"`, update sends a JSON merge patch, with null for a dropped field, and its method is PATCH. With
-   * `"merged"`, it reads the object, lays the body over that, and sends the whole.
-   * @default "all"
+   * What update sends. With `"merged"`, it reads the object, lays the body over that, and sends the whole. With `"all"`, it
+   * sends just the body. With `"changes"`, it sends a JSON merge patch, and its method is PATCH.
+   * @default "merged" for a PUT or a POST of the whole JSON body, if the resource reads, and else "all"
    */
   readonly send?: "all" | "changes" | "merged";
 }
@@ -102,6 +102,11 @@ export interface RestRequest extends RestBodyOptions {
   readonly add?: Readonly<Record<string, unknown>>;
   /** The paths of fields to leave out of the body. */
   readonly omit?: readonly string[];
+  /**
+   * For a merged update: the only fields of the object that are sent back with your own.
+   * @default all of them but its id
+   */
+  readonly carry?: readonly string[];
   /** In place of the resource's `wait`. */
   readonly wait?: RestWait | false;
   /** For read: picks the object from a list. */
@@ -109,7 +114,7 @@ export interface RestRequest extends RestBodyOptions {
   /** Over the resource's `ok`. */
   readonly ok?: RestOk;
   /** For a write: requests that are sent first, in order. Each is a POST to the object unless it says otherwise, and must be safe to repeat. */
-  readonly before?: readonly Omit<RestRequest, "before" | "find" | "send" | "omit">[];
+  readonly before?: readonly Omit<RestRequest, "before" | "find" | "send" | "omit" | "carry">[];
 }
 
 export interface RestRequests {
@@ -152,8 +157,8 @@ export interface RestApiProps extends ConnectionOptions {
   /** For an API that has its own way to say whether a write has succeeded. */
   readonly ok?: RestOk;
   /**
-   * Polls after each write until the work is done.
-   * @default a write is done when it is answered
+   * Polls a task after each write until the work is done.
+   * @default a write is done when a read shows it or, without read, when it is answered
    */
   readonly wait?: RestWait | false;
   /**

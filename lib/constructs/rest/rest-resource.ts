@@ -94,7 +94,8 @@ function checkFitsStep(config: RequestConfig, step: StepName, existing: Fillable
     throw new Error(
       `${where}: send: "merged" lays the fields of the resource's "body" over the object, so it takes no list, text or body of its own.`,
     );
-  if (config.send && step !== "update") throw new Error(`${where}: only update can have "send".`);
+  if ((config.send ?? config.carry) && step !== "update")
+    throw new Error(`${where}: only update can have "send" or "carry".`);
 }
 
 /** A step's own request, over what the resource says for all of them. */

@@ -3,7 +3,7 @@ import type { Construct } from "constructs";
 import { type Endpoint, WHOLE_BODY } from "../../state/endpoint";
 import type { OutputSpec } from "../../synth/resources/resource-spec";
 import type { DataSpec } from "../../synth/stack/register-data";
-import { mapValues } from "../../values/json";
+import { isEmpty, mapValues, pick } from "../../values/json";
 import { brokerList } from "../auth/token-broker";
 import { DataSource, ManagedResource } from "../resources/managed-resource";
 import type { KindContext, KindDefinition } from "../resources/resource-checks";
@@ -34,7 +34,7 @@ import {
   requestConfig,
   withRequests,
 } from "./request-checks";
-import type { RestApiProps, RestParams, RestRequest, RestSecret } from "./rest-options";
+import type { RestApiProps, RestParams, RestQuery, RestRequest, RestSecret } from "./rest-options";
 
 export interface RestCallProps<Outputs extends OutputTypes = Types>
   extends
@@ -88,7 +88,7 @@ function fillableIn({ params = {}, body }: Endpoint): Fillable {
   return { params: Object.keys(params), id: false, outputs: [], body: body === "none" ? [] : undefined };
 }
 
-function defineCall(given: CallProps, { name }: KindContext): KindDefinition {
+function defineCall(given: CallProps, ownQuery: RestQuery | undefined, { name }: KindContext): KindDefinition {
   const props = parseProps(given, CALL_PROPS, name);
   const { method = "POST", path, body, triggers, encoding, wait } = props;
   const { shared, timeout, retry } = checkApi(props, optionsOfApi(given), name);
@@ -111,11 +111,17 @@ function defineCall(given: CallProps, { name }: KindContext): KindDefinition {
     });
   const step = httpStep(method, `${name}: method`);
   const request = { ...config, path: undefined };
+  // They are inputs so that a change of them sends the call again, as one of its API's query does not.
+  const query = pick(shared.query ?? {}, (key) => ownQuery?.[key] !== undefined);
+  const own = {
+    method: /^post$/i.test(method) ? undefined : method.toUpperCase(),
+    query: isEmpty(query) ? undefined : query,
+  };
   // Sensitive and sealed outputs are fixed at create, so with them a call is replaced.
   const isReplaced = Object.values(specs).some(({ mode }) => mode !== "changing");
   const spec = {
     formerBaseUrls: optionsOfApi(given).formerBaseUrls,
-    inputs: namedValues({ [WHOLE_BODY]: body, triggers }, name),
+    inputs: namedValues({ [WHOLE_BODY]: body, triggers, ...own }, name),
     create: step,
     update: isReplaced ? undefined : step,
     destroy: undo ? httpStep(undo.method ?? "DELETE", `${name}: undo.method`) : { kind: "http" as const },
@@ -131,8 +137,8 @@ function defineCall(given: CallProps, { name }: KindContext): KindDefinition {
 /** What `RestApi.call` gives. */
 export class RestCall<Outputs extends OutputTypes = Types> extends ManagedResource<Outputs> {
   /** @internal */
-  constructor(scope: Construct, id: string, props: RestCallProps<Outputs> & RestApiProps) {
-    super(scope, id, (context) => defineCall(props, context));
+  constructor(scope: Construct, id: string, props: RestCallProps<Outputs> & RestApiProps, ownQuery?: RestQuery) {
+    super(scope, id, (context) => defineCall(props, ownQuery, context));
   }
 }
 

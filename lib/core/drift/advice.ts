@@ -85,7 +85,7 @@ export function otherNameAdvice(subject: Subject, remote: JsonObject, path: read
     first.length > 2 && (path.at(-1) ?? "").toLowerCase().includes(first.toLowerCase());
   const places = fieldsIn(remote, 2)
     .map(([its]) => its)
-    .filter(([first = ""]) => !Object.hasOwn(subject.inputs, first) && first !== "id");
+    .filter(([first = ""]) => !Object.hasOwn(subject.inputs, first) && first.toLowerCase() !== "id");
   const all = [
     ...places,
     ...places.flatMap((place) => innerPaths(valueAt(remote, place)).map((inner) => [...place, ...inner])),

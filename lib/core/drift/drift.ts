@@ -3,7 +3,7 @@ import type { Drift } from "../../protocol/look-up";
 import type { ManifestEntry } from "../../protocol/manifest";
 import { fieldsIn, joinPath, splitPath, valueAt } from "../../values/field-path";
 import { isEmpty, isObject, type JsonObject, pick, printable } from "../../values/json";
-import { fieldNames, REASONS } from "../../values/names";
+import { fieldNames, isReasonName } from "../../values/names";
 import type { Problem } from "../diagnostics";
 import { holdsSecret, type KnownSecrets } from "../outputs";
 import { otherNameAdvice } from "./advice";
@@ -58,9 +58,7 @@ export function unrelatedReply(subject: Subject, remote: JsonObject, isLost: Los
   const envelope = document.unwrapAdvice(connection, remote, expected);
   // What read has found before is missing now, in a reply that is neither wrapped nor just a message.
   const isEmptied =
-    outputs.notes.unreturned !== undefined &&
-    !envelope &&
-    !Object.keys(remote).every((field) => REASONS.includes(field));
+    outputs.notes.unreturned !== undefined && !envelope && !Object.keys(remote).every((field) => isReasonName(field));
   const isOurs = isEmptied || Object.keys(entry.outputs).some(has);
   if (isOurs && expected.some((field) => isLost([field], ours[field] ?? null, undefined))) return undefined;
   const renamed = expected.flatMap((field) => otherNameAdvice(subject, remote, [field]) ?? []).join(" ");
@@ -85,10 +83,10 @@ export function lostSecretKeys(
 
 /** The drift that update can put right, and the drift that it cannot. */
 export function splitDrift(
-  { entry, connection }: Subject,
+  { entry, connection, inputs }: Subject,
   all: readonly Drift[],
 ): Record<"repairable" | "lasting", Drift[]> {
-  const omitted = entry.kind.document?.omitted(connection) ?? [];
+  const omitted = entry.kind.document?.unsent(connection, Object.keys(inputs)) ?? [];
   const isRepairable = ({ path }: Drift): boolean =>
     entry.update !== undefined &&
     !entry.replaceOn.includes(path[0] ?? "") &&

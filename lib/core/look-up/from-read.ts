@@ -12,16 +12,17 @@ import { isKnown } from "../../protocol/manifest";
 import { type Notes, SavedOutputsSchema, splitOutputs, wasEverRead } from "../../state/saved-outputs";
 import { INPUT_KEY } from "../../state/tracked-values";
 import { joinPath, valueAt } from "../../values/field-path";
-import { type JsonObject, parseJson, pick, sameJson, toJson, toText } from "../../values/json";
+import { isEmpty, type JsonObject, parseJson, pick, sameJson, toJson, toText } from "../../values/json";
+import { isRewritten, namingPaths } from "../contract/forms";
 import { type Problem, withOutput, worded } from "../diagnostics";
 import { adviceOn, asWarning, idleRules, renamedFields } from "../drift/advice";
 import { driftedFields, driftNames, splitDrift, stillUnreturned } from "../drift/drift";
 import type { Subject } from "../drift/subject";
-import { asSettled, type Gone } from "../driver";
-import { ADVICE, type NamedObject, READ } from "../messages";
+import { asSettled, type Gone, placeOf } from "../driver";
+import { ADVICE, CONTRACT, type NamedObject, READ } from "../messages";
 import { type KnownSecrets, shownOutputs } from "../outputs";
 import { plan } from "../plan";
-import { type LookUpAnswer, type Examined, updateDue } from "./from-state";
+import { type Examined, type LookUpAnswer, namingOf, sensitivePart, updateDue } from "./from-state";
 
 /** What one read has shown of an object that is there. */
 export interface ReadFacts {
@@ -32,6 +33,9 @@ export interface ReadFacts {
   readonly accepted: JsonObject;
   /** The changing outputs that may be saved, and the names of those that could not be checked. */
   readonly followed: { readonly values: JsonObject; readonly unchecked: string[] };
+  /** The other outputs that it gives anew: those that had no value or are sensitive, and the names of the fixed ones. */
+  readonly late: JsonObject;
+  readonly stale: readonly string[];
 }
 
 function acceptedDigests({ result, recorded }: Examined, { accepted }: ReadFacts): string[] {
@@ -52,7 +56,8 @@ export function workAfter(examined: Examined, reading: ReadFacts): string {
   const change = plan(entry, baseline, { inputs: entry.inputs, versions: {} });
   const isInCode = (name: string): boolean => Object.hasOwn(entry.inputs, name) && isKnown(entry.inputs[name]);
   const replacing = change.action === "replace" ? change.forcedBy.filter(isInCode) : [];
-  return [driftedFields(reading.drift), ...moved, ...replacing].filter(Boolean).join(" ");
+  const renewed = Object.keys(reading.late).filter((name) => (outputs.values[name] ?? null) !== null);
+  return [driftedFields(reading.drift), ...reading.stale, ...renewed, ...moved, ...replacing].filter(Boolean).join(" ");
 }
 
 /** The hashes and the missing fields, with the secrets whose hash has changed. */
@@ -64,8 +69,10 @@ function learn(
   const known = outputs.notes.hashes ?? {};
   const hashes = now.hashes && { ...now.hashes, ...pick(known, (secret) => known[secret] !== "") };
   const unreturned = now.unreturned && stillUnreturned(outputs.notes.unreturned, now.unreturned);
+  const readAs = { ...outputs.notes.readAs, ...entry.readAs };
   return {
     learnt: {
+      readAs: sameJson(readAs, saved.readAs ?? {}) ? undefined : readAs,
       unreturned: sameJson(unreturned, saved.unreturned) ? undefined : unreturned,
       hashes: sameJson(hashes, saved.hashes) ? undefined : hashes,
       neverFound: saved.neverFound ? false : undefined,
@@ -81,7 +88,10 @@ function driftWarnings(
   { remote, notes, drift }: ReadFacts,
   lasting: readonly Drift[],
 ): Problem[] {
-  const { rewritten = [], unreturned } = subject.outputs.notes;
+  const { unreturned } = subject.outputs.notes;
+  const rewritten = Object.keys({ ...subject.inputs, ...subject.entry.secrets }).filter((field) =>
+    isRewritten(subject.outputs.notes, field, remote),
+  );
   const advice = [
     ...adviceOn(subject, remote, drift).filter(({ field, isOfForm }) => isOfForm || rewritten.includes(field)),
     ...renamedFields(subject, remote, notes.unreturned).filter(({ field }) => rewritten.includes(field)),
@@ -97,21 +107,36 @@ function driftWarnings(
   ];
 }
 
+/** The outputs for the record, with those that were declared later, and for dependants, with the changing ones. */
+function outputsPart({ subject, result, recorded }: Examined, { notes, followed, late }: ReadFacts): Partial<LookedUp> {
+  const { entry, outputs } = subject;
+  const saved = v.parse(SavedOutputsSchema, result.outputs ?? "");
+  const values = { ...outputs.values, ...late };
+  const hidden = pick(values, (name) => entry.sensitive.includes(name));
+  const text = splitOutputs(
+    { values: { ...saved.values, ...hidden, ...late }, notes: saved.notes },
+    entry.sensitive,
+  ).outputs;
+  const latest = {
+    values: { ...values, ...followed.values },
+    notes: { ...saved.notes, neverFound: undefined, hashes: notes.hashes },
+  };
+  const fresh = splitOutputs(latest, entry.sensitive).outputs;
+  const renewed = isEmpty(late)
+    ? { outputs: result.outputs }
+    : { outputs: text, ...sensitivePart(recorded, { ...outputs, values }) };
+  return { ...renewed, fresh: fresh === renewed.outputs ? undefined : fresh };
+}
+
 /** `kept` are the API's values of the ignored inputs. */
 export function whenFound(examined: Examined, reading: ReadFacts, kept: LookedUp["kept"]): LookUpAnswer {
   const { subject, result, recorded } = examined;
   const { entry, outputs, connection } = subject;
-  const { notes, drift, followed } = reading;
-  const saved = v.parse(SavedOutputsSchema, result.outputs ?? "").notes;
-  const { learnt, rehashed } = learn(subject, saved, notes);
-  const values = { ...outputs.values, ...followed.values };
-  const fresh = splitOutputs(
-    { values, notes: { ...saved, neverFound: undefined, hashes: notes.hashes } },
-    entry.sensitive,
-  ).outputs;
+  const { notes, drift, followed, remote, stale } = reading;
+  const { learnt, rehashed } = learn(subject, v.parse(SavedOutputsSchema, result.outputs ?? "").notes, notes);
   const marked = drift.map((one) => ({
     ...one,
-    isRewritten: outputs.notes.rewritten?.includes(one.path[0] ?? "") || undefined,
+    isRewritten: isRewritten(outputs.notes, one.path[0] ?? "", remote) || undefined,
   }));
   const { repairable, lasting } = splitDrift(subject, marked);
   // An upgrade alone changes no object, and the earlier release did not read this one.
@@ -122,7 +147,14 @@ export function whenFound(examined: Examined, reading: ReadFacts, kept: LookedUp
       ...result,
       learnt,
       kept,
-      fresh: fresh === result.outputs ? undefined : fresh,
+      ...outputsPart(examined, reading),
+      naming: namingOf(
+        subject,
+        (field) =>
+          sameJson(remote[field], subject.inputs[field]) ||
+          (result.applied !== undefined && !repairable.some(({ path }) => path[0] === field)),
+      ),
+      error: stale.length > 0 ? worded({ resource: subject.name, ...CONTRACT.outputChanged(stale) }) : undefined,
       drift: repairable,
       lasting: [...lasting, ...waiting, ...rehashed.map((secret) => ({ path: [secret] }))],
       accepted: acceptedDigests(examined, reading),
@@ -148,7 +180,7 @@ function accessOf({ recorded: { object, record, status }, subject: { connection 
 
 /** Whether no read has ever found it, so that its address may be wrong. */
 function isUnread({ entry, outputs }: Subject): boolean {
-  return entry.kind.address !== undefined && (outputs.notes.neverFound === true || !wasEverRead(outputs.notes));
+  return outputs.notes.neverFound === true || (entry.kind.address !== undefined && !wasEverRead(outputs.notes));
 }
 
 function named({ recorded: { object }, subject: { name } }: Examined): NamedObject {
@@ -158,7 +190,10 @@ function named({ recorded: { object }, subject: { name } }: Examined): NamedObje
 /** Why an object that read does not find is not simply made again. */
 export function doubtOfGone(examined: Examined): Problem | undefined {
   const { subject, isInDoubt, recorded } = examined;
-  if (isInDoubt && subject.entry.changing.length > 0) return READ.maybeRenamed(named(examined));
+  const mayBeRenamed =
+    subject.entry.changing.length > 0 ||
+    (placeOf(subject.entry)?.id === undefined && namingPaths(subject.inputs, subject.outputs.values.id).length > 0);
+  if (isInDoubt && mayBeRenamed) return READ.maybeRenamed(named(examined));
   if (isUnread(subject) && !recorded.status.isUnsavedDeletion) return READ.neverFound(named(examined));
   return subject.entry.destroy.preventDestroy ? READ.goneButProtected : undefined;
 }
@@ -187,7 +222,9 @@ export function whenUnreadable(
   const isLostInMove = code === "url-in-doubt" && connection.movedFrom !== undefined;
   const mayBeGone = isLostInMove || ["login-in-doubt", "list-incomplete"].includes(code);
   const mayBeUnreadable =
-    isUnread(examined.subject) && ["request-refused", "reply-invalid", "url-in-doubt"].includes(code);
+    entry.kind.address &&
+    isUnread(examined.subject) &&
+    ["request-refused", "reply-invalid", "url-in-doubt"].includes(code);
   const advice = mayBeGone ? ADVICE.ifReallyGone(named(examined)) : mayBeUnreadable && ADVICE.ifUnreadable;
   const message = [problem.message, advice].filter(Boolean).join(" ");
   const access = accessOf(examined);

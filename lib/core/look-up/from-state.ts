@@ -9,7 +9,8 @@ import { type SavedOutputs, splitOutputs, withSensitive } from "../../state/save
 import { sensitiveOutputsOf, type StoredObject } from "../../state/state";
 import { fromTracked, type Values } from "../../state/tracked-values";
 import { valueAt } from "../../values/field-path";
-import { type Json, pick, sameJson, toAsciiJson, toText } from "../../values/json";
+import { canonicalJson, type Json, pick, sameJson, toAsciiJson, toText } from "../../values/json";
+import { namingPaths } from "../contract/forms";
 import { type Problem, worded } from "../diagnostics";
 import type { Subject } from "../drift/subject";
 import { asReadNow, type Resource, type Stack } from "../driver";
@@ -102,7 +103,7 @@ function secretsOf({ secrets }: Resource, applied: Values | undefined): { change
 }
 
 /** The block for sensitive outputs is replaced only to take in one that it lacks, or to drop one that is now sealed. */
-function sensitivePart({ object, entry, status, saved }: Recorded, { values }: SavedOutputs): Partial<LookedUp> {
+export function sensitivePart({ object, entry, status, saved }: Recorded, { values }: SavedOutputs): Partial<LookedUp> {
   const stored = sensitiveOutputsOf(object);
   const marking = toText(valueAt(object.block("sensitive")?.triggers, ["marking"]) ?? "");
   const wanted = pick(values, (name) => entry.sensitive.includes(name));
@@ -114,13 +115,18 @@ function sensitivePart({ object, entry, status, saved }: Recorded, { values }: S
 }
 
 /** When the update block runs. */
-function updatePart({ entry, status, object, record }: Recorded, applied: Values | undefined): Partial<LookedUp> {
+function updatePart(
+  { entry, status, object, record }: Recorded,
+  applied: Values | undefined,
+  known: Values,
+): Partial<LookedUp> {
+  const values = { ...known, inputs: withoutMovedSecrets(entry, known.inputs, entry.update && null) };
   const isLate = status.is === "pending";
   // A step that did not lead to a record, or whose failure did not taint it, must run again.
   const isToRepeat = object.block("updateStep") && (isLate || object.marked);
   return {
     step: isLate ? undefined : record.updated_by,
-    applied: applied && { ...applied, inputs: withoutMovedSecrets(entry, applied.inputs, entry.update && null) },
+    ...(applied ? { applied: values } : { earlier: values }),
     repair: isToRepeat ? nextRepair(object, "its record did not follow") : storedRepair(object),
     ...(!applied && entry.update && updateDue(object, "the last update did not finish")),
   };
@@ -146,9 +152,26 @@ function seenAt({ entry, record, before }: Recorded, access: Connection): Looked
   return entry.replaceOnMove === false || access !== record.access ? address?.noted(record.access) : undefined;
 }
 
+/** The values that it is last known to have had, as this release would have recorded them. */
+function knownValues({ entry, object, record }: Recorded, applied: Values | undefined): Values {
+  const known = applied ?? lastKnown(object);
+  return record.isUpgraded
+    ? { ...known, inputs: { ...entry.kind.upgradedInputs?.(entry, record), ...known.inputs } }
+    : known;
+}
+
+/** For a changing id. Terraform can follow a path of two steps. `isSure` says whether a field is known to have that value. */
+export function namingOf({ entry, inputs, outputs }: Subject, isSure: (field: string) => boolean): LookedUp["naming"] {
+  if (!entry.changing.includes("id") || !entry.kind.hasObject) return undefined;
+  return namingPaths(inputs, outputs.values.id)
+    .map((path) => path.slice(0, 2))
+    .map((path) => [path, isSure(path[0] ?? "") ? canonicalJson(valueAt(inputs, path)) : ""]);
+}
+
 export function fromState(stack: Stack, recorded: Recorded): Examined {
   const { entry, status, object, record } = recorded;
   const applied = appliedTo(recorded);
+  const known = knownValues(recorded, applied);
   const { whole, isUpdated, part } = outputsOf(recorded);
   const { access, outputs: moved } = relocated(stack, { ...record, outputs: whole });
   const { changed, mayDiffer } = secretsOf(entry, applied);
@@ -157,8 +180,8 @@ export function fromState(stack: Stack, recorded: Recorded): Examined {
     form: object.block("create")?.isSensitive ? 0 : 1,
     seenAt: seenAt(recorded, access),
     ...part,
-    ...updatePart(recorded, applied),
-    ...baselineOf(stack, entry, object, [record.access, access], applied ?? lastKnown(object)),
+    ...updatePart(recorded, applied, known),
+    ...baselineOf(stack, entry, object, [record.access, access], known),
   };
   const subject: Subject = {
     entry,
@@ -171,7 +194,8 @@ export function fromState(stack: Stack, recorded: Recorded): Examined {
   const isInDoubt =
     !isUpdated && record.updated_by !== undefined && (!applied || object.block("updateStep")?.tainted === true);
   const warnings = object.block("record")?.createsBeforeDestroy ? [STATE.createsBeforeDestroy(object)] : [];
-  return { result, warnings, recorded, subject, isInDoubt, changedSecrets: changed };
+  const naming = namingOf(subject, () => applied !== undefined);
+  return { result: { ...result, naming }, warnings, recorded, subject, isInDoubt, changedSecrets: changed };
 }
 
 /** What the code has changed that no step carries out. */

@@ -79,9 +79,17 @@ export function pendingHolder(stack: Stack, [id, pending]: PendingEntry): Holder
   return holderOf(stack, id, currentAddress(stack.moves, { id: pending.resource, key: pending.key }), pending);
 }
 
-export function holdersIn(stack: Stack, state: StoredState, folder: FolderNotes): Holder[] {
+/** One that was let go of, and whose create block is left, holds its object again unless the plan `removes` that block too. */
+export function holdersIn(
+  stack: Stack,
+  state: StoredState,
+  folder: FolderNotes,
+  removes: (createId: string, address: Address) => boolean = () => true,
+): Holder[] {
+  const comesBack = ({ createId, object }: Status): boolean =>
+    object !== undefined && Object.hasOwn(stack.resources, object.id) && !removes(createId, object);
   return statusesIn(state, folder).flatMap((status) => {
-    const isHeld = status.is === "pending" && status.file.status !== "released";
+    const isHeld = status.is === "pending" && (status.file.status !== "released" || comesBack(status));
     const record = "record" in status ? status.record : isHeld && status.file;
     return record && status.object ? [holderOf(stack, status.createId, status.object, record)] : [];
   });

@@ -2,27 +2,26 @@
 import type { ReadResult, Written } from "../../core/driver";
 import type { ReadRequest } from "../../runtime/steps/driver";
 import { requestOf } from "../../state/endpoint";
+import { fieldsOf } from "../../values/json";
 import { namedBy, type PlannedRequest } from "../rest/build-request";
 import { isFailedTask, sendCreate } from "../rest/create-request";
-import { destroyByRequest, type RequestSteps, sendUpdateRequest } from "../rest/driver";
+import { destroyByRequest, type RequestSteps } from "../rest/driver";
 import type { Exchange } from "../rest/exchange";
-import { fieldsOf, objectIn } from "../rest/matching";
+import { objectIn } from "../rest/matching";
 import { sendBefore } from "../rest/preparing";
 import { sendRead } from "../rest/read-request";
-import { requestFailure, warnOfUnfinished } from "../rest/sending";
+import { accepted, requestFailure } from "../rest/sending";
+import { sendUpdateRequest } from "../rest/update-request";
 import { awaitWork, polledFields, waitAfter } from "../rest/wait";
 
 async function send(exchange: Exchange, planned: PlannedRequest): Promise<Written> {
-  const { endpoint, request, runtime } = exchange;
+  const { endpoint, request } = exchange;
   await sendBefore(exchange);
   const answer = await sendCreate(exchange, planned);
   exchange.endLine();
   const outputs = fieldsOf(objectIn(endpoint, answer.json));
   const wait = waitAfter(requestOf(endpoint, "create"), answer);
-  if (!wait) {
-    if (answer.status === 202) warnOfUnfinished(runtime.log);
-    return { outputs };
-  }
+  if (!wait) return { ...accepted(exchange, answer, wait), outputs };
   return awaitWork(exchange, wait, answer, { ...namedBy(endpoint, request), outputs }).then(
     (polled) => ({ outputs: { ...outputs, ...polledFields(endpoint, polled) } }),
     (error: unknown) => {
@@ -34,7 +33,8 @@ async function send(exchange: Exchange, planned: PlannedRequest): Promise<Writte
 
 async function sendAgain(exchange: Exchange, { method }: PlannedRequest): Promise<Written> {
   const { endpoint, request } = exchange;
-  const { answer, wait } = await sendUpdateRequest(exchange, method, false);
+  const { answer, wait, written } = await sendUpdateRequest(exchange, method, false);
+  if (written.refusal) return { failure: written.refusal };
   const polled = wait && (await awaitWork(exchange, wait, answer, namedBy(endpoint, request)));
   return {
     outputs: { ...fieldsOf(objectIn(endpoint, answer.json)), ...fieldsOf(objectIn(endpoint, polled?.answer.json)) },

@@ -1,11 +1,20 @@
+import { isFormOf } from "../../core/contract/forms";
 import { UserError } from "../../core/diagnostics";
 import type { StepRequest, UpdateRequest } from "../../runtime/steps/driver";
 import { type Endpoint, type RequestConfig, requestOf, WHOLE_BODY } from "../../state/endpoint";
-import { placeOfSecret } from "../../state/secret-ref";
+import { placeOfSecret, secretPaths } from "../../state/secret-ref";
 import { differingNames } from "../../state/tracked-values";
-import { credentialsIn } from "../../values/credentials";
-import { fieldsIn, joinPath, splitPath, valueAt, withoutPath, withValueAt } from "../../values/field-path";
 import {
+  fieldsIn,
+  joinPath,
+  splitPath,
+  valueAt,
+  withFieldsOf,
+  withoutPath,
+  withValueAt,
+} from "../../values/field-path";
+import {
+  fieldsOf,
   isEmpty,
   isObject,
   type Json,
@@ -17,6 +26,7 @@ import {
   toText,
 } from "../../values/json";
 import { looksMasked } from "../../values/masks";
+import { isSecretName } from "../../values/names";
 import { fillJson, type ValueOf } from "../../values/placeholders";
 
 /** The body that a resource declares. */
@@ -56,21 +66,34 @@ function changesOf({ inputs, previous, earlier = {}, drifted = [] }: UpdateReque
   );
 }
 
+/** What only the sending of an update can tell. */
+export interface UpdateParts {
+  /** For a merged body: what may be carried of the object as it is now. */
+  readonly base?: JsonObject;
+  /** The API has refused null for what has left the code. */
+  readonly withoutNulls?: boolean;
+}
+
 /** The fields of an update, where they are not simply the resource's. */
 function updateFields(
   request: UpdateRequest,
   { send }: RequestConfig,
-  method: string,
-  current: Json | undefined,
+  { method, base, withoutNulls }: BodyParts,
 ): Json {
-  if (send === "changes") return changesOf(request);
-  if (send === "merged" && isObject(current)) return mergedBody(request, current);
-  const { inputs, drifted = [] } = request;
+  if (base) return mergedBody(request, base);
+  const { inputs, drifted = [], dropped = [] } = request;
+  if (send !== "changes" && method !== "PATCH") return inputs;
   const added = drifted.filter(
     (path) => valueAt(inputs, path) === undefined && path.length > 1 && isObject(valueAt(inputs, path.slice(0, -1))),
   );
-  // A patch removes only what it has as null.
-  return method === "PATCH" ? added.reduce<Json>((body, path) => withValueAt(body, path, null), inputs) : inputs;
+  const patch = send === "changes" ? changesOf(request) : inputs;
+  // A patch removes only what it has as null. A list that it has goes whole.
+  const removed = [...added, ...dropped].filter(
+    (path) => !path.some((_, at) => Array.isArray(valueAt(inputs, path.slice(0, at)))),
+  );
+  return withoutNulls
+    ? dropped.reduce(withoutPath, patch)
+    : removed.reduce<Json>((body, path) => withValueAt(body, path, null), patch);
 }
 
 /** With the fields of `add`, and in its wrapping. */
@@ -86,11 +109,10 @@ export function finishedBody(
   return whole === undefined ? undefined : withValueAt(undefined, splitPath(bodyPath), whole);
 }
 
-interface BodyParts {
+interface BodyParts extends UpdateParts {
   readonly secrets: JsonObject;
   readonly valueOf: ValueOf;
   readonly method: string;
-  readonly current?: Json;
 }
 
 /** A body with the step's secrets at their places, or with those that `isSent` picks. */
@@ -113,22 +135,18 @@ function withoutOmitted({ omit = [] }: RequestConfig, body: Json | undefined): J
 }
 
 /** Of an update that is made of the resource's fields. */
-function updateBody(
-  endpoint: Endpoint,
-  request: UpdateRequest,
-  { secrets, valueOf, method, current }: BodyParts,
-): Json | undefined {
+function updateBody(endpoint: Endpoint, request: UpdateRequest, parts: BodyParts): Json | undefined {
+  const { secrets, valueOf, base, withoutNulls } = parts;
   const config = requestOf(endpoint, "update");
   const { send = "all" } = config;
-  const fields =
-    endpoint.body === undefined || send !== "all" ? updateFields(request, config, method, current) : undefined;
+  const all = updateFields(request, config, parts);
+  const fields = endpoint.body === "none" && send === "all" && isEmpty(all) ? undefined : all;
   const body = withoutOmitted(
     config,
     withSecrets(fields, request, secrets, (name) => send !== "changes" || request.rotated.includes(name)),
   );
-  if (send === "changes" && isObject(body) && isEmpty(body)) return null;
-  if (send === "merged")
-    refuseMasks(body, { ...(withSecrets(request.inputs, request, secrets) as JsonObject), ...config.add });
+  if (send === "changes" && !withoutNulls && isObject(body) && isEmpty(body)) return null;
+  if (base) refuseMasks(body, { ...(withSecrets(request.inputs, request, secrets) as JsonObject), ...config.add });
   return finishedBody(config, body, valueOf);
 }
 
@@ -137,8 +155,9 @@ export function bodyOf(endpoint: Endpoint, request: StepRequest, parts: BodyPart
   const config = requestOf(endpoint, request.step);
   const { body: template } = config;
   if (template === null) return undefined;
-  if (request.step === "update" && endpoint.body !== "whole" && template === undefined)
-    return updateBody(endpoint, request, parts);
+  // The inputs of a call without a body only say when it is sent.
+  const hasFields = endpoint.body === undefined || (endpoint.body === "none" && !endpoint.noId);
+  if (request.step === "update" && hasFields && template === undefined) return updateBody(endpoint, request, parts);
   const sendsOwn = "secrets" in request || (request.step === "read" && endpoint.noId);
   const own = sendsOwn ? declaredBody(endpoint, request.inputs) : undefined;
   const body = withSecrets(template === undefined ? own : fillJson(template, parts.valueOf), request, parts.secrets);
@@ -162,9 +181,7 @@ export function encodeBody(body: Json, encoding: RequestConfig["encoding"]): { t
   return { type: "application/x-www-form-urlencoded", text: new URLSearchParams(formFields(body, "")).toString() };
 }
 
-// `send: "merged"`, for an update that erases whatever it is not given.
-
-/** `ours` over `theirs`, less what only `earlier` has. */
+/** `ours` over `theirs`, less what only `earlier` has. An item of a list is laid over one of theirs that has all of its values. */
 function laidOver(
   theirs: Json | undefined,
   ours: Json,
@@ -172,7 +189,17 @@ function laidOver(
   isStrict: (path: string[]) => boolean,
   path: string[],
 ): Json {
-  if (!isObject(theirs) || !isObject(ours) || isStrict(path)) return ours;
+  if (isStrict(path)) return ours;
+  if (Array.isArray(theirs) && Array.isArray(ours)) {
+    const left = [...theirs];
+    return ours.map((item, at) => {
+      const index = isObject(item) ? left.findIndex((other) => isFormOf(item, other)) : -1;
+      const [same] = index === -1 ? [] : left.splice(index, 1);
+      const was = (Array.isArray(earlier) ? earlier : []).filter((old) => isFormOf(item, old) || isFormOf(old, same));
+      return laidOver(same, item, was.map(fieldsOf).reduce(withFieldsOf, {}), isStrict, [...path, String(at)]);
+    });
+  }
+  if (!isObject(theirs) || !isObject(ours)) return ours;
   const kept = pick(theirs, (key) => valueAt(earlier, [key]) === undefined);
   return {
     ...kept,
@@ -198,20 +225,31 @@ export function mergedBody(
   return laidOver(copies.reduce(withoutPath, current), inputs, previous ?? earlier, isStrict, []);
 }
 
-/** What looks secret in the object. It is sent back, and so may be echoed in a refusal. */
-export function secretsIn(current: Json | undefined): string[] {
-  return credentialsIn(current).flatMap(({ text }) => (looksMasked(text) ? [] : [text]));
+/** The fields of a merged body that are not ours, with those within them. */
+export function carriedFields(request: UpdateRequest, base: JsonObject): [string[], Json][] {
+  const ours = [
+    ...Object.keys(request.secrets).flatMap((name) => secretPaths({ [name]: request.places?.[name] ?? {} })),
+  ].map(joinPath);
+  const body = mergedBody(request, base);
+  const inOurLists = fieldsIn(body, 5, true).filter(([path]) => isObject(valueAt(request.inputs, path.slice(0, -1))));
+  const all = new Map([...fieldsIn(body, 3), ...inOurLists].map((field) => [joinPath(field[0]), field]));
+  return [...all.values()].filter(
+    ([path]) => valueAt(request.inputs, path) === undefined && !ours.includes(joinPath(path)),
+  );
 }
 
 /** Sent back, a mask would become the value. Left out, the value would be erased. */
 export function refuseMasks(body: Json | undefined, ours: JsonObject): void {
+  const isMask = (name: string, text: string): boolean =>
+    looksMasked(text) || (isSecretName(name) && /\.{3}|…|\*\*/.test(text));
   const masked = fieldsIn(body, 20, true).filter(
-    ([path, value]) => typeof value === "string" && looksMasked(value) && valueAt(ours, path) === undefined,
+    ([path, value]) =>
+      typeof value === "string" && isMask(path.at(-1) ?? "", value) && valueAt(ours, path) === undefined,
   );
   if (masked.length === 0) return;
   const names = printable(masked.map(([path]) => `"${joinPath(path)}"`).join(", "));
   throw new UserError(
     "masked-field",
-    `The API masks ${names}, so send: "merged" can neither keep nor drop it, and nothing was sent. Give it in "secrets" or "body" or, if the API keeps it when it is left out, name it in "omit".`,
+    `The API masks ${names}, so a merged update can neither keep nor drop it, and nothing was sent. Give it in "secrets" or "body" or, if the API keeps it when it is left out, name it in "omit" of the update request. To send only your own fields, set send: "all".`,
   );
 }

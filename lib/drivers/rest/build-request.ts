@@ -14,7 +14,7 @@ import {
   UnfitPlaceholder,
   type ValueOf,
 } from "../../values/placeholders";
-import { bodyOf, declaredBody, encodeBody, finishedBody } from "./bodies";
+import { bodyOf, declaredBody, encodeBody, finishedBody, type UpdateParts } from "./bodies";
 import { urlOf } from "./urls";
 
 /** A request before it has its token. Its headers may hold secret refs. */
@@ -117,13 +117,14 @@ export function buildRequest(
   request: StepRequest,
   secrets: JsonObject = {},
   now: Named = {},
+  parts: UpdateParts = {},
 ): PlannedRequest | undefined {
   if (request.step === "create" && endpoint.id !== undefined && !isSegment(endpoint.id)) {
     throw new UserError("no-id", 'The id is empty, "." or "..", and so cannot name an object in a URL.');
   }
   const target = targetOf(endpoint, request.step, { ...namedInPaths(endpoint, request), ...now });
   const valueOf = valuesForBody(endpoint, { ...namedBy(endpoint, request), ...now });
-  const body = bodyOf(endpoint, request, { secrets, valueOf, method, current: now.current });
+  const body = bodyOf(endpoint, request, { ...parts, secrets, valueOf, method });
   return body === null ? undefined : withBody({ method, ...target }, body, requestOf(endpoint, request.step));
 }
 

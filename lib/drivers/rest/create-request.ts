@@ -6,16 +6,16 @@ import type { CreateRequest } from "../../runtime/steps/driver";
 import { idSuffix } from "../../runtime/steps/log";
 import { type Endpoint, objectPathOf, requestOf, type Wait } from "../../state/endpoint";
 import { splitPath, valueAt } from "../../values/field-path";
-import { isEmpty, type JsonObject } from "../../values/json";
+import { fieldsOf, isEmpty, type JsonObject } from "../../values/json";
 import { namesId } from "../../values/placeholders";
 import { filledPath, type Named, namedBy, type PlannedRequest } from "./build-request";
 import type { Exchange } from "./exchange";
-import { givenId, type GivenId, isInBody, noIdCause } from "./ids";
-import { fieldsOf, objectIn } from "./matching";
 import { type NewItem, newItemFinder, noteGivesId } from "./find";
+import { givenId, type GivenId, isInBody, noIdCause } from "./ids";
+import { objectIn } from "./matching";
 import { sendBefore } from "./preparing";
 import { isIdOfTask, looksLikeTask, requireSuccess } from "./proof";
-import { requestFailure, sendWrite, warnOfUnfinished } from "./sending";
+import { accepted, requestFailure, sendWrite } from "./sending";
 import { lastSegment, ownUrl, placeOfUrl, urlOf } from "./urls";
 import { awaitWork, operationUrl, type Polled, polledFields, taskUrl, waitAfter } from "./wait";
 
@@ -172,7 +172,7 @@ export async function createByRequest(
   planned: PlannedRequest,
   request: CreateRequest,
 ): Promise<Written> {
-  const { endpoint, runtime } = exchange;
+  const { endpoint } = exchange;
   await sendBefore(exchange);
   const findNew = await newItemFinder(exchange, namedBy(endpoint, request));
   const answer = await sendCreate(exchange, planned);
@@ -184,6 +184,6 @@ export async function createByRequest(
   if (wait) {
     const failed = await creation.follow(wait).catch((error: unknown) => creation.failed(error, wait));
     if (failed) return failed;
-  } else if (answer.status === 202) warnOfUnfinished(runtime.log, endpoint.id === undefined);
-  return creation.result();
+  }
+  return { ...accepted(exchange, answer, wait), ...(await creation.result()) };
 }

@@ -13,21 +13,22 @@ import type {
   UpdateRequest,
   WriteRequest,
 } from "../../runtime/steps/driver";
-import { type Endpoint, pathsOf, requestOf, type Wait, withParams } from "../../state/endpoint";
+import { type Endpoint, pathsOf, requestOf, withParams } from "../../state/endpoint";
 import { withoutPath } from "../../values/field-path";
-import { isEmpty, pick, printable } from "../../values/json";
+import { fieldsOf, isEmpty, isObject, pick, printable } from "../../values/json";
 import { UnfitPlaceholder } from "../../values/placeholders";
 import { buildRequest, type Named, namedBy, type PlannedRequest } from "./build-request";
 import { createByRequest } from "./create-request";
 import { type Apis, Exchange } from "./exchange";
 import { hasIdInBody, idInReply, isInBody } from "./ids";
-import { idInBody } from "./kind";
-import { fieldsOf, looksRefused, objectIn, replyMatches } from "./matching";
+import { idInBody, methodOf } from "./kind";
+import { hasOurFields, looksRefused, objectIn, replyMatches } from "./matching";
 import { NothingThere, sendBefore, withCurrent } from "./preparing";
-import { hasGoneStatus, requireSuccess, requireWorkingLogin } from "./proof";
+import { hasGoneStatus, isTheObject, requireSuccess, requireWorkingLogin } from "./proof";
 import { readByRequest } from "./read-request";
-import { refuseIfRelocated, requestFailure, sendToObject, sendWrite, warnOfUnfinished } from "./sending";
-import { awaitWork, taskUrl, waitAfter } from "./wait";
+import { accepted, refuseIfRelocated, requestFailure, sendToObject } from "./sending";
+import { sendUpdateRequest } from "./update-request";
+import { awaitWork, waitAfter } from "./wait";
 
 /** The id after an update, as far as the request or its answer tells. */
 function idAfter(endpoint: Endpoint, request: UpdateRequest, answer: Answer | undefined): string | undefined {
@@ -49,37 +50,13 @@ function builtWith({ endpoint, request, runtime }: Exchange, method: string, now
   return buildRequest(method, endpoint, request, runtime.secrets, now) as PlannedRequest;
 }
 
-/** Sends an update, and throws unless the API has accepted it. `isTask` if its answer is not the object. */
-export async function sendUpdateRequest(
-  exchange: Exchange,
-  method: string,
-  isRepeatable: boolean,
-): Promise<{ answer: Answer; wait?: Wait; isTask: boolean }> {
-  const { endpoint, request, runtime } = exchange;
-  const [config, named] = [requestOf(endpoint, "update"), namedBy(endpoint, request)];
-  await sendBefore(exchange);
-  const answer = await withCurrent(exchange, config, (now) =>
-    sendWrite(exchange, builtWith(exchange, method, now), isRepeatable),
-  );
-  requireSuccess(exchange, config, method, answer, named);
-  exchange.inDoubt = true;
-  exchange.endLine();
-  const wait = waitAfter(config, answer);
-  if (!wait && answer.status === 202) warnOfUnfinished(runtime.log);
-  return {
-    answer,
-    wait,
-    isTask: answer.status === 202 || (wait !== undefined && taskUrl(endpoint, wait, answer, named) !== undefined),
-  };
-}
-
 async function updateByRequest(
   exchange: Exchange,
   { method }: PlannedRequest,
   request: UpdateRequest,
 ): Promise<Written> {
   const { endpoint } = exchange;
-  const { answer, wait, isTask } = await sendUpdateRequest(exchange, method, method !== "POST");
+  const { answer, wait, isTask, written } = await sendUpdateRequest(exchange, method, method !== "POST");
   const id = idAfter(endpoint, request, isTask ? undefined : answer);
   const named = namedBy(endpoint, request);
   const polled = wait && (await awaitWork(exchange, wait, answer, { ...named, id: id ?? named.id }));
@@ -87,7 +64,11 @@ async function updateByRequest(
     ...(!isTask && fieldsOf(objectIn(endpoint, answer.json))),
     ...(polled?.isObject && fieldsOf(objectIn(endpoint, polled.answer.json))),
   };
-  return { outputs: { ...withoutPath(object, ["id"]), ...(id !== undefined && { id }) }, partial: isEmpty(object) };
+  return {
+    ...written,
+    outputs: { ...withoutPath(object, ["id"]), ...(id !== undefined && { id }) },
+    partial: isEmpty(object),
+  };
 }
 
 function nothingThere(exchange: Exchange, url: string): Written {
@@ -122,7 +103,7 @@ async function sendDestroy(exchange: Exchange, method: string): Promise<Answer |
 }
 
 export async function destroyByRequest(exchange: Exchange, { method }: PlannedRequest): Promise<Written> {
-  const { endpoint, request, runtime } = exchange;
+  const { endpoint, request } = exchange;
   const [config, named] = [requestOf(endpoint, "destroy"), namedBy(endpoint, request)];
   const answer = await sendDestroy(exchange, method);
   if (typeof answer === "string") return nothingThere(exchange, answer);
@@ -130,7 +111,7 @@ export async function destroyByRequest(exchange: Exchange, { method }: PlannedRe
   exchange.endLine();
   const wait = waitAfter(config, answer);
   if (wait) await awaitWork(exchange, wait, answer, named, true);
-  else if (answer.status === 202) warnOfUnfinished(runtime.log);
+  const written = accepted(exchange, answer, wait);
   // A call has no object whose end needs proof.
   if (endpoint.noId) return {};
   // A failure that "ok" lists stands for "done already".
@@ -140,7 +121,23 @@ export async function destroyByRequest(exchange: Exchange, { method }: PlannedRe
     succeeded(answer) &&
     !looksRefused(answer.json) &&
     (wait !== undefined || answer.status !== 202);
-  return isSaid ? {} : { unproven: "not-said" };
+  return {
+    ...written,
+    outputs: objectIn(endpoint, answer.json),
+    unproven: isSaid ? undefined : "not-said",
+    isProven: isSaid && isPlainYes(endpoint, answer, named),
+  };
+}
+
+/** Whether a DELETE was answered with 204, or with 200 and nothing, `true` or the object. */
+function isPlainYes(endpoint: Endpoint, answer: Answer, named: Named): boolean {
+  const { status, text, json } = answer;
+  const isEmptyReply = text.trim() === "" || json === true || json === null || (isObject(json) && isEmpty(json));
+  return (
+    status === 204 ||
+    (status === 200 &&
+      (isEmptyReply || (isTheObject(endpoint, answer, named) && hasOurFields(objectIn(endpoint, json), named.body))))
+  );
 }
 
 /** What each step does once its first request is built. */
@@ -188,7 +185,7 @@ export function requestDriver(kind: Kind, steps: RequestSteps, apis: Apis): Driv
   };
   /** Undefined if the step has no method, or is an update of changes with none to send. */
   const firstRequest = (request: StepRequest, { secrets }: StepRuntime): PlannedRequest | undefined => {
-    const method = "method" in request.action ? request.action.method : undefined;
+    const method = methodOf(request.action);
     return method === undefined ? undefined : buildRequest(method, endpointOf(request), request, secrets);
   };
   const writing =

@@ -42,6 +42,8 @@ export class Exchange {
   readonly deadline: number;
   /** Whether a request that writes may have been acted on without our being told. */
   inDoubt = false;
+  /** The status of the last answer. */
+  status?: number;
   /** The last request's line, which waits for what the step may add to it. */
   private line?: { readonly text: string; readonly bodies: Bodies };
 
@@ -152,6 +154,7 @@ export class Exchange {
         bodies: { sent: body, got: reply.text },
       };
       this.inDoubt ||= writes && reply.status >= 500;
+      this.status = reply.status;
       const answer = { ...reply, url, json: parseJson(reply.text) };
       if (succeeded(answer) && !looksRefused(answer.json)) this.apis.workingLogins.add(this.login);
       return answer;

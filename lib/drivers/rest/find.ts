@@ -98,7 +98,7 @@ export async function findInList(
   if (theirs !== null && toText(theirs) !== toText(id ?? null) && !toText(theirs).includes("/")) {
     throw new UserError(
       "reply-invalid",
-      `The item that matches ${where()} has the id ${toJson(theirs)}, so it is another object than ours. Delete it, or import it in place of ours.`,
+      `The item that matches ${where()} has the id ${toJson(theirs)}, so it is another object than ours. Import it in place of ours, or delete it.`,
     );
   }
   const doubt =

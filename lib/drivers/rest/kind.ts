@@ -19,10 +19,11 @@ import {
   pathOf,
   placePath,
   replaceParams,
+  type RequestConfig,
   requestOf,
   WHOLE_BODY,
 } from "../../state/endpoint";
-import { sendsNothing } from "../../state/step";
+import { sendsNothing, type Step } from "../../state/step";
 import { fieldsIn, joinPath, splitPath, valueAt } from "../../values/field-path";
 import {
   canonicalJson,
@@ -152,6 +153,22 @@ function shownPath(endpoint: Endpoint, { name, inputs, outputs }: PlannedStep): 
   return path.startsWith(UNKNOWN) ? path : path.replace(/^\/*/, "/");
 }
 
+export function methodOf(step: Step | undefined): string | undefined {
+  return step && "method" in step ? step.method : undefined;
+}
+
+/** What an update sends. A PUT or a POST of the whole JSON body would erase what it lacks, so that is merged where it can be read. */
+export function sendOf(
+  endpoint: Endpoint,
+  method: string | undefined,
+  isRead: boolean,
+): NonNullable<RequestConfig["send"]> {
+  const { send, body, encoding = "json" } = requestOf(endpoint, "update");
+  const isWhole =
+    (method === "PUT" || method === "POST") && body === undefined && encoding === "json" && endpoint.body !== "whole";
+  return send ?? (isRead && isWhole ? "merged" : "all");
+}
+
 function describe(planned: PlannedStep): string {
   const {
     name,
@@ -167,13 +184,18 @@ function describe(planned: PlannedStep): string {
 
 const DOCUMENT: DocumentRules = {
   root: ({ endpoint }) => (endpoint?.body === "whole" ? [WHOLE_BODY] : []),
-  omitted: ({ endpoint }) => (endpoint?.requests?.update?.omit ?? []).map(splitPath),
+  unsent({ endpoint }, fields) {
+    const config = endpoint?.requests?.update ?? {};
+    const named = placeholdersIn([config, endpoint && pathOf(endpoint, "update").pattern]).flatMap((name) => {
+      const [root, field] = splitPath(name);
+      return root === "body" ? [field] : [];
+    });
+    const leftOut = config.body === undefined || endpoint?.body === "whole" ? [] : fields.map((field) => [field]);
+    return [...(config.omit ?? []).map(splitPath), ...leftOut].filter(([field]) => !named.includes(field));
+  },
   idIn: ({ endpoint }, inputs) => endpoint && idInBody(endpoint, inputs),
   readStep: ({ endpoint }) => endpoint && { kind: "http", method: requestOf(endpoint, "read").method ?? "GET" },
   unwrapAdvice: ({ endpoint }, reply, fields) => envelopeAdvice(reply, fields, endpoint?.replyPath),
-  // They have the same requests, and ids that are encoded alike.
-  likeness: ({ endpoint }, id) =>
-    toJson([{ ...endpoint, id: null }, [...new Set(toText(id ?? "").replace(/[\w.~-]/g, ""))]]),
 };
 
 /** A login at the API's former host has moved with it, unless the code says that it is still there. */
@@ -196,7 +218,7 @@ const ADDRESS: AddressRules = {
   looksFirst({ endpoint, create, read, ifExists }) {
     if (endpoint?.id === undefined || read === undefined) return false;
     // One that it patches is meant to be there.
-    return ifExists === undefined ? "method" in create && create.method !== "PATCH" : ifExists === "fail";
+    return ifExists === undefined ? methodOf(create) !== "PATCH" : ifExists === "fail";
   },
 
   suits({ endpoint: code, destroy }, { endpoint }) {
@@ -268,8 +290,12 @@ export const REST: Kind = {
   describe,
   mayUse: ({ endpoint }, output) =>
     output === "id" || placeholdersIn(endpoint).some((name) => splitPath(name)[1] === output),
-  mayErase: (update, { endpoint }) =>
-    !("method" in update && update.method === "PATCH") && (endpoint?.requests?.update?.send ?? "all") === "all",
+  otherFields({ update, read }, { endpoint }) {
+    const method = methodOf(update);
+    const send = endpoint ? sendOf(endpoint, method, read !== undefined) : "all";
+    if (send === "merged") return "carried";
+    return send === "changes" || method === "PATCH" ? "untouched" : "unsafe";
+  },
   document: DOCUMENT,
   address: ADDRESS,
 };
@@ -279,5 +305,10 @@ export const CALL: Kind = {
   ...REST,
   hasObject: false,
   identity: ({ outputs }) => ({ outputs: outputs.values }),
+  // Its own method and query, by whose change it is sent again.
+  upgradedInputs({ inputs: { method, query } }, { access: { endpoint } }) {
+    const recorded = pick(endpoint?.query ?? {}, (name) => valueAt(query, [name]) !== undefined);
+    return { ...(method !== undefined && { method }), ...(query !== undefined && { query: recorded }) };
+  },
   document: { ...DOCUMENT, readStep: () => undefined },
 };

@@ -1,6 +1,7 @@
+import type { Reply } from "../../runtime/http/reply";
 import type { Endpoint } from "../../state/endpoint";
 import { splitPath, valueAt } from "../../values/field-path";
-import { isEmpty, isNumber, isObject, type Json, type JsonObject, sameJson, toText } from "../../values/json";
+import { fieldsOf, isEmpty, isNumber, isObject, type Json, type JsonObject, sameJson, toText } from "../../values/json";
 
 function fits(value: Json | undefined, wanted: Json): boolean {
   if (value === undefined || sameJson(value, wanted)) return value !== undefined || wanted === null;
@@ -31,9 +32,9 @@ export function replyMatches(endpoint: Endpoint, reply: Json | undefined, patter
 /** Whether a reply says that the request has failed, whatever its status. */
 export function looksRefused(reply: Json | undefined, sent?: Json): boolean {
   const isSaid = (field: string, says: (value: Json) => boolean): boolean => {
-    const value = isObject(reply) ? valueAt(reply, [field]) : undefined;
+    const entries = Object.entries(fieldsOf(reply)).filter(([name]) => name.toLowerCase() === field);
     // The object may have a field of that name.
-    return value !== undefined && says(value) && !sameJson(value, valueAt(sent, [field]));
+    return entries.some(([name, value]) => says(value) && !sameJson(value, valueAt(sent, [name])));
   };
   const isReason = (value: Json): boolean => !isEmpty(value) && value !== true && !isNumber(value);
   return (
@@ -51,6 +52,8 @@ export function hasOurFields(reply: Json | undefined, body: Json | undefined): b
   );
 }
 
-export function fieldsOf(value: Json | undefined): JsonObject {
-  return isObject(value) ? value : {};
+/** Whether a reply is a web page, such as one to sign in on. */
+export function isWebPage({ headers, text }: Reply): boolean {
+  const isMarkup = /^\s*<[!a-z]/i.test(text);
+  return isMarkup && (/html/i.test(headers["content-type"] ?? "") || /^\s*<(!doctype html|html)/i.test(text));
 }

@@ -4,7 +4,7 @@ import { succeeded } from "../../runtime/http/retries";
 import { type Endpoint, type Find, pathOf, requestOf } from "../../state/endpoint";
 import { fieldAt, fieldsIn, joinPath, valueAt } from "../../values/field-path";
 import { isEmpty, isObject, type Json, type JsonObject, printable, toJson } from "../../values/json";
-import { fieldNames, REASONS } from "../../values/names";
+import { fieldNames, isReasonName } from "../../values/names";
 import { lonePlaceholder, placeholdersIn } from "../../values/placeholders";
 import { filledPath, type Named, type PlannedRequest } from "./build-request";
 import type { Exchange } from "./exchange";
@@ -53,7 +53,7 @@ function cursorsIn(next: string): string[] {
 }
 
 function givesReason(reply: JsonObject): boolean {
-  return Object.entries(reply).some(([field, value]) => REASONS.includes(field) && !isEmpty(value));
+  return Object.entries(reply).some(([field, value]) => isReasonName(field) && !isEmpty(value));
 }
 
 /** The items of a reply that has no list where `find` says. Many APIs leave out a list that is empty. */

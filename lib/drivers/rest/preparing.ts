@@ -5,11 +5,10 @@ import { succeeded } from "../../runtime/http/retries";
 import { shownUrl } from "../../runtime/http/send";
 import { objectPathOf, type RequestConfig, requestOf } from "../../state/endpoint";
 import { fieldAt } from "../../values/field-path";
-import { isObject } from "../../values/json";
+import type { Json } from "../../values/json";
 import { namesCurrent } from "../../values/placeholders";
 import { type Named, namedInPaths, plainRequest } from "./build-request";
 import type { Exchange } from "./exchange";
-import { secretsIn } from "./bodies";
 import { hasGoneStatus, requireSuccess } from "./proof";
 import { currentObject } from "./read-request";
 import { awaitWork, waitAfter } from "./wait";
@@ -24,33 +23,33 @@ export class NothingThere extends UserError {
   }
 }
 
-async function readNow(exchange: Exchange): Promise<Named> {
+/** The object as placeholders name it, and the reply that it came in. */
+export type Now = Named & { readonly envelope?: Json };
+
+async function readCurrent(exchange: Exchange): Promise<Now> {
   const { answer, object } = await currentObject(exchange, namedInPaths(exchange.endpoint, exchange.request));
   if (object === null) throw new NothingThere(answer.url);
   // The header of a list is not that of its item.
   const header = requestOf(exchange.endpoint, "read").find ? undefined : answer.headers.etag;
-  return { current: object ?? null, etag: header ?? fieldAt(object, "etag") ?? fieldAt(object, "@odata.etag") };
+  return {
+    envelope: answer.json,
+    current: object ?? null,
+    etag: header ?? fieldAt(object, "etag") ?? fieldAt(object, "@odata.etag"),
+  };
 }
 
 /** Sends a request with what it names of the object. If someone changes that between the two, it starts again. */
 export async function withCurrent(
   exchange: Exchange,
   config: RequestConfig,
-  send: (now: Named) => Promise<Answer>,
+  send: (now: Now) => Promise<Answer>,
+  isMerged = false,
 ): Promise<Answer> {
   const { path, query, headers, body, add } = config;
   const isConditional = namesCurrent([path, query, headers, body, add]);
-  if (!isConditional && config.send !== "merged") return send({});
+  if (!isConditional && !isMerged) return send({});
   for (let count = 1; ; count++) {
-    const now = await readNow(exchange);
-    if (config.send === "merged" && !isObject(now.current))
-      throw new UserError(
-        "reply-invalid",
-        'send: "merged" has read a reply that is no JSON object, so nothing was sent. Check "replyPath".',
-      );
-    if (config.send === "merged")
-      for (const secret of secretsIn(now.current)) exchange.runtime.agent.host.redactor.hide(secret);
-    const answer = await send(now);
+    const answer = await send(await readCurrent(exchange));
     if (!isConditional || answer.status !== PRECONDITION_FAILED || count === TRIES) return answer;
     exchange.endLine("; it has changed meanwhile, so reading it again");
   }

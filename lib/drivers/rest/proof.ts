@@ -9,7 +9,7 @@ import { type Json, toJson, toText } from "../../values/json";
 import { filledPath, type Named } from "./build-request";
 import type { Exchange } from "./exchange";
 import { givenId, idInReply, isInBody } from "./ids";
-import { hasOurFields, looksRefused, objectIn, replyMatches } from "./matching";
+import { hasOurFields, isWebPage, looksRefused, objectIn, replyMatches } from "./matching";
 import { decodeSegments, placeOfUrl, urlOf } from "./urls";
 
 const PLAINLY_GONE = [404, 410];
@@ -17,7 +17,7 @@ const PLAINLY_GONE = [404, 410];
 const WAIT_FOR_OTHERS = 1;
 
 /** Whether a reply is the object itself, which may have a field that would otherwise say that a write was refused. */
-function isTheObject(endpoint: Endpoint, answer: Answer, named: Named): boolean {
+export function isTheObject(endpoint: Endpoint, answer: Answer, named: Named): boolean {
   if (endpoint.noId) return false;
   if (isText(endpoint) && answer.text === named.body) return true;
   const { id } = (named.id === undefined ? givenId : idInReply)(endpoint, answer, named);
@@ -29,30 +29,43 @@ export function isRefusal(endpoint: Endpoint, answer: Answer, named: Named): boo
   return looksRefused(answer.json, named.body) && !isTheObject(endpoint, answer, named);
 }
 
-/** Throws unless the answer to a write is a success. */
-export function requireSuccess(
+/** Whether a request has asked for JSON, as all do but those for a text and those with an Accept header of their own. */
+function asksForJson(endpoint: Endpoint, config: RequestConfig): boolean {
+  const [, accept = "json"] =
+    Object.entries({ ...endpoint.headers, ...config.headers }).findLast(([name]) => /^accept$/i.test(name)) ?? [];
+  return !isText(endpoint) && typeof accept === "string" && accept.includes("json");
+}
+
+/** Throws unless a write was answered with a 2xx. It gives the error for one that only looks like a refusal. */
+export function seemingRefusal(
   exchange: Exchange,
   config: RequestConfig,
   method: string,
   answer: Answer,
   named: Named,
-): void {
+): UserError | undefined {
   const { endpoint } = exchange;
   const { status = [], when } = { ...endpoint.ok, ...config.ok };
-  if (status.includes(answer.status)) return;
+  if (status.includes(answer.status)) return undefined;
   if (!succeeded(answer)) throw exchange.refused(method, answer);
-  if (when ? answer.status === 204 || replyMatches(endpoint, answer.json, when) : !isRefusal(endpoint, answer, named))
-    return;
-
+  const isPage = isWebPage(answer) && asksForJson(endpoint, config);
+  if (
+    when
+      ? answer.status === 204 || replyMatches(endpoint, answer.json, when)
+      : !isPage && !isRefusal(endpoint, answer, named)
+  )
+    return undefined;
   // A reply that only lacks what "ok" wants may still come from a write that took effect.
   exchange.inDoubt ||= answer.status !== 200 || !looksRefused(answer.json);
-  throw exchange.refused(
-    method,
-    answer,
-    when
-      ? `Its reply does not have what "ok" wants, ${toJson(when)}.`
-      : 'Its reply is a refusal. If that is wrong, set "ok".',
-  );
+  if (when) throw exchange.refused(method, answer, `Its reply does not have what "ok" wants, ${toJson(when)}.`);
+  const what = isPage ? "a web page, such as one to sign in on. Check the login and the URL" : "a refusal";
+  return exchange.refused(method, answer, `Its reply is ${what}. If that is wrong, set "ok".`);
+}
+
+/** Throws unless the answer to a write is a success. */
+export function requireSuccess(...write: Parameters<typeof seemingRefusal>): void {
+  const refusal = seemingRefusal(...write);
+  if (refusal) throw refusal;
 }
 
 export function hasGoneStatus({ gone }: Endpoint, { status }: Reply): boolean {

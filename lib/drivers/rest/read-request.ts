@@ -6,7 +6,7 @@ import { type Endpoint, isText, requestOf, WHOLE_BODY } from "../../state/endpoi
 import { placeOfSecret, secretPaths } from "../../state/secret-ref";
 import { fieldAt, gatheredAt, splitPath, valueAt, withoutPath, withValueAt } from "../../values/field-path";
 import { isEmpty, isObject, type Json, type JsonObject, pick, toText } from "../../values/json";
-import { fieldNames, REASONS } from "../../values/names";
+import { fieldNames, isReasonName } from "../../values/names";
 import { asRead, type Named, namedBy, type PlannedRequest, readRequest } from "./build-request";
 import type { Exchange } from "./exchange";
 import { findInList } from "./find";
@@ -19,7 +19,7 @@ import { refuseIfRelocated, sendToObject } from "./sending";
 /** The object, keyed like the inputs and secrets. What a secret has in it stands only under that secret's name. */
 export function comparable(
   endpoint: Endpoint,
-  { inputs, places = {}, readAs = {} }: ReadRequest,
+  { inputs, places = {}, readAs = {} }: Pick<ReadRequest, "inputs" | "places" | "readAs">,
   object: Json,
   reply: Json | undefined,
 ): JsonObject {
@@ -56,7 +56,7 @@ export interface ReadAnswer {
 /** Whether a reply has more than a refusal would. */
 function hasContent(endpoint: Endpoint, object: Json | undefined, { body }: Named): boolean {
   if (endpoint.noId) return !isEmpty(object ?? null);
-  const ours = Object.keys(isObject(body) ? body : {}).filter((field) => !REASONS.includes(field));
+  const ours = Object.keys(isObject(body) ? body : {}).filter((field) => !isReasonName(field));
   return isText(endpoint) || (isObject(object) && ours.some((field) => Object.hasOwn(object, field)));
 }
 

@@ -1,10 +1,11 @@
 import { type StepFailure, toUserError, UserError } from "../../core/diagnostics";
+import type { Written } from "../../core/driver";
+import { reasonIn } from "../../runtime/http/refusals";
 import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
 import { shownUrl } from "../../runtime/http/send";
 import type { StepRequest } from "../../runtime/steps/driver";
-import type { StepLog } from "../../runtime/steps/log";
-import { pathOf, requestOf } from "../../state/endpoint";
+import { pathOf, requestOf, type Wait } from "../../state/endpoint";
 import { type SavedOutputs, wasEverRead } from "../../state/saved-outputs";
 import { type Json, toText } from "../../values/json";
 import { fitsPath, namesId } from "../../values/placeholders";
@@ -13,7 +14,7 @@ import type { Exchange } from "./exchange";
 import { hasGoneStatus, saysGone } from "./proof";
 import { isAbsoluteUrl, isDoubtful, otherUrls, placeOfUrl } from "./urls";
 
-export function requestFailure(error: unknown, { inDoubt, request }: Exchange): StepFailure {
+export function requestFailure(error: unknown, { inDoubt, request, status = 404 }: Exchange): StepFailure {
   const { code, message } = toUserError(error);
   const isUnanswered = inDoubt && code !== "task-failed";
   return {
@@ -21,13 +22,18 @@ export function requestFailure(error: unknown, { inDoubt, request }: Exchange): 
     cause: `failed. ${message}`,
     reach: isUnanswered ? "unknown" : "ended",
     mayExist: inDoubt && request.step === "create",
+    isRefusal: ![404, 410].includes(status),
   };
 }
 
-export function warnOfUnfinished(log: StepLog, mayBeJobId = false): void {
-  log.warn(
-    `the API answered 202, so the work may not be done${mayBeJobId ? ", and the id may be a job's" : ""}. Set "wait".`,
-  );
+/** For a 202 that nothing has waited for. With a read step, the core does. */
+export function accepted({ request, runtime }: Exchange, answer: Answer, wait: Wait | undefined): Written {
+  const said = ` with status ${answer.status}${reasonIn(answer.text, runtime.agent.host.redactor, true)}`;
+  if (answer.status !== 202 || wait) return { said };
+  const ofId = request.step === "create" ? ", and the id may be a job's" : "";
+  if (!("isRead" in request && request.isRead))
+    runtime.log.warn(`the API answered 202, so the work may not be done${ofId}. Set "wait".`);
+  return { said, isAccepted: true };
 }
 
 /** Sends a create or an update. */

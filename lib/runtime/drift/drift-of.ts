@@ -64,6 +64,18 @@ export async function driftOf(
     ...(await comparison.of({ ...comparedInputs(subject), ...secrets }, remote)),
     ...lostSecretKeys(entry, remote, skipped),
   ];
+  return asDrift(caller, subject, remote, paths);
+}
+
+/** The paths, each with the API's value there if that may be shown. */
+export async function asDrift(
+  caller: StepCaller,
+  subject: Subject,
+  remote: JsonObject,
+  paths: readonly (readonly string[])[],
+): Promise<Drift[]> {
+  const { entry } = subject;
+  const { host } = caller.agent;
   const isChecked =
     !paths.some((path) => hasText(valueAt(remote, path))) || (await learnEchoes(caller, subject, remote));
   return paths.map((path) => {

@@ -1,21 +1,35 @@
 import { type ErrorCode, TransientError, UserError } from "../../core/diagnostics";
 import { credentialsIn } from "../../values/credentials";
-import { valueAt } from "../../values/field-path";
-import { nestsDeeperThan, parseJson, printable, toText } from "../../values/json";
-import { REASONS } from "../../values/names";
+import { fieldsOf, type Json, nestsDeeperThan, parseJson, printable, toText } from "../../values/json";
+import { isFieldName, isReasonName, isSecretName } from "../../values/names";
 import type { Redactor } from "../redaction/redactor";
 import { isRateLimited } from "./rate-limits";
 import type { Reply } from "./reply";
 
 const SHORT = 300;
 
-/** What a reply gives as its reason, in brackets after a space, or nothing. */
-export function reasonIn(text: string, redactor: Redactor): string {
+/** For a reply that has no such field: lists of sentences by the field that they are about, or a success's only words. */
+function otherReasons(body: Json | undefined, isSuccess: boolean): Json[] {
+  const isSentence = (value: Json): boolean =>
+    typeof value === "string" && /^\p{L}[\p{L} ,.'"-]*$/u.test(value) && value.includes(" ");
+  const fields = Object.entries(fieldsOf(body)).filter(([name]) => isFieldName(name) && !isSecretName(name));
+  return fields.flatMap(([name, value]) => {
+    const isReason = Array.isArray(value)
+      ? value.length > 0 && value.every(isSentence)
+      : isSuccess && fields.length <= 2 && isSentence(value);
+    return isReason ? [`${name}: ${[value].flat().map(toText).join(" ")}`] : [];
+  });
+}
+
+/** What a reply gives as its reason, in brackets after a space, or nothing. `mayBeObject` if it may have succeeded. */
+export function reasonIn(text: string, redactor: Redactor, mayBeObject = false): string {
   const body = parseJson(text);
   const isProse = body === undefined && !/^\s*[<{[]/.test(text);
-  const prose = isProse ? text : "";
+  const prose = isProse && (!mayBeObject || text.includes(" ")) ? text : "";
   const plain = typeof body === "string" ? body : prose;
-  const fields = REASONS.flatMap((field) => valueAt(body, [field]) ?? "").filter(
+  if (mayBeObject && Object.keys(fieldsOf(body)).length > 3) return "";
+  const named = Object.entries(fieldsOf(body)).flatMap(([name, value]) => (isReasonName(name) ? (value ?? "") : []));
+  const fields = (named.length > 0 ? named : otherReasons(body, mayBeObject)).filter(
     (value) => !nestsDeeperThan(value, 20),
   );
   for (const { text: credential } of credentialsIn(fields.filter((value) => typeof value === "object")))

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
-import { promisify } from "node:util";
+import { MIMEType, promisify, TextDecoder } from "node:util";
 import { codeOf, type ErrorCode, TransientError, UserError } from "../../core/diagnostics";
-import { decodeText, type Json } from "../../values/json";
+import type { Json } from "../../values/json";
 
 /** No whole reply came. Another try may get one. */
 export class NetworkError extends TransientError {
@@ -64,6 +64,15 @@ async function decompress(packed: Buffer, encoding: string, limit: number, targe
   }
 }
 
+/** By the reply's charset. A reply that names none, or one that does not exist, is UTF-8. */
+function decoderFor(contentType = ""): TextDecoder {
+  try {
+    return new TextDecoder(new MIMEType(contentType).params.get("charset") ?? undefined);
+  } catch {
+    return new TextDecoder();
+  }
+}
+
 /** Reads a whole reply. Some servers compress one without being asked. `target` names the server in errors. */
 export async function readReply(message: IncomingMessage, limit: number, target: string): Promise<Reply> {
   const { statusCode: status = 0, headers } = message;
@@ -77,7 +86,7 @@ export async function readReply(message: IncomingMessage, limit: number, target:
   }
   const body = Buffer.concat(chunks);
   const bytes = encoding && size > 0 ? await decompress(body, encoding, limit, target) : body;
-  return { status, headers, bytes, text: decodeText(bytes) };
+  return { status, headers, bytes, text: decoderFor(headers["content-type"]).decode(bytes) };
 }
 
 export interface Answer extends Reply {

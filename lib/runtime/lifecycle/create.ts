@@ -1,3 +1,5 @@
+import { isTraceOf } from "../../core/contract/forms";
+import { placeNotes } from "../../core/contract/update";
 import { notStarted, stepError, UserError } from "../../core/diagnostics";
 import { asWritten, type Resource, type Written } from "../../core/driver";
 import { IMPORT, LEAVING, UNRECORDED } from "../../core/messages";
@@ -13,8 +15,8 @@ import type { Notes } from "../../state/saved-outputs";
 import type { DestroyConfig } from "../../state/step";
 import { FORMAT } from "../../state/upgrade";
 import { valueAt } from "../../values/field-path";
-import { isObject, type Json, type JsonObject, pick, toText } from "../../values/json";
-import { readBack } from "../drift/read-back";
+import { fieldsOf, isObject, type Json, type JsonObject, pick, toText } from "../../values/json";
+import { readNewObject } from "../contract/after-create";
 import { logOf, type StepCaller } from "../steps/driver";
 import { redactOutputs, sealerFor, withHeldOutput } from "../steps/hidden-outputs";
 import { performWrite } from "../steps/perform";
@@ -73,30 +75,29 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
     retry,
     hidden,
     declared: Object.keys(entry.outputs),
+    isRead: entry.read !== undefined,
     onClaim,
   });
-  const { notes = {} } = result;
+  const notes = { ...result.notes, ...placeNotes(entry) };
   // A step that fails gives all that it still claims: a failed task may have shown that the object is not ours.
   if (result.failure) return { ...check(result.outputs), result, notes };
   const checked = checkLast(result.outputs);
   if (hidden.length + Object.keys(entry.outputs).length > 0 && !checked.claimed) return { ...checked, result, notes };
 
   const outputs = { values: pick(checked.outputs, (name) => !entry.sealed.includes(name)), notes };
-  const back = await readBack(
+  const back = await readNewObject(
     caller,
     { ...subject, outputs },
-    {
-      isNew: true,
-      needsOutputs: result.partial === true && checked.failure !== undefined,
-      reply: result.partial || checked.failure ? undefined : result.outputs,
-    },
+    result,
+    result.partial === true && checked.failure !== undefined,
   );
-  const given = isObject(result.outputs) ? result.outputs : {};
-  // Of a reply that was not the object, only the id and what is given once are worth more than what read finds.
-  const preferred = pick(given, (name) => !(result.partial || entry.changing.includes(name)) || name === "id");
-  const whole = back.outputs
-    ? checkLast({ ...given, ...pick(back.outputs, (name) => !hidden.includes(name) || !(name in given)), ...preferred })
-    : checked;
+  const given = fieldsOf(result.outputs);
+  // Only the id and what is given once are worth more than what read finds.
+  const isRead = (name: string): boolean =>
+    !Object.hasOwn(given, name) ||
+    (name !== "id" && !hidden.includes(name) && !isTraceOf(given[name], back.outputs?.[name]));
+  const whole =
+    back.outputs && result.outputs !== null ? checkLast({ ...given, ...pick(back.outputs, isRead) }) : checked;
   const made = { ...whole, failure: whole.failure ?? back.failure, result, notes: { ...notes, ...back.notes } };
   if (made.failure || !back.unsettled) return made;
   onClaim(made.outputs);
@@ -107,7 +108,10 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
     back.unsettled,
   );
   return {
-    ...checkLast({ ...made.outputs, ...pick(settled.values, (name) => entry.changing.includes(name)) }),
+    ...checkLast({
+      ...made.outputs,
+      ...pick(settled.values, (name) => name === "id" || entry.changing.includes(name)),
+    }),
     result,
     notes: settled.notes,
   };

@@ -1,23 +1,26 @@
 // The two ways to a delete: a planned destroy, and the rollback of a create. Each has had its decision from the core.
-import { stepError, stop, toUserError } from "../../core/diagnostics";
-import { destroyFor, type Found, type Gone, kindOfRecord, type Written } from "../../core/driver";
-import { ADVICE, LEAVING, STATE, whyNotRolledBack } from "../../core/messages";
+import { stepError, type StepFailure, stop, toUserError } from "../../core/diagnostics";
+import { asSettled, destroyFor, type Found, type Gone, kindOfRecord, type Written } from "../../core/driver";
+import { ADVICE, LEAVING, whyNotRolledBack } from "../../core/messages";
 import { shownOutputs } from "../../core/outputs";
 import { type CreateVerdict, type FailedCreate, onFailedCreate } from "../../core/ownership/decide";
 import { type Holder, pendingHolder, twinsOf } from "../../core/ownership/holders";
+import { isAt } from "../../state/addresses";
 import type { PendingObject } from "../../state/pending";
 import { type SavedOutputs, wasEverRead } from "../../state/saved-outputs";
 import { sendsNothing } from "../../state/step";
-import { PAUSES_FOR_NEW } from "../drift/read-back";
-import { agreeingReads, readObject } from "../drift/reading";
+import { fieldsOf, toJson } from "../../values/json";
+import { confirmDelete, type Deletion, type Read } from "../contract/after-delete";
+import { readNow, unread } from "../contract/reads";
+import { agreeingReads } from "../drift/reading";
 import { pause } from "../processes/waiting";
 import { type DestroyRequest, logOf, type StepCaller } from "../steps/driver";
 import { outputsToPass, withHeldOutput } from "../steps/hidden-outputs";
 import { driverFor, performRead, performWrite } from "../steps/perform";
 import type { Caller } from "./run";
 
-/** "deleted" has proof. "gone" was so already, as far as can be told. "unproven" may still be there. */
-type Deletion = "deleted" | "gone" | "unproven";
+/** A new object may take a moment to be where its destroy looks. */
+const PAUSES_FOR_NEW = [0.3, 1];
 
 function destroyRequest({ run }: Caller, { id, name, record }: Holder): DestroyRequest {
   const current = run.stack.resources[id];
@@ -28,30 +31,54 @@ function destroyRequest({ run }: Caller, { id, name, record }: Holder): DestroyR
   return { ...passed, name, step: "destroy", action, connection, inputs: record.inputs, timeout, retry };
 }
 
-/** Whether read finds the object. Undefined if it cannot tell, or is not known ever to have found it. */
-async function isStillThere(
-  caller: Caller,
-  { id, record }: Holder,
-  request: DestroyRequest,
-): Promise<boolean | undefined> {
+/** How to read the object, if it is not known never to be found. Once the code has lost it, its record is enough for that. */
+function readerOf(caller: Caller, { id, record }: Holder, request: DestroyRequest): Read | undefined {
   const entry = caller.run.stack.resources[id];
   const { connection, inputs, name, outputs, action } = request;
-  if (outputs.notes.neverFound || caller.signal?.aborted) return undefined;
-  const implied = wasEverRead(outputs.notes) && driverFor(caller, request).document?.readStep(connection);
-  const read = async (): Promise<Found | Gone> => {
-    if (entry?.read?.kind === action.kind)
-      return readObject(
-        caller,
-        { entry, name, connection, inputs, outputs: record.outputs ?? outputs },
-        { isFresh: true },
-      );
-    const result = implied && (await performRead(caller, { ...request, step: "read", action: implied, isFresh: true }));
-    if (result && result.is !== "unsure") return result;
-    throw stop(name, STATE.stepNotInCode("read"));
+  if (outputs.notes.neverFound) return undefined;
+  if (entry?.read?.kind === action.kind)
+    return () =>
+      readNow(caller, { entry, name, connection: asSettled(connection), inputs, outputs: record.outputs ?? outputs });
+  const stored = record.destroy.read && { ...record.destroy.step, ...record.destroy.read };
+  const implied = stored ?? (wasEverRead(outputs.notes) && driverFor(caller, request).document?.readStep(connection));
+  if (!implied || (entry && !entry.read)) return undefined;
+  return async () => {
+    const result = await performRead(caller, {
+      ...request,
+      connection: asSettled(connection),
+      step: "read",
+      action: implied,
+      isFresh: true,
+    });
+    return result.is === "unsure" ? unread(stepError(name, "read", result.failure)) : result;
   };
-  return agreeingReads(caller, name, read, () => "").then(
+}
+
+/** For a delete that failed, or found nothing. Undefined if read cannot tell. */
+async function isStillThere(
+  caller: Caller,
+  { name, connection }: DestroyRequest,
+  read: Read | undefined,
+): Promise<boolean | undefined> {
+  // At a new address, nothing may only mean that the address is wrong.
+  if (!read || connection.movedFrom !== undefined || caller.signal?.aborted) return undefined;
+  const sure = (): Promise<Found | Gone> =>
+    read().then((shown) => (shown.is === "unread" ? Promise.reject(shown.error) : shown));
+  return agreeingReads(caller, name, sure, () => "").then(
     ({ is }) => is === "found",
     () => undefined,
+  );
+}
+
+/** Whether this run may create an object that takes the name of one that it deletes. */
+async function mayCreate({ run: { facts, stack } }: Caller, holder: Holder): Promise<boolean> {
+  const { holders, hasSuccessor } = (await facts.ofStack())();
+  const wanted = Object.entries(stack.resources).flatMap(([id, { keys }]) =>
+    (keys ?? [undefined]).map((key) => ({ id, key })),
+  );
+  return (
+    hasSuccessor(holder) ||
+    wanted.some((address) => hasSuccessor(address) && !holders.some((one) => isAt(one, address)))
   );
 }
 
@@ -66,27 +93,54 @@ async function sendDelete(caller: Caller, request: DestroyRequest, isNew: boolea
   return written;
 }
 
+async function afterFailure(
+  caller: Caller,
+  request: DestroyRequest,
+  read: Read | undefined,
+  failure: StepFailure,
+  isNew: boolean,
+): Promise<Deletion> {
+  const { name } = request;
+  if (failure.reach === "not-started") throw stepError(name, "destroy", failure);
+  if ((await isStillThere(caller, request, read)) !== false)
+    throw stepError(name, "destroy", failure, isNew ? undefined : ADVICE.ifDestroyFindsNothing(name));
+  logOf(caller, name).say("destroy failed, but two reads agree that the object is gone");
+  return "gone";
+}
+
 /** Runs the current destroy step, or its copy once the construct has left the code, with the recorded values. */
 export async function deleteObject(caller: Caller, holder: Holder, isNew = false): Promise<Deletion> {
   const { name } = holder;
-  const [request, log] = [destroyRequest(caller, holder), logOf(caller, name)];
-  const { failure, unproven } = await sendDelete(caller, request, isNew);
-  if (failure?.reach === "not-started") throw stepError(name, "destroy", failure);
-  if (failure) {
-    const isThere = await isStillThere(caller, holder, request);
-    if (isThere !== false)
-      throw stepError(name, "destroy", failure, isNew ? undefined : ADVICE.ifDestroyFindsNothing(name));
-    log.say("destroy failed, but two reads agree that the object is gone");
-    return "gone";
+  const plain = destroyRequest(caller, holder);
+  const read = readerOf(caller, holder, plain);
+  const request = { ...plain, isRead: read !== undefined };
+  const { address } = driverFor(caller, request);
+  const { plainDeletes } = caller.run.journal;
+  const { base, path } = address?.placeOf(request.connection) ?? {};
+  const collection = toJson([base ?? null, path ?? null, request.action]);
+  // Only a read from before it can tell a soft delete from a refused one. An API whose answers are proof needs none.
+  const first = plainDeletes.has(collection) ? undefined : await read?.();
+  const before = first?.is === "found" ? first.fields : undefined;
+  const written = await sendDelete(caller, request, isNew);
+  if (written.failure) return afterFailure(caller, request, read, written.failure, isNew);
+  if (written.unproven === "nothing-there") {
+    if (!isNew && (await isStillThere(caller, request, read))) throw stop(name, LEAVING.missed);
+    return isNew ? "unproven" : "gone";
   }
-  if (unproven === "nothing-there") {
-    if (isNew) return "unproven";
-    if (await isStillThere(caller, holder, request)) throw stop(name, LEAVING.missed);
-    return "gone";
-  }
-  const isThere = unproven && (await isStillThere(caller, holder, request));
-  if (isThere) log.warn(LEAVING.stillFound);
-  return !unproven || isThere === false ? "deleted" : "unproven";
+  // A reply that has more than the object may say why that is still there.
+  const isProven =
+    written.isProven && Object.keys(fieldsOf(written.outputs)).every((field) => !before || field in before);
+  if (isProven) plainDeletes.add(collection);
+  if (!read || isProven) return written.unproven ? "unproven" : "deleted";
+  const { inputs, outputs } = request;
+  return confirmDelete(caller, request, written, {
+    read,
+    before,
+    inputs,
+    outputs,
+
+    isFollowed: await mayCreate(caller, holder),
+  });
 }
 
 /** Notes that a create block stands for no object. If Terraform hears of the failure, it taints the block, which says so. */

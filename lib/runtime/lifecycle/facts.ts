@@ -146,7 +146,7 @@ export class Facts {
     const { stack, journal, forget } = this;
     const { lookedUp, imports, removes, hasSuccessor } = await this.intent();
     const state = await this.state();
-    const before = (this.holders ??= state ? holdersIn(stack, state, journal.files) : []);
+    const before = (this.holders ??= state ? holdersIn(stack, state, journal.files, removes) : []);
     return () => ({
       stack,
       forget,

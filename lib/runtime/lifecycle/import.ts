@@ -1,3 +1,4 @@
+import { placeNotes } from "../../core/contract/update";
 import { type Problem, stop, UserError } from "../../core/diagnostics";
 import { driftNames, extraFields, keptInputs, splitDrift } from "../../core/drift/drift";
 import type { Subject } from "../../core/drift/subject";
@@ -21,7 +22,7 @@ import { type Caller, entryOf, nameOf, objectAt } from "./run";
 
 type ImportJob = Pick<Job<"create">, "key" | "inputs" | "access" | "import">;
 
-function subjectOf(caller: Caller, { key, access, inputs }: ImportJob, outputs: SavedOutputs): Subject {
+function importedSubject(caller: Caller, { key, access, inputs }: ImportJob, outputs: SavedOutputs): Subject {
   return { entry: entryOf(caller), name: nameOf(caller, key), connection: access, inputs, outputs };
 }
 
@@ -43,7 +44,7 @@ export async function importable(caller: Caller, job: ImportJob): Promise<JsonOb
   const last = replacedImport(await facts.state(), here, values);
   if (!last) return values;
   if (entry.read && !entry.destroy.retain)
-    return (await findObject(caller, subjectOf(caller, job, { values, notes: {} }))) && values;
+    return (await findObject(caller, importedSubject(caller, job, { values, notes: {} }))) && values;
   logOf(caller, here.name).warn(IMPORT.spent(shownOutputs(last, entry)));
   return undefined;
 }
@@ -88,7 +89,7 @@ export async function findImported(
   const { redactor } = caller.agent.host;
   const entry = entryOf(caller);
   const notes = { importFrom: notedImport(entry, values) };
-  const subject = subjectOf(caller, job, { values, notes });
+  const subject = importedSubject(caller, job, { values, notes });
   redactOutputs(values, entry.sensitive, redactor);
   if (!entry.read)
     return { outputs: { values: importedOutputs(caller, subject), notes }, drift: [], kept: {}, extra: [] };
@@ -106,11 +107,12 @@ export async function findImported(
     splitDrift(subject, await driftOf(caller, subject, found.fields, unreturned));
   const { repairable, lasting } = await differences();
   return {
-    outputs: { values: outputs, notes: { ...notes, ...learnt } },
+    outputs: { values: outputs, notes: { ...notes, ...learnt, ...placeNotes(entry) } },
     // Only sending a field that the reply lacks tells whether the object lacked it, or the API never returns it.
     drift: learnt.unreturned?.length ? (await differences([])).repairable : repairable,
     warning: lasting.length > 0 ? IMPORT.differs(driftNames(lasting)) : undefined,
-    extra: entry.update && entry.kind.mayErase(entry.update, job.access) ? extraFields(subject, found.fields) : [],
+    extra:
+      entry.update && entry.kind.otherFields(entry, job.access) === "unsafe" ? extraFields(subject, found.fields) : [],
     kept: keptInputs(subject, found.fields, redactor),
   };
 }

@@ -25,6 +25,8 @@ const LAST_WRITE = "last-write";
 
 /** What a run has done with one object. */
 export interface Entry {
+  /** What read last gave for it, before any write of this run. */
+  seen?: JsonObject;
   /** It has created or imported it. */
   made?: Holder;
   /** Where the import differs from the code, and what it has for the ignored inputs. */
@@ -50,6 +52,8 @@ export class Journal {
   goneConfirmed?: Promise<void>;
   /** Whether it has written a file that state may come to make needless. */
   hasWritten = false;
+  /** The collections whose API has answered a delete so that no read was needed. */
+  readonly plainDeletes = new Set<string>();
   private readonly entries = new Map<string, Entry>();
   private earlier?: PendingEntry[];
 
@@ -126,7 +130,7 @@ export class Journal {
   }
 
   /** `outputs` is the record's text. */
-  writeUpdate(id: string, step: string, content: { outputs: string } | { fields: JsonObject }): void {
+  writeUpdate(id: string, step: string, content: { outputs?: string; fields?: JsonObject }): void {
     this.save(this.files.pathOf(`${id}.${step}`, UPDATE_EXTENSION), content);
   }
 

@@ -1,15 +1,19 @@
 // The update block's job: it gathers what is known of the object, has the core plan the change, and carries that out.
 import * as v from "valibot";
-import { notStarted, stepError, stop, UserError } from "../../core/diagnostics";
+import { droppedPaths, unsentChange, withFormerReadAs } from "../../core/contract/update";
+import { notStarted, stepError, type StepFailure, stop, UserError } from "../../core/diagnostics";
 import { keptInputs } from "../../core/drift/drift";
+import type { Subject } from "../../core/drift/subject";
+import type { Resource } from "../../core/driver";
 import { ADVICE, IMPORT, STATE, UNRECORDED } from "../../core/messages";
+import { shownOutputs } from "../../core/outputs";
 import { outputsAgree } from "../../core/ownership/identity";
 import { importValues, namedImport } from "../../core/ownership/imports";
 import { type Update, updateOf } from "../../core/plan";
 import { wasUpdatedUnrecorded } from "../../core/status";
-import { checkUpdate } from "../../core/update";
 import type { Job } from "../../protocol/jobs";
 import type { Drift } from "../../protocol/look-up";
+import type { Address } from "../../state/addresses";
 import { isRecordable } from "../../state/pending";
 import { recordSizeProblem } from "../../state/record";
 import {
@@ -21,14 +25,15 @@ import {
 } from "../../state/saved-outputs";
 import { fromTracked, type Values } from "../../state/tracked-values";
 import { withFieldsOf } from "../../values/field-path";
-import { type JsonObject, pick } from "../../values/json";
+import { type JsonObject, pick, sameJson } from "../../values/json";
+import { sendUpdate } from "../contract/after-update";
 import { findObject } from "../drift/reading";
 import { logOf, type UpdateRequest } from "../steps/driver";
 import { redactSealed } from "../steps/hidden-outputs";
 import { driverFor } from "../steps/perform";
 import { findImported } from "./import";
 import { type Caller, entryOf, nameOf, objectAt } from "./run";
-import { sendUpdate, updateRequest } from "./send-update";
+import { subjectOf, updateRequest } from "./send-update";
 
 type UpdateJob = Job<"update">;
 
@@ -104,67 +109,87 @@ async function beforeUpdate(caller: Caller, job: UpdateJob): Promise<Before | un
   return values ? fromImport(caller, job, values) : undefined;
 }
 
-/** The fields that an object may have, if what was last applied is unknown. */
-function earlierFields(caller: Caller, job: UpdateJob): JsonObject {
-  const tried = caller.run.journal.files.updates(job.id).flatMap(({ fields }) => (fields ? [fields] : []));
-  if (tried.length > 0) return tried.reduce(withFieldsOf);
-  const dropped = Object.fromEntries((entryOf(caller).droppedInputs ?? []).map((input) => [input, true]));
-  return withFieldsOf(dropped, fromTracked(job.created).inputs);
+/** What the object may hold. After an update that did not finish, that is its record's values and those that were tried. */
+function earlierValues({ run }: Caller, job: UpdateJob, { previous }: Update): Values {
+  if (previous) return previous;
+  const { inputs, versions } = job.found.earlier ?? fromTracked(job.created);
+  const tried = run.journal.files.updates(job.id).flatMap(({ fields }) => (fields ? [fields] : []));
+  return { inputs: [...tried, inputs].reduce(withFieldsOf), versions };
 }
 
-/** The request for a change. It throws if that must not be sent. */
-function requestFor(caller: Caller, job: UpdateJob, before: Before, change: Update): UpdateRequest {
+/** The request for a change, and the object as that would leave it. It throws if the change must not be sent. */
+function requestFor(caller: Caller, job: UpdateJob, before: Before, change: Update): [Subject, UpdateRequest] {
   const entry = entryOf(caller);
-  const { previous, changed, rotated, drift } = change;
-  const ignored = pick(previous?.inputs ?? {}, (input) => entry.ignoreChanges.includes(input));
+  const { previous } = change;
+  const earlier = earlierValues(caller, job, change);
   // An ignored input is sent as the API has it, since a PUT would otherwise undo what was done there.
-  const kept = { ...ignored, ...before.kept };
-  const request = updateRequest(caller, { ...job, inputs: { ...job.inputs, ...kept } }, before.outputs);
-  const { name, inputs, outputs } = request;
-  try {
-    const tooLarge = recordSizeProblem(inputs, entry.destroy, outputs.values);
-    if (tooLarge) throw new UserError("too-large", `For ${name}, ${tooLarge}`);
-    const inputChange = {
-      before: (previous ?? fromTracked(job.created)).inputs,
-      after: { ...inputs, ...ignored },
-      drift,
-    };
-    for (const warning of checkUpdate({ ...request, entry }, inputChange)) logOf(caller, name).warn(warning);
-  } catch (error) {
-    throw stepError(name, "update", notStarted(error));
-  }
+  const ignored = { ...pick(previous?.inputs ?? {}, (input) => entry.ignoreChanges.includes(input)), ...before.kept };
+  const kept = pick(ignored, (input) => Object.hasOwn(job.inputs, input));
+  const plain = subjectOf(caller, { ...job, inputs: { ...job.inputs, ...kept } }, before.outputs);
+  const dropped = droppedPaths(entry, earlier, plain.inputs, before.outputs.notes);
+  const subject = withFormerReadAs(plain, dropped, job.found.learnt?.readAs);
+  const request = updateRequest(caller, subject, job.secrets, change);
+  const tooLarge = recordSizeProblem(subject.inputs, entry.destroy, request.outputs.values);
+  const problem = tooLarge
+    ? { code: "too-large" as const, message: `For ${subject.name}, ${tooLarge}` }
+    : unsentChange(entry, job.access, earlier, job, job.found.lasting);
+  if (problem) throw stepError(subject.name, "update", notStarted(new UserError(problem.code, problem.message)));
   // A step that is not told the drift's paths might compare the two, and so find nothing to do after an import.
   const isComparable = previous && !(before.isImport && driverFor(caller, request).runsUserCode);
-  return {
-    ...request,
-    previous: isComparable ? { ...previous.inputs, ...kept } : undefined,
-    earlier: previous?.inputs ?? earlierFields(caller, job),
-    changed,
-    rotated,
-    drifted: drift.map(({ path }) => path),
+  // In another folder, only the lock file remembers a field that a failed update has added.
+  const isElsewhere = !previous && !caller.run.journal.files.updates(job.id).some(({ fields }) => fields);
+  const remembered = Object.fromEntries(((isElsewhere && entry.droppedInputs) || []).map((input) => [input, true]));
+  const owned = (inputs: JsonObject): JsonObject =>
+    pick(inputs, (input) => Object.hasOwn(job.inputs, input) || !entry.ignoreChanges.includes(input));
+  const past = {
+    previous: isComparable ? owned({ ...previous.inputs, ...kept }) : undefined,
+    earlier: owned(withFieldsOf(remembered, earlier.inputs)),
+    dropped,
   };
+  return [subject, { ...request, ...past }];
+}
+
+/** The text for the record. The sensitive outputs have a block of their own. */
+function forRecord({ sensitive }: Resource, { values, notes }: SavedOutputs): string {
+  if (!notes.sensitive) return splitOutputs({ values, notes }, sensitive).outputs;
+  return encodeOutputs({ values: pick(values, (output) => !notes.sensitive?.includes(output)), notes });
 }
 
 async function carryOut(caller: Caller, job: UpdateJob, before: Before, change: Update): Promise<SavedOutputs> {
   const { journal, agent } = caller.run;
-  const { read, kind } = entryOf(caller);
-  const request = requestFor(caller, job, before, change);
+  const [subject, request] = requestFor(caller, job, before, change);
+  const { entry } = subject;
   await redactSealed(before.outputs, job.sealKeys, agent.host);
   journal.noteWrite();
   // This file stays for as long as nobody knows what the API holds.
-  journal.writeUpdate(job.id, job.step, { fields: withFieldsOf(request.earlier ?? {}, request.inputs) });
-  const outcome = await sendUpdate(caller, request, before.outputs);
-  if ("values" in outcome) return outcome;
-  if (outcome.reach !== "unknown" && change.previous) journal.dropUpdates(job.id, job.step);
-  // Without read, nothing else would say what to do about an object that was deleted by hand.
-  const isBlind = !read && kind.hasObject && outcome.reach === "ended";
-  const unfinished = before.isImport ? "Its import is not finished, and the next apply tries again." : undefined;
+  const fields = withFieldsOf(earlierValues(caller, job, change).inputs, request.inputs);
+  journal.writeUpdate(job.id, job.step, { fields });
+  const seen = sameJson(entry.readAs, entryOf(caller).readAs) ? journal.of(job.id).seen : undefined;
+  const { outputs, failure } = await sendUpdate(caller, subject, request, seen);
+  if (!failure) return outputs ?? before.outputs;
+  const isRenamed = outputs && !sameJson(outputs.values.id, before.outputs.values.id);
+  if (isRenamed) journal.writeUpdate(job.id, job.step, { fields, outputs: forRecord(entry, outputs) });
+  else if (failure.reach !== "unknown" && change.previous) journal.dropUpdates(job.id, job.step);
   throw stepError(
     request.name,
     "update",
-    outcome,
-    isBlind ? ADVICE.ifUpdateFindsNothing(objectAt(caller, job.key)) : unfinished,
+    failure,
+    consequenceOf(objectAt(caller, job.key), subject, before, failure, isRenamed ? outputs : undefined),
   );
+}
+
+function consequenceOf(
+  object: Address,
+  { entry }: Subject,
+  before: Before,
+  failure: StepFailure,
+  renamed?: SavedOutputs,
+): string | undefined {
+  if (renamed) return `Its outputs are now ${shownOutputs(renamed, entry)}, which only this folder knows.`;
+  // Without read, nothing else would say what to do about an object that was deleted by hand.
+  if (!entry.read && entry.kind.hasObject && failure.reach === "ended" && !failure.isRefusal)
+    return ADVICE.ifUpdateFindsNothing(object);
+  return before.isImport ? "Its import is not finished, and the next apply tries again." : undefined;
 }
 
 /** Terraform calls this whenever it makes an update block, which is also after create and on adding the step. */
@@ -180,10 +205,7 @@ export async function update(caller: Caller, job: UpdateJob): Promise<void> {
   }
   const change = updateOf(entry, before.applied, job, before.drift);
   if (!change) log.say("nothing has changed, so no update is sent");
-  const { values, notes } = change ? await carryOut(caller, job, before, change) : before.recorded;
+  const outputs = change ? await carryOut(caller, job, before, change) : before.recorded;
   journal.dropUpdates(job.id);
-  const outputs = notes.sensitive
-    ? encodeOutputs({ values: pick(values, (output) => !notes.sensitive?.includes(output)), notes })
-    : splitOutputs({ values, notes }, entry.sensitive).outputs;
-  journal.writeUpdate(job.id, job.step, { outputs });
+  journal.writeUpdate(job.id, job.step, { outputs: forRecord(entry, outputs) });
 }

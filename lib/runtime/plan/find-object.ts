@@ -1,5 +1,6 @@
 // One recorded object on its way through the look-up.
 import { finished } from "node:stream/promises";
+import { isFixedOutput, otherOutputs } from "../../core/contract/outputs";
 import { type Problem, SAID_LIMIT, stop, toUserError, UserError, worded } from "../../core/diagnostics";
 import { keptInputs } from "../../core/drift/drift";
 import { hasText, type Subject } from "../../core/drift/subject";
@@ -21,7 +22,7 @@ import {
 } from "../../core/look-up/from-state";
 import { READ, STATE } from "../../core/messages";
 import { withoutMovedSecrets } from "../../core/moved-secrets";
-import { shownOutputs } from "../../core/outputs";
+import { holdsSecret, isShowable, shownOutputs } from "../../core/outputs";
 import type { Drift, LookedUp } from "../../protocol/look-up";
 import type { Connection } from "../../state/connection";
 import { sensitiveOutputsOf } from "../../state/state";
@@ -45,6 +46,23 @@ import { withoutUnknownSecrets } from "../redaction/redactor";
 import type { StepCaller } from "../steps/driver";
 import { withLaterSeals } from "../steps/hidden-outputs";
 
+/** Of outputs that are to be saved, those that are known to hold none of the object's secrets. */
+async function savable(
+  caller: StepCaller,
+  subject: Subject,
+  values: JsonObject,
+  found: JsonObject,
+): Promise<ReadFacts["followed"]> {
+  const { redactor } = caller.agent.host;
+  const plain = Object.keys(values).filter((name) => !subject.entry.sensitive.includes(name) && hasText(values[name]));
+  const unchecked = plain.length === 0 || (await learnEchoes(caller, subject, found)) ? [] : plain;
+  const isSafe = (name: string): boolean =>
+    !unchecked.includes(name) &&
+    !holdsSecret(values[name] ?? null, redactor) &&
+    (!plain.includes(name) || isShowable(values[name] ?? null, redactor));
+  return { values: pick(values, isSafe), unchecked };
+}
+
 async function readingOf(caller: StepCaller, examined: Examined, { fields, outputs }: FoundObject): Promise<ReadFacts> {
   const { subject, result, changedSecrets } = examined;
   const notes = await notesOf(caller, subject, fields);
@@ -55,7 +73,23 @@ async function readingOf(caller: StepCaller, examined: Examined, { fields, outpu
   const isTakenOver = ({ path: [input = ""] }: Drift): boolean =>
     Object.hasOwn(accepted, input) && sameJson(accepted[input], subject.entry.inputs[input]);
   const drift = all.filter((one) => !isTakenOver(one));
-  return { remote: fields, notes, accepted, drift, followed: await followedOutputs(caller, subject, outputs) };
+  const [followed, other] = [await followedOutputs(caller, subject, outputs), otherOutputs(subject, outputs)];
+  const stale = Object.keys(other).filter((name) => isFixedOutput(subject, name));
+  const late = await savable(
+    caller,
+    subject,
+    pick(other, (name) => !stale.includes(name)),
+    outputs,
+  );
+  return {
+    remote: fields,
+    notes,
+    accepted,
+    drift,
+    late: late.values,
+    stale,
+    followed: { ...followed, unchecked: [...followed.unchecked, ...late.unchecked] },
+  };
 }
 
 /** An ignored input is kept in state, so one that the API has changed is searched for credentials and secrets first. */
@@ -87,21 +121,24 @@ async function mayBeElsewhere(
   return mayBeThere ? READ.maybeElsewhere(shownOutputs(outputs, entry), was) : undefined;
 }
 
-async function fromApi(caller: StepCaller, examined: Examined): Promise<LookUpAnswer> {
+async function fromApi(caller: Caller, examined: Examined): Promise<LookUpAnswer> {
   const { subject } = examined;
   const read = async (options: ReadOptions): Promise<Gone | (ReadFacts & { is: "found" })> => {
     const result = await readObject(caller, subject, options);
     return result.is === "gone" ? result : { is: "found", ...(await readingOf(caller, examined, result)) };
   };
   const result = await agreeingReads(caller, subject.name, read, (reading) => workAfter(examined, reading));
-  if (result.is === "found") return whenFound(examined, result, await keptOf(caller, subject, result.remote));
+  if (result.is === "found") {
+    caller.run.journal.of(examined.recorded.status.createId).seen = result.remote;
+    return whenFound(examined, result, await keptOf(caller, subject, result.remote));
+  }
   const doubt = (await mayBeElsewhere(caller, examined)) ?? doubtOfGone(examined);
   if (doubt) throw stop(subject.name, doubt);
   return whenGone(examined, result);
 }
 
 /** What read prints is shown only if it fails, and only as far as it can be checked for the object's secrets. */
-async function readQuietly(caller: StepCaller, examined: Examined): Promise<LookUpAnswer> {
+async function readQuietly(caller: Caller, examined: Examined): Promise<LookUpAnswer> {
   const { redactor } = caller.agent.host;
   const output = redactor.stream();
   const said = output.pipe(new Collector(SAID_LIMIT));

@@ -33,6 +33,8 @@ export interface CreateRequest extends CommonRequest {
   readonly secrets: SecretRefs;
   /** The names of its outputs. */
   readonly declared?: readonly string[];
+  /** Whether a read step checks it. */
+  readonly isRead?: boolean;
   /** Told of outputs as soon as the step knows them. */
   readonly onClaim?: (outputs: Json) => void;
 }
@@ -48,8 +50,15 @@ export interface UpdateRequest extends CommonRequest {
   readonly changed: readonly string[];
   /** The paths that differ in the API. */
   readonly drifted?: readonly (readonly string[])[];
-  /** For a merged body: the paths that are compared strictly, and where a reply has our fields. */
+  /** The paths of the fields and secrets that have left the code. */
+  readonly dropped?: readonly (readonly string[])[];
+  /** Whether a read step checks it. */
+  readonly isRead?: boolean;
+  /** For a merged body: the fields not to carry, those to put back, the paths that are compared strictly, and where a reply has ours. */
+  readonly leaveOut?: readonly string[];
+  readonly putBack?: JsonObject;
   readonly strict?: readonly string[];
+  readonly places?: SecretPlaces;
   readonly readAs?: Readonly<Record<string, string>>;
 }
 
@@ -68,6 +77,8 @@ export interface ReadRequest extends CommonRequest {
 
 export interface DestroyRequest extends CommonRequest {
   readonly step: "destroy";
+  /** Whether a read checks it. */
+  readonly isRead?: boolean;
   readonly outputs: SavedOutputs;
 }
 
@@ -95,8 +106,8 @@ export interface Drivers {
 /** What running steps takes. A Terraform run has one; the command line and the test kit borrow theirs. */
 export class Agent {
   readonly caches: TokenCaches;
-  /** What reading objects back has shown, each as a word and the settings that it holds for. */
-  readonly learnt = new Set<string>();
+  /** What need be said only once in a run. */
+  readonly said = new Set<string>();
 
   constructor(
     readonly host: Host,

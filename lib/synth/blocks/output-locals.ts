@@ -32,17 +32,30 @@ function latestOutputs(resource: ResolvedResource): Expression {
   return expr`${plansNoWrite(resource)} ? coalesce(${found}.fresh, ${found}.outputs) : ${resource.block("record")}.input.outputs`;
 }
 
+/**
+ * The same for a changing id, which stays known during an update unless a field changes that resembles it. An unknown id
+ * would replace every child.
+ */
+function latestId(resource: ResolvedResource): Expression {
+  const record = expr`${resource.block("record")}.input`;
+  const planned = expr`try(jsonencode(${record}.inputs[n[0][0]][n[0][1]]), jsonencode(${record}.inputs[n[0][0]]), "null")`;
+  const keepsName = expr`f.recorded == ${resource.createId} && alltrue([for n in try(f.naming, []): ${planned} == n[1]])`;
+  return resource.withFound(expr`${keepsName} ? coalesce(f.fresh, f.outputs) : ${record}.outputs`);
+}
+
 function decoded({ entry }: ResolvedResource, json: Expression, keep: (name: string) => boolean): Fields {
   return decodedOutputs(json, pick(entry.outputs, keep));
 }
 
 const LOCALS: Readonly<Record<OutputLocal, (resource: ResolvedResource) => Fields>> = {
   outputs(resource) {
-    const { changing, sensitive } = resource.entry;
+    const { changing, sensitive, kind } = resource.entry;
+    const isId = (name: string): boolean => name === "id" && kind.hasObject;
     const fixed = checkedOutputsOr(resource, fixedOutputs(resource));
     return {
       ...decoded(resource, fixed, (name) => ![...changing, ...sensitive].includes(name)),
-      ...decoded(resource, latestOutputs(resource), (name) => changing.includes(name)),
+      ...decoded(resource, latestOutputs(resource), (name) => changing.includes(name) && !isId(name)),
+      ...decoded(resource, latestId(resource), (name) => changing.includes(name) && isId(name)),
     };
   },
   sensitive(resource) {

@@ -1,16 +1,14 @@
-import { LOST_ENDING, OUTPUTS_LOST } from "../../protocol/look-up";
-import { aliasOf, blockAddress, REPLACE_RISK } from "../../state/addresses";
-import { ONE_LINE } from "../../state/addresses";
+import { LOST_ENDING, NOT_READ_BACK, OUTPUTS_LOST } from "../../protocol/look-up";
+import { aliasOf, blockAddress, ONE_LINE, REPLACE_RISK } from "../../state/addresses";
 import { PLAIN_DELETE } from "../../state/record";
 import { FORMAT } from "../../state/upgrade";
 import { mapValues, toAsciiJson } from "../../values/json";
-import { importsNothing } from "./import-check";
-import { addresses, Bare, type Block } from "../terraform/block";
-import { condition, dataBlock, lifecycle } from "../terraform/block";
+import { addresses, Bare, type Block, condition, dataBlock, lifecycle } from "../terraform/block";
 import { expr, type Expression, type Fields, raw, template, type Value } from "../terraform/expression";
 import { destroyProvisioner } from "./agent-calls";
-import { keySucceeded } from "./step-blocks";
+import { importsNothing } from "./import-check";
 import type { ResolvedResource } from "./resolved-resource";
+import { keySucceeded } from "./step-blocks";
 
 /** What stands in for outputs that never reached state. */
 function importedOutputs({ importFrom, entry }: ResolvedResource): Value {
@@ -49,7 +47,12 @@ function outputChecks(resource: ResolvedResource): Block[] {
   const message = resource.usesLookUp
     ? template(`${name}: `, expr`${resource.found}.lost`)
     : template(`${name}: ${OUTPUTS_LOST}`, ...resource.replaceFlag("create"), LOST_ENDING);
-  const checks = [condition("postcondition", raw("self.input.outputs != null"), message)];
+  // The record is written all the same, which keeps its id. From then on the look-up decides.
+  const isFound = expr`${resource.isRecorded} || !strcontains(coalesce(self.input.outputs, "-"), ${'"neverFound":true'})`;
+  const checks = [
+    condition("postcondition", raw("self.input.outputs != null"), message),
+    ...(spec.read ? [condition("postcondition", isFound, `${name}: ${NOT_READ_BACK}`)] : []),
+  ];
   if (endpoint?.id === undefined || spec.replaceOnMove !== false || entry.changing.includes("id")) return checks;
   const renamed = template(
     `${name}: "id" names another object than state does. ${REPLACE_RISK} To replace it, apply with `,
@@ -84,7 +87,9 @@ export function recordBlock(resource: ResolvedResource): Block {
   const ignored = [
     ...(usesLookUp ? [] : ["input.outputs"]),
 
-    ...(entry.mayRewrite ? [] : spec.ignoreChanges).map((name) => `input.inputs.${name}`),
+    ...(entry.mayRewrite ? [] : spec.ignoreChanges)
+      .filter((name) => Object.hasOwn(resource.inputs, name))
+      .map((name) => `input.inputs.${name}`),
   ];
   return dataBlock(
     id,

@@ -1,4 +1,4 @@
-import { IResolvable, type IResolveContext, Tokenization } from "cdktf";
+import { type IResolvable, type IResolveContext, Tokenization } from "cdktf";
 import { comparedSecrets, type OutputAddress } from "../../protocol/manifest";
 import { MOVES_OUTPUTS } from "../../state/lock-file";
 import { mapSecrets, type SecretRef, secretsIn } from "../../state/secret-ref";

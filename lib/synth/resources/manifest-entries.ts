@@ -70,7 +70,7 @@ export function manifestEntry(
     create,
     update,
     read,
-    destroy: { step: spec.destroy, timeout, retry, retain, preventDestroy, name },
+    destroy: { step: spec.destroy, read: spec.storedRead, timeout, retry, retain, preventDestroy, name },
     timeout,
     retry,
     outputs: mapValues(spec.outputs, ({ schema }) => schema),

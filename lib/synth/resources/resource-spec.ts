@@ -46,6 +46,8 @@ export interface KindSpec {
   readonly destroy: Step;
   /** The copy of destroy for state, if that is not the step itself. */
   readonly storedDestroy?: Step;
+  /** What read has in place of that copy, if state is to keep it. */
+  readonly storedRead?: Step;
   /** What its steps need in the stack's folder, by path. */
   readonly files?: ReadonlyMap<string, string>;
   readonly timeout?: number;
@@ -68,6 +70,8 @@ export interface ResourceSpec extends KindSpec {
   readonly compare: Record<string, Rule>;
   readonly replaceOn: readonly string[];
   readonly ignoreChanges: readonly string[];
+  /** The inputs that are undefined for now, and that other props may name all the same. */
+  readonly absent?: readonly string[];
   readonly forEach?: TerraformIterator;
   readonly dependsOn: readonly ITerraformDependable[];
   readonly renamedFrom: readonly Partial<Rename>[];

@@ -2,6 +2,7 @@ import { type IResolvable, type IResolveContext, propertyAccess, ref } from "cdk
 import type { Construct } from "constructs";
 import { blockAddress } from "../../state/addresses";
 import { recordSizeProblem } from "../../state/record";
+import { INPUT_KEY, SECRET_KEY } from "../../state/tracked-values";
 import { mapValues } from "../../values/json";
 import { createBlock } from "../blocks/create-block";
 import { importCheckBlocks, lastOutputsBlocks } from "../blocks/import-check";
@@ -40,6 +41,20 @@ function withoutTransfers(spec: ResourceSpec, id: string, transfers: Transfer[])
   };
 }
 
+/** `ignoreChanges` may name what the lock file remembers the resource to have had. Any other name is a slip. */
+function checkIgnored(
+  { ignoreChanges, inputs, secrets, absent = [] }: ResourceSpec,
+  lockKeys: readonly string[],
+  name: string,
+): void {
+  const known = [...Object.keys(inputs), ...absent];
+  const hasLeft = (field: string): boolean =>
+    !Object.hasOwn(secrets, field) && [INPUT_KEY, SECRET_KEY].some((key) => lockKeys.includes(key + field));
+  const unknown = ignoreChanges.find((field) => !known.includes(field) && !hasLeft(field));
+  if (unknown !== undefined)
+    throw new Error(`${name}: "ignoreChanges" names "${unknown}", which is not one of: ${known.join(", ")}.`);
+}
+
 function resourceOf(owner: Construct, given: ResourceSpec, support: StackSupport): RegisteredResource {
   const { stack, manifest, locked } = support;
   const [id, name] = [logicalId(owner), owner.node.path];
@@ -55,11 +70,12 @@ function resourceOf(owner: Construct, given: ResourceSpec, support: StackSupport
   const keys = given.forEach && knownKeys(given.forEach);
   const remembered = [{ id }, ...renames].map((one) => locked.get(one.id)).filter((entry) => entry !== undefined);
   const lockKeys = lockKeysOf(given, remembered.length > 0 ? remembered.flat() : undefined, renames);
+  checkIgnored(given, lockKeys, name);
   const usesLookUp = needsLookUp(given, lockKeys);
   const transfers: Transfer[] = [];
   const spec = withoutTransfers(given, id, transfers);
   const entry = manifestEntry(spec, { name, usesLookUp, keys }, `${manifest.stack}/${id}`, lockKeys);
-  const tooLarge = recordSizeProblem(spec.inputs, spec.storedDestroy ?? spec.destroy);
+  const tooLarge = recordSizeProblem(spec.inputs, { ...entry.destroy, step: spec.storedDestroy ?? spec.destroy });
   if (tooLarge) throw new Error(`${name}: ${tooLarge}`);
   const { repeated } = entry;
   return {
@@ -85,7 +101,9 @@ function asDeclared(spec: ResourceSpec): object {
   return {
     ...spec,
     files: undefined,
+    absent: undefined,
     storedDestroy: undefined,
+    storedRead: undefined,
     renamedFrom: isOneId ? id : spec.renamedFrom,
     brokers: spec.brokers.map(({ config }) => config.name),
   };

@@ -1,5 +1,12 @@
 import { join, resolve } from "node:path";
-import { Annotations, App, IResolvable, type IResolveContext, type ISynthesisSession, TerraformStack } from "cdktf";
+import {
+  Annotations,
+  App,
+  type IResolvable,
+  type IResolveContext,
+  type ISynthesisSession,
+  TerraformStack,
+} from "cdktf";
 import { Construct } from "constructs";
 import { DIGESTS_FILE, digestsFile } from "../../protocol/shown-plan";
 import { emptyManifest, type Manifest, type OutputAddress, type Relocation, UNKNOWN } from "../../protocol/manifest";

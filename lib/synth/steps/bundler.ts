@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { build, type BuildFailure, type BuildOptions, type Metafile, type Plugin, transform } from "esbuild";
 import { deflateSync } from "fflate";
-import { RECORD_LIMIT } from "../../state/record";
+import { READ_ROOM, RECORD_LIMIT } from "../../state/record";
 import { pick } from "../../values/json";
 
 export interface BundleRequest {
@@ -15,8 +15,9 @@ export interface Bundle {
   readonly exported: string[];
   /** All steps, with a source map. */
   readonly code: string;
-  /** Destroy alone, minified, deflated and in base64. */
+  /** Destroy, and read if `isReadStored`: minified, deflated and in base64. */
   readonly stored: string;
+  readonly isReadStored: boolean;
   /** What takes most room in that. */
   readonly largest: string[];
   readonly warnings: string[];
@@ -130,10 +131,14 @@ async function bundleFile({ file, project }: BundleRequest): Promise<Bundle | { 
   const all = await build({ ...common, entryPoints: [file], sourcemap: "inline", sourcesContent: false });
   const copyOfDestroy = async (
     mayGo: Parameters<typeof dropUnusedImports>[0],
+    isReadStored = false,
   ): Promise<Omit<Bundle, "exported" | "code">> => {
     const destroy = await build({
       ...common,
-      stdin: { contents: `export { destroy } from ${JSON.stringify(file)};`, resolveDir: dirname(file) },
+      stdin: {
+        contents: `export { destroy${isReadStored ? ", read" : ""} } from ${JSON.stringify(file)};`,
+        resolveDir: dirname(file),
+      },
       plugins: [...common.plugins, dropUnusedImports(mayGo)],
       minifySyntax: true,
       minifyWhitespace: true,
@@ -158,6 +163,7 @@ async function bundleFile({ file, project }: BundleRequest): Promise<Bundle | { 
     return {
       // Not node:zlib, whose output depends on its version and the processor.
       stored: Buffer.from(deflateSync(Buffer.from(code), { level: 9 })).toString("base64"),
+      isReadStored,
       largest: largestInputs(destroy.metafile),
       warnings: loader
         ? [
@@ -168,9 +174,10 @@ async function bundleFile({ file, project }: BundleRequest): Promise<Bundle | { 
   };
   const effects = withEffects(metafile, project);
   // The project's own files all stay, as in the code that was tested. Of packages, what destroy uses does.
-  const whole = await copyOfDestroy(
-    (path, importer) => isPackage(path) && (!isPackage(importer) || !effects.has(path)),
-  );
+  const isUnused = (path: string, importer: string): boolean =>
+    isPackage(path) && (!isPackage(importer) || !effects.has(path));
+  const withRead = exported.includes("read") ? await copyOfDestroy(isUnused, true) : undefined;
+  const whole = withRead && withRead.stored.length <= READ_ROOM ? withRead : await copyOfDestroy(isUnused);
   const copy = whole.stored.length > RECORD_LIMIT ? await copyOfDestroy(() => true) : whole;
   const addOns = Object.keys(metafile.inputs).filter((path) => path.endsWith(".node"));
   const warnings = [

@@ -14,6 +14,7 @@ export interface BundledSteps {
   readonly exported: readonly string[];
   readonly step: FunctionStep;
   readonly storedDestroy: FunctionStep;
+  readonly storedRead?: FunctionStep;
   readonly warnings: readonly string[];
   readonly files: ReadonlyMap<string, string>;
   /** For the test kit's snapshot. */
@@ -42,7 +43,7 @@ function bundle(file: string, project: string, where: string): BundledSteps {
   if (!existsSync(file)) {
     throw new Error(`${where} needs "${path}", which does not exist. Paths start at the project folder, ${project}.`);
   }
-  const { exported, code, stored, largest, warnings } = runBundler({ file, project }, where);
+  const { exported, code, stored, isReadStored, largest, warnings } = runBundler({ file, project }, where);
   if (stored.length > RECORD_LIMIT) {
     throw new Error(
       `${where}: state keeps a copy of destroy, which takes ${Math.ceil(stored.length / 1024)} KB compressed, and the ` +
@@ -57,6 +58,7 @@ function bundle(file: string, project: string, where: string): BundledSteps {
     path,
     step: { kind: "function", bundle: name },
     storedDestroy: { kind: "function", code: stored },
+    storedRead: isReadStored ? { kind: "function" } : undefined,
     files: new Map([
       [name, code],
       [name + STORED_COPY_EXTENSION, stored],

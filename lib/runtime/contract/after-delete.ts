@@ -1,0 +1,81 @@
+// A delete is done when its answer proves it, or a read shows it. core/contract/delete.ts has the rules.
+import { changedBetween, type Deleted, isRidOfOurs, signsOfDeletion } from "../../core/contract/delete";
+import { stepError } from "../../core/diagnostics";
+import type { Found, Gone, Written } from "../../core/driver";
+import { CONTRACT } from "../../core/messages";
+import type { JsonObject } from "../../values/json";
+import type { DestroyRequest, StepCaller } from "../steps/driver";
+import { driverFor } from "../steps/perform";
+import { BETWEEN_READS, wait } from "./patience";
+import { readUntil, type Unread } from "./reads";
+
+const PASSING = ["server-busy", "network", "timed-out", "stopped"];
+
+export type Read = () => Promise<Found | Gone | Unread>;
+
+/** "deleted" has proof. "gone" was so already, as far as can be told. "unproven" may still be there. */
+export type Deletion = "deleted" | "gone" | "unproven";
+
+export interface DeleteCheck extends Omit<Deleted, "isAccepted"> {
+  readonly read: Read;
+
+  /** Whether a create of this run may take its name. */
+  readonly isFollowed: boolean;
+}
+
+async function isDeletedSoftly(
+  caller: StepCaller,
+  check: DeleteCheck,
+  deleted: Deleted,
+  fields: JsonObject,
+): Promise<boolean> {
+  if (isRidOfOurs(deleted, fields)) return true;
+  // Work that is under way would end after the create, and take its object.
+  const signs = deleted.isAccepted && check.isFollowed ? [] : signsOfDeletion(deleted, fields);
+  if (signs.length === 0) return false;
+  const again = await wait(BETWEEN_READS, caller.signal).then(check.read);
+  if (again.is !== "found") return again.is === "gone";
+  const moving = changedBetween(fields, again.fields);
+  return signs.some((field) => !moving.includes(field));
+}
+
+/** For a delete that was not refused. It throws if read shows the object as it was. */
+export async function confirmDelete(
+  caller: StepCaller,
+  request: DestroyRequest,
+  written: Written,
+  check: DeleteCheck,
+): Promise<Deletion> {
+  const { isAccepted = false, said = "" } = written;
+  const read = async (): Promise<Awaited<ReturnType<Read>>> => {
+    const shown = await check.read();
+    return shown.is === "found" && (await isDeletedSoftly(caller, check, { ...check, isAccepted }, shown.fields))
+      ? { is: "gone" }
+      : shown;
+  };
+  const { runsUserCode, document } = driverFor(caller, request);
+  // Some APIs fail for what they no longer have. A program has judged its own destroy, which a broken read must not block.
+  const cannotTell = (shown: Awaited<ReturnType<Read>>): boolean =>
+    shown.is === "unread" && !PASSING.includes(shown.error.code) && (runsUserCode || check.before !== undefined);
+  const shown = await readUntil(
+    caller,
+    request,
+    read,
+    (one) => one.is === "gone" || cannotTell(one),
+    ({ is }) => isAccepted && is === "found",
+  );
+  if (shown.is === "gone") return "deleted";
+  if (cannotTell(shown)) return "unproven";
+  const seen =
+    shown.is === "unread"
+      ? `read cannot tell whether the object is gone: ${shown.error.problem.message}`
+      : "read still finds the object.";
+  const slow = isAccepted ? ' If the API is only slow, raise "timeout".' : "";
+  const cause = `was ${isAccepted ? "accepted" : "answered"}${said}, but ${seen}${slow}`;
+  throw stepError(
+    request.name,
+    "destroy",
+    { code: "not-deleted", cause, reach: "ended" },
+    CONTRACT.notDeleted(request.name, document !== undefined),
+  );
+}
