@@ -1,11 +1,12 @@
 // A resource of apis/*.api.json, with what today's document says of the requests that it sends.
 import { joinPath, splitPath } from "../values/field-path";
 import { falsePlaceholdersIn } from "../values/placeholders";
+import { JSON_SYNTAX, literal } from "./code-text";
 import { quoted } from "./names";
 import { type Operation, type Operations, type Parameter, parametersIn, pathParameters } from "./operations";
 import { secretPathsIn } from "./proposal/secrets";
 import type { ApiFile, RequestSettings, Settings } from "./settings";
-import { type Shape, shapeAt, writableFields } from "./shapes";
+import { type Shape, shapeAt, takenFields, writableFields } from "./shapes";
 
 type Step = "create" | "read" | "update" | "destroy";
 
@@ -155,6 +156,27 @@ function ofFields({ requests: { create, update }, settings, secrets }: Described
   ].filter((line) => line !== false);
 }
 
+function isMerged({ method, own }: DescribedRequest, settings: Settings): boolean {
+  const { body, send = settings.send, encoding = settings.encoding ?? "json" } = own;
+  return send ? send === "merged" : ["PUT", "POST"].includes(method) && encoding === "json" && body === undefined;
+}
+
+/** A merged update may erase a field that it does not carry, and be refused for one that it does. */
+function ofCarried({ requests: { read, update }, settings }: Described): string[] {
+  const taken = takenFields(update?.body);
+  if (!read || !update || !taken?.length || !isMerged(update, settings)) return [];
+  const { carry, omit = [], send = settings.send } = update.own;
+  if (!carry) {
+    const list = literal(taken, JSON_SYNTAX, "", 0, -Infinity);
+    // Settings that ask for a merged update by name have always carried everything.
+    return send ? [] : [`update sends back all that read gives. Set requests.update.carry to ${list}.`];
+  }
+  const lacking = taken.filter((name) => !carry.includes(name) && !omit.includes(joinPath([name])));
+  return lacking.length > 0
+    ? [`update takes ${quoted(lacking)}, and may erase it. Add it to requests.update.carry.`]
+    : [];
+}
+
 function ofSecrets({ possibleSecrets }: Described): string[] {
   return possibleSecrets.length > 0
     ? [
@@ -176,5 +198,5 @@ function ofId({ requests: { create }, settings }: Described): string[] {
 
 /** Where today's document says something else than a resource's settings. The settings stay as they are. */
 export function disagreementsOf(resource: Described): string[] {
-  return [ofRequests, ofId, ofFields, ofSecrets].flatMap((check) => check(resource));
+  return [ofRequests, ofId, ofFields, ofCarried, ofSecrets].flatMap((check) => check(resource));
 }

@@ -59,6 +59,7 @@ const request = object({
   ...OF_BEFORE,
   send,
   omit: names,
+  carry: names,
   find,
   before: v.optional(v.array(object(OF_BEFORE), "a list of requests")),
 });

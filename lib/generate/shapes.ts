@@ -31,6 +31,8 @@ export interface Shape {
   readonly isMarkedSecret?: boolean;
   /** It refuses fields that it does not name. */
   readonly isClosed?: boolean;
+  /** It says that it takes such fields. */
+  readonly isOpen?: boolean;
   /** Why it, or a part of it, cannot be read. */
   readonly problem?: string;
 }
@@ -68,6 +70,16 @@ export function writableFields(shape: Shape | undefined): Map<string, Shape> {
   return new Map([...fieldsOf(shape)].filter(([, field]) => !field.isReadOnly));
 }
 
+function isFreeForm(shape: Shape): boolean {
+  const { fields, isOpen = false, problem, variants = [] } = shape;
+  return !isOnly(shape, "object") || fields.size === 0 || isOpen || problem !== undefined || variants.some(isFreeForm);
+}
+
+/** The names of all the fields that a request may have. Undefined if the document does not tell them all. */
+export function takenFields(shape: Shape | undefined): string[] | undefined {
+  return shape && !isFreeForm(shape) ? [...writableFields(shape).keys()] : undefined;
+}
+
 export function once<T extends object>(make: () => T): () => T {
   let made: T | undefined;
   return () => (made ??= make());
@@ -95,6 +107,7 @@ function joined(parts: readonly Shape[], join: (parts: Shape[]) => Shape): Shape
     description: parts.findLast(({ description }) => description)?.description,
     isNullable: parts.some(({ isNullable }) => isNullable),
     isMarkedSecret: parts.some(({ isMarkedSecret }) => isMarkedSecret),
+    isOpen: parts.some(({ isOpen }) => isOpen),
     problem: parts.find(({ problem }) => problem)?.problem,
   };
 }
@@ -234,6 +247,7 @@ export class Shapes {
       isDeprecated: schema.deprecated === true || /^\W{0,3}deprecated\b/i.test(description),
       isMarkedSecret: isMarkedSecret(schema),
       isClosed: schema.additionalProperties === false,
+      isOpen: Boolean(schema.additionalProperties ?? schema.patternProperties),
     };
   }
 }

@@ -6,7 +6,7 @@ import { track } from "../support/world";
 import { ApiProject, classesIn } from "./api-project";
 import { boolean, collection, documentOf, object, operation, string } from "./documents";
 
-test("as proposed, a field that only create takes replaces nothing; once confirmed, dropping it does", async () => {
+test("as proposed, a field that only create takes stops the apply; once confirmed, adding or dropping it replaces", async () => {
   const server = await Collections.start();
   server.intercept = (request) => {
     const [status, reply] = server.handle(request) as [number, object];
@@ -29,13 +29,12 @@ test("as proposed, a field that only create takes replaces nothing; once confirm
     return [...server.objects.values()];
   };
   await apply({ name: "shop" });
-  expect(await apply({ name: "store", seeded: true })).toEqual([
-    { id: "1", name: "store", password: "planted-password" },
-  ]);
-  expect(deployment.transcript).toContain('"seeded" changed');
+  await expect(apply({ name: "store", seeded: true })).rejects.toThrow("not-written");
+  expect([...server.objects.values()]).toEqual([{ id: "1", name: "shop", password: "planted-password" }]);
 
   project.edit(({ resources }) => (resources.Repo.replaceOn = ["seeded"]));
   await project.mustRun();
-  expect(await apply({ name: "store" })).toMatchObject([{ id: "2" }]);
+  expect(await apply({ name: "store", seeded: true })).toMatchObject([{ id: "2" }]);
+  expect(await apply({ name: "store" })).toMatchObject([{ id: "3" }]);
   expect(deployment).not.toContainSecret("planted-password", "planted-issued-token");
 });

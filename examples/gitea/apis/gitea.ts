@@ -392,7 +392,7 @@ export class ActionsSecret<
       path: "/repos/{owner}/{repo}/actions/secrets/{id}",
       id: "{params.secretname}",
       methods: { create: "PUT", update: "PUT" },
-      requests: { read: { path: "/repos/{owner}/{repo}/actions/secrets" } },
+      requests: { read: { path: "/repos/{owner}/{repo}/actions/secrets" }, update: { carry: ["data", "description"] } },
       find: { where: { name: "{id}" }, next: "?page={page}" },
       replaceOnMove: false,
       secrets: { data: {} },

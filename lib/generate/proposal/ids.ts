@@ -197,7 +197,7 @@ export function idOf(facts: Facts, replyPath: readonly string[]): Identified {
   const { field, proposed } = statedId(facts, key, replyPath) ?? guessedId(facts, key, replyPath);
   if (field === undefined) return { proposed };
   if (mayChange(field, facts)) {
-    const follows = `outputs.id: an update may change '${field}', so the id follows it, and is unknown in any plan that updates the object. That replaces a resource with this id in its path, unless it has replaceOnMove: false. Take this out if it is never renamed.`;
+    const follows = `outputs.id: an update may change '${field}', so the id follows it. A rename replaces a resource with this id in its path, unless it has replaceOnMove: false. Take this out if it is never renamed.`;
     const confirm = [...(proposed.confirm ?? []), follows];
     return { field, proposed: { ...proposed, outputs: { id: "changing string" }, confirm } };
   }
@@ -207,10 +207,7 @@ export function idOf(facts: Facts, replyPath: readonly string[]): Identified {
   return { field, proposed: { ...proposed, outputs, requests: { update: { add: { [field]: "{id}" } } } } };
 }
 
-/**
- * Outputs are saved in state, and any text in a reply may be a credential, a URL too. So only identifiers are proposed.
- * One that is declared after create would stay null.
- */
+/** Outputs are saved in state, and any text in a reply may be a credential, a URL too. So only identifiers are proposed. */
 export function outputsOf({ createReply, fields }: Facts, replyPath: readonly string[], idField?: string): Proposed {
   const returned =
     createReply && joinPath(createReply.path) === joinPath(replyPath) ? [...fieldsOf(createReply.shape)] : [];

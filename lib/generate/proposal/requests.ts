@@ -4,6 +4,7 @@ import { wordsOf } from "../../values/names";
 import { plainName, quoted, stemsOf, UniqueNames } from "../names";
 import { nounsIn, type Operation, parametersIn, renamed, routeOf } from "../operations";
 import type { RequestSettings } from "../settings";
+import { takenFields } from "../shapes";
 import type { Facts, Proposed } from "./facts";
 
 const RESERVED = ["id", "etag", "page", "offset", "outputs", "body", "reply", "current", "__proto__"];
@@ -60,7 +61,7 @@ function needsOf(step: string, operation: Operation): { request: RequestSettings
     step === "destroy" && body && `${name} needs a body, and none is sent. Give it here.`,
     step !== "read" &&
       statuses.join() === "202" &&
-      `${name} answers before its work is done, and nothing waits. Set wait.`,
+      `${name} answers before its work is done. If it gives a task, set wait.`,
   ];
   return {
     request: { query: at("query"), headers: { ...at("header"), ...(!isUsual && { "Content-Type": body.mediaType }) } },
@@ -87,6 +88,12 @@ function formatsOf({
       bodyPath: differs(joinPath(updateBody?.path ?? []), bodyPath),
     },
   };
+}
+
+/** An update that is merged would otherwise send back all that read gives. */
+function carryOf({ update, updateBody }: Facts, reader: Operation | undefined): string[] | undefined {
+  const isMerged = reader && update?.body?.encoding === "json" && ["PUT", "POST"].includes(update.method);
+  return isMerged ? takenFields(updateBody?.shape) : undefined;
 }
 
 /** `reader` is the operation that reads, which may be a list. `params` are the class's, under the document's names. */
@@ -117,7 +124,7 @@ export function requestsOf(facts: Facts, reader: Operation | undefined): { propo
   const requests = {
     create: request("create", create),
     read: request("read", reader),
-    update: update && { ...request("update", update), ...formats.update },
+    update: update && { ...request("update", update), ...formats.update, carry: carryOf(facts, reader) },
     destroy: request("destroy", destroy) ?? (false as const),
   };
   const mapped = [...free].filter(([name, placeholder]) => name !== placeholder);
@@ -172,7 +179,7 @@ export function updatingOf(facts: Facts): Proposed {
   const paths = (names: string[]): string[] => names.map((name) => joinPath([name]));
   const fixed = onlyIn(createFields, updateFields);
   const later = createBody?.shape.isClosed ? onlyIn(updateFields, createFields) : [];
-  const omitted = `requests.update.omit: only create takes ${quoted(fixed)}, so a later change of that is not sent, and warns. Add to replaceOn each field whose change should delete the object and make it again.`;
+  const omitted = `requests.update.omit: only create takes ${quoted(fixed)}, so a later change of that stops the apply. Add to replaceOn each field whose change should delete the object and make it again.`;
   return {
     methods: { create: create.method, update: update?.method ?? false },
     requests: { create: { omit: paths(later) }, update: { omit: paths(fixed) } },
