@@ -135,7 +135,7 @@ async function kinds(call: Call): Promise<Record<string, Kind>> {
         write: (whole) => call("PUT", `/query/${whole.ID}`, whole),
       },
       // An object that leaves the code goes whole, as diff shows it.
-      drop: { path: ["Service", "Failover"], leaves: { NearestN: 0, Datacenters: null } },
+      drop: { path: ["Service", "Failover"], leaves: { NearestN: 0, Datacenters: null }, logs: 'It was ["dc2"]' },
     },
     "role-in-lower-case": {
       ...acl("/acl/role", "/acl/roles", "ID", { Policies }, "lower"),

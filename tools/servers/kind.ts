@@ -18,8 +18,8 @@ export interface Kind {
   look: () => Promise<Fields | undefined>;
   /** Fields that the code does not name, and the request that sets them. None if the kind has no such field. */
   byHand?: { fields: Fields; write: (whole: Fields) => Promise<unknown> };
-  /** The path of the field that leaves the code, what the server has in its place, and its path there. */
-  drop?: { path: string[]; leaves?: unknown; spelt?: string[] };
+  /** The path of the field that leaves the code, what the server has in its place, and its path there. The log must give `logs`. */
+  drop?: { path: string[]; leaves?: unknown; spelt?: string[]; logs?: string };
   /** For a step after which the server has the old value: the way out of the stop. */
   waysOut?: { update?: Partial<Props>; drop?: Partial<Props> };
   /** Fields that the server changes by itself at a write, besides those of every kind. */

@@ -205,7 +205,7 @@ async function kinds(call: Call, url: string): Promise<Record<string, Kind>> {
       body: { value: { total: 10, shop: { queues: 5 } } },
       change: { value: { shop: { queues: 0 } } },
       // An object that leaves the code goes whole, as diff shows it.
-      drop: { path: ["value", "shop"] },
+      drop: { path: ["value", "shop"], logs: 'It was "ops"' },
     },
     "vhost-limits": {
       ...named("/parameters/vhost-limits/shared", "limits"),

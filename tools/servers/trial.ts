@@ -129,11 +129,14 @@ export class Trial {
       const wanted = overlaid(held, edit(kind)?.[1] ?? {});
       const wayOut = kind.waysOut?.[step];
       if (!wayOut) {
+        const logs = step === "drop" ? kind.drop?.logs : undefined;
+        const unexpected = stops(entry).filter((line) => logs === undefined || !line.includes(logs));
+        if (logs !== undefined && unexpected.length === stops(entry).length) unexpected.push(`the log lacks ${logs}`);
         const verdict = step === "update" ? (kind.byHand ? "changed, kept" : "changed") : "cleared";
         this.judge(
           entry,
           step,
-          [...stops(entry), ...(await this.look(entry, wanted))],
+          [...unexpected, ...(await this.look(entry, wanted))],
           edit(kind) ? verdict : "not tried",
         );
         continue;
