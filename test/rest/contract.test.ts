@@ -108,6 +108,14 @@ describe("an update", () => {
     expect([object.server.thing.size, (await object.look()).drifted]).toEqual([2, []]);
   });
 
+  test("goes without the empty texts that it carries after a refusal that names no field", async () => {
+    const object = await made({ body: { size: 1 } }, { plugin_version: "", note: "kept" });
+    object.server.rules.PUT = (sent) =>
+      "plugin_version" in sent ? [400, { errors: ['version "" is not valid'] }] : undefined;
+    await object.update({ body: { size: 2 } });
+    expect(object.server.thing).toEqual({ id: "7", size: 2, note: "kept" });
+  });
+
   test("is sent once more without the twin whose old value won", async () => {
     const object = await made({ body: { policies: ["a"] } }, { token_policies: ["a"], ttl: 5 });
     object.server.rules.PUT = holding((sent) => {

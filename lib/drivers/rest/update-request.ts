@@ -160,7 +160,9 @@ async function sendMerged(
     if (answer.status === 500 && carried.length > 0)
       exchange.endLine('; if that is how it refuses a field, name the field in "omit" of the update request');
     if (!INVALID.includes(answer.status) || carried.length === 0) return [answer, leftOut];
-    const named = namedFields(answer, carried, request.changed);
+    const blamed = namedFields(answer, carried, request.changed);
+    // An API may give an empty text that it does not take, and nothing is lost without that.
+    const named = blamed.length > 0 ? blamed : carried.flatMap(([path, value]) => (value === "" ? [path] : []));
     if (named.length === 0) {
       const advice =
         'Fix the cause. If that is a field which only the API has, name it in "omit" of the update request, or set send: "all".';

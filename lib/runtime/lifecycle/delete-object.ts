@@ -9,7 +9,7 @@ import { isAt } from "../../state/addresses";
 import type { PendingObject } from "../../state/pending";
 import { type SavedOutputs, wasEverRead } from "../../state/saved-outputs";
 import { sendsNothing } from "../../state/step";
-import { fieldsOf, toJson } from "../../values/json";
+import { fieldsOf, type JsonObject, toJson } from "../../values/json";
 import { confirmDelete, type Deletion, type Read } from "../contract/after-delete";
 import { readNow, unread } from "../contract/reads";
 import { agreeingReads } from "../drift/reading";
@@ -108,16 +108,25 @@ async function afterFailure(
   return "gone";
 }
 
+/** Stands for the objects that one API deletes in one way. */
+function collectionOf(caller: Caller, request: DestroyRequest): string {
+  const { base = null, path = null } = driverFor(caller, request).address?.placeOf(request.connection) ?? {};
+  return toJson([base, path, request.action]);
+}
+
+/** A reply that has more than the object may say why that is still there. */
+function isProof({ isProven = false, outputs }: Written, before: JsonObject | undefined): boolean {
+  return isProven && Object.keys(fieldsOf(outputs)).every((field) => !before || Object.hasOwn(before, field));
+}
+
 /** Runs the current destroy step, or its copy once the construct has left the code, with the recorded values. */
 export async function deleteObject(caller: Caller, holder: Holder, isNew = false): Promise<Deletion> {
   const { name } = holder;
   const plain = destroyRequest(caller, holder);
   const read = readerOf(caller, holder, plain);
   const request = { ...plain, isRead: read !== undefined };
-  const { address } = driverFor(caller, request);
   const { plainDeletes } = caller.run.journal;
-  const { base, path } = address?.placeOf(request.connection) ?? {};
-  const collection = toJson([base ?? null, path ?? null, request.action]);
+  const collection = collectionOf(caller, request);
   // Only a read from before it can tell a soft delete from a refused one. An API whose answers are proof needs none.
   const first = plainDeletes.has(collection) ? undefined : await read?.();
   const before = first?.is === "found" ? first.fields : undefined;
@@ -127,9 +136,7 @@ export async function deleteObject(caller: Caller, holder: Holder, isNew = false
     if (!isNew && (await isStillThere(caller, request, read))) throw stop(name, LEAVING.missed);
     return isNew ? "unproven" : "gone";
   }
-  // A reply that has more than the object may say why that is still there.
-  const isProven =
-    written.isProven && Object.keys(fieldsOf(written.outputs)).every((field) => !before || field in before);
+  const isProven = isProof(written, before);
   if (isProven) plainDeletes.add(collection);
   if (!read || isProven) return written.unproven ? "unproven" : "deleted";
   const { inputs, outputs } = request;
