@@ -75,7 +75,8 @@ export class Comparison {
   private readonly rules: readonly (readonly [Path, Rule])[];
 
   constructor(
-    rules: Rules, private readonly byScript: ScriptEquality,
+    rules: Rules,
+    private readonly byScript: ScriptEquality,
     /** By default a top-level field counts only if a rule names it, since inputs such as the API's address are in no reply. */
     private readonly isLost: LostField = (path, _, theirs): boolean =>
       path.length > 1 || theirs === null || hasRuleFor(rules, path.slice(0, 1)),
