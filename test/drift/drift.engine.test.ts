@@ -142,8 +142,10 @@ test.each([
   ["an error reply", `echo '{"error":"unauthorized"}' > "$REMOTE_FILE"`, "read found none of the fields"],
   ["null and then fails", 'echo null > "$REMOTE_FILE"; exit 1', "read exited with status 1"],
 ])('a read that writes %s is an error, not "gone" or "fine"', async (_, script, message) => {
-  const { apply, deployment } = await world();
-  expect(await failure(apply(({ thing }) => thing("a", { update, read: Script.sh(script) })))).toContain(message);
+  const { code, deployment } = await world();
+  const first = code(({ thing }) => thing("a", { update, read: Script.sh(script) })).deploy();
+  // An object with other fields may be ours under other names, so the create only warns of that.
+  expect(script.includes("unauthorized") ? await first : await failure(first)).toContain(message);
   expect(await failure(deployment.plan())).toContain(`prod/a: ${message}`);
 });
 

@@ -20,7 +20,6 @@ test("a transit key of Vault is deleted after its before request, once its const
     new RestApi({ auth, baseUrl: `${vault.address}/v1` }).resource(stack, "key", {
       id: "orders",
       path: "/transit/keys/{id}",
-      replyPath: "data",
       body: { type: "aes256-gcm96" },
       requests: { create: { method: "POST" }, destroy: { before } },
     });

@@ -65,9 +65,6 @@ export async function readNewObject(
     if (code === "secret-in-output")
       return { notes: {}, failure: { code, cause: `succeeded. ${message}`, reach: "ended" } };
     log.warn(problem);
-    // A reply that has none of our fields does not show the object.
-    return code === "reply-invalid"
-      ? { notes: { neverFound: true } }
-      : { notes: { wasRead: true }, outputs: shown.outputs };
+    return { notes: { wasRead: true }, outputs: shown.outputs };
   });
 }
