@@ -24,7 +24,7 @@ import {
   saved,
   text,
 } from "../values/props";
-import { Type } from "../values/type";
+import { type Type } from "../values/type";
 import { checkPlaceholders, type Fillable, strayPlaceholder } from "./placeholder-checks";
 import {
   API_PROPS,
