@@ -55,6 +55,12 @@ export function gatheredAt(value: Json | undefined, [step, ...rest]: readonly st
   return Array.isArray(value) ? value.map((item) => gatheredAt(item, rest) ?? null) : undefined;
 }
 
+/** A path that leads into a list, cut to that of the list. */
+export function wholeList(tree: JsonObject, path: readonly string[]): readonly string[] {
+  const inList = path.findIndex((_, at) => at > 0 && Array.isArray(valueAt(tree, path.slice(0, at))));
+  return inList === -1 ? path : path.slice(0, inList);
+}
+
 /** Each value in a tree with its path, to a depth. It goes into lists only if told to. */
 export function fieldsIn(tree: Json | undefined, depth: number, intoLists = false): [string[], Json][] {
   if (depth === 0 || !(isObject(tree) || (intoLists && Array.isArray(tree)))) return [];

@@ -5,7 +5,7 @@ import type { Settings } from "../../state/connection";
 import { type Notes, wasEverRead } from "../../state/saved-outputs";
 import { placeOfSecret, secretPaths } from "../../state/secret-ref";
 import type { Values } from "../../state/tracked-values";
-import { fieldsIn, joinPath, splitPath, valueAt, withValueAt } from "../../values/field-path";
+import { fieldsIn, joinPath, splitPath, valueAt, wholeList, withValueAt } from "../../values/field-path";
 import { isEmpty, isObject, type Json, type JsonObject, pick, sameJson, toText } from "../../values/json";
 import { wordsOf } from "../../values/names";
 import type { Problem } from "../diagnostics";
@@ -148,12 +148,6 @@ function verdictOn(
   if (!isSame) return "respelt";
   if (!isKnownToRespell) return "unwritten";
   return sameJson(valueAt(asked.previous, path), ours) ? "respelt" : "unsure";
-}
-
-/** A path that leads into a list, cut to that of the list. */
-function wholeList(inputs: JsonObject, path: Path): Path {
-  const inList = path.findIndex((_, at) => at > 0 && Array.isArray(valueAt(inputs, path.slice(0, at))));
-  return inList === -1 ? path : path.slice(0, inList);
 }
 
 /** Whether the API's value is ours in another spelling, order, place or disguise. */

@@ -1,6 +1,6 @@
 // Why an object differs although we have just written it, and the line that ends that. We hold both sides, so we can tell.
 import type { Drift } from "../../protocol/look-up";
-import { fieldsIn, gatheredAt, joinPath, splitPath, valueAt } from "../../values/field-path";
+import { fieldsIn, gatheredAt, joinPath, splitPath, valueAt, wholeList } from "../../values/field-path";
 import {
   canonicalJson,
   isEmpty,
@@ -124,13 +124,10 @@ export function adviceOn(subject: Subject, remote: JsonObject, drift: readonly D
   const { inputs, entry } = subject;
   const advice = drift.map(({ path, theirs }): Advice => {
     const [field = ""] = path;
-    const inList = path.findIndex((_, at) => at > 0 && Array.isArray(valueAt(inputs, path.slice(0, at))));
     const isSecret = Object.hasOwn(entry.secrets, field);
     const form = isSecret
       ? undefined
-      : [inList === -1 ? path : path.slice(0, inList), path]
-          .map((one) => formAdvice(subject, remote, one))
-          .find(Boolean);
+      : [wholeList(inputs, path), path].map((one) => formAdvice(subject, remote, one)).find(Boolean);
     if (form) return { field, text: form, isOfForm: true };
     const [name, ours] = [`"${joinPath(path)}"`, valueAt(inputs, path)];
     const ignore = `As a last resort, set compare: { ${keyOf(isSecret ? [field] : path)}: Compare.ignore() }, after which no change of it is ever seen.`;

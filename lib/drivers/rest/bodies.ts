@@ -9,6 +9,7 @@ import {
   joinPath,
   splitPath,
   valueAt,
+  wholeList,
   withFieldsOf,
   withoutPath,
   withValueAt,
@@ -56,8 +57,7 @@ function changesOf({ inputs, previous, earlier = {}, drifted = [] }: UpdateReque
   if (!previous) return wholePatch(earlier, inputs);
   return drifted.reduce(
     (patch, path) => {
-      const inList = path.findIndex((_, at) => at > 0 && Array.isArray(valueAt(inputs, path.slice(0, at))));
-      const whole = inList === -1 ? path : path.slice(0, inList);
+      const whole = wholeList(inputs, path);
       const value = valueAt(inputs, whole);
       // A path that we lack is a key that was added in the API.
       return Object.hasOwn(inputs, whole[0] ?? "") ? (withValueAt(patch, whole, value ?? null) as JsonObject) : patch;
