@@ -22,7 +22,7 @@ const bundles = {
 // What these folders have is in the bundles, but for the drivers' kinds, which synth and the test kit load.
 for (const folder of ["agent", "drivers", "runtime"])
   for (const name of readdirSync(`dist/${folder}`, { recursive: true }))
-    if (/(?<!kinds?)\.js$/.test(name)) rmSync(`dist/${folder}/${name}`);
+    if (/(?<!kinds?|made-at)\.js$/.test(name)) rmSync(`dist/${folder}/${name}`);
 const inputs = Object.entries(bundles).flatMap(([name, entry]) => {
   const { metafile } = buildSync({
     entryPoints: [`lib/${entry}`],

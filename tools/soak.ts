@@ -24,6 +24,8 @@ const KINDS_OF_BREAK = [
   "not deleted",
   "erased",
   "false stop",
+  "stranger written",
+  "unnamed double",
 ];
 const COUNTS = [
   "runs",
@@ -34,6 +36,8 @@ const COUNTS = [
   "goneUnseen",
   "takenOnTrust",
   "restored",
+  "lostFolders",
+  "untraced",
 ] as const;
 
 /** A sequence that throws counts as stuck, and the others go on. */

@@ -9,7 +9,7 @@ scripted_stack=${PWD##*/}
 scripted_shipped=''
 
 case $scripted_verb in
-  look-up | import-check | data | fingerprint) scripted_query=1 scripted_piped=1 ;;
+  look-up | login-check | import-check | data | fingerprint) scripted_query=1 scripted_piped=1 ;;
   value) scripted_query='' scripted_piped=1 ;;
   *) scripted_query='' scripted_piped='' ;;
 esac

@@ -32,6 +32,8 @@ export const ERROR_CODES = [
   "imported-elsewhere",
   "held-twice",
   "already-exists",
+  "not-ours",
+  "login-changed",
   "looks-renamed",
   "looks-forgotten",
   "address-changes",
@@ -144,6 +146,8 @@ export interface StepFailure {
   readonly exitCode?: number;
   /** The API has answered, and not that there is no such object. */
   readonly isRefusal?: boolean;
+  /** Of a read: the answer is what some APIs give for a name that is free. */
+  readonly mayBeVacant?: boolean;
 }
 
 const NOTHING_DONE: Readonly<Record<StepName, string>> = {

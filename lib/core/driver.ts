@@ -7,7 +7,7 @@ import type { ObjectRecord } from "../state/record";
 import type { Notes, SavedOutputs } from "../state/saved-outputs";
 import type { DestroyConfig, Step, StepName } from "../state/step";
 import { type Json, type JsonObject, mapValues } from "../values/json";
-import type { StepFailure } from "./diagnostics";
+import type { Problem, StepFailure } from "./diagnostics";
 
 /** Where an object is made, for a kind whose settings say so. A change of it replaces the object. */
 export interface Place {
@@ -25,6 +25,8 @@ export interface Identity {
   readonly collection?: string;
   /** All else that picks it, with UNKNOWN for what only Terraform knows. Without them, nothing is surely this object. */
   readonly selectors?: JsonObject;
+  /** Where it is, for a kind whose objects lie within each other. That of one within it starts with this. */
+  readonly location?: string;
   readonly login?: string;
   /** For a kind that cannot see what its steps do with their values. */
   readonly origin?: Origin;
@@ -97,6 +99,10 @@ export interface AddressRules {
   placeOf(settings: Settings): Place | undefined;
   /** Whether create looks for an object of that name first. */
   looksFirst(entry: ManifestEntry): boolean;
+  /** All besides the brokers that goes with a read, and that may say whose objects are meant. */
+  tenancy(settings: Settings): unknown;
+  /** The code's settings as they were for a create at that place. Undefined if they do not fit it. */
+  madeAt(code: Connection, place: Place): Connection | undefined;
   /** Whether all of the code's destroy step suits an object that is recorded with these settings. */
   suits(entry: ManifestEntry, recorded: Settings): boolean;
   /** A recorded connection with what the code now says of replies, so that a correction counts in the plan that makes it. */
@@ -124,10 +130,24 @@ export interface Found {
   readonly outputs?: Json;
 }
 
+/** Why "not found" may be wrong. It is the problem at which the run stops, unless there is a witness. */
+export interface Doubt extends Problem {
+  /** Asks the API for one. Without this, there can be none. */
+  readonly isWitnessed?: () => Promise<boolean>;
+  /** The answer may be a refusal, so it proves nothing that the login has worked earlier. */
+  readonly mayBeRefusal?: boolean;
+}
+
 export interface Gone {
   readonly is: "gone";
-  /** Why that may be wrong, as a sentence. */
-  readonly doubt?: string;
+  readonly doubt?: Doubt;
+}
+
+/** An item of the collection that an object belongs to. */
+export interface Listed {
+  readonly id: string;
+  /** Keyed like the inputs. A list may have fewer of them than read gives. */
+  readonly fields: JsonObject;
 }
 
 export interface Unsure {
@@ -145,6 +165,8 @@ export interface Written {
   readonly outputs?: Json;
   /** Nothing has said that create made the object, and it may have been there before. */
   readonly mayBeTheirs?: boolean;
+  /** The API has said in so many words that `outputs` are those of a new object. */
+  readonly isNew?: boolean;
   /** The reply was not the object, so the outputs may need a read. */
   readonly partial?: boolean;
   /** What the driver wants to find in the record later. */
@@ -161,6 +183,8 @@ export interface Written {
   readonly isProven?: boolean;
   /** A delete that succeeded without proof: nothing was there, or the reply does not say. */
   readonly unproven?: "nothing-there" | "not-said";
+  /** Of a delete that found nothing. */
+  readonly doubt?: Doubt;
 }
 
 export type KindOf = (step: Step, settings: Settings) => Kind;
@@ -188,6 +212,13 @@ export function kindOfRecord({ kindOf }: Stack, { destroy, access }: Pick<Object
 /** The code's own place, or that of other settings of the same resource. */
 export function placeOf(entry: Resource, settings: Settings = entry): Place | undefined {
   return entry.kind.address?.placeOf(settings);
+}
+
+/** The id of an object that the caller names, by a setting or by a field. Any other comes from a reply. */
+export function chosenId(kind: Kind, settings: Settings, inputs: JsonObject): string | undefined {
+  return kind.hasObject
+    ? (kind.address?.placeOf(settings)?.id ?? kind.document?.idIn(settings, inputs)?.id)
+    : undefined;
 }
 
 /** Whether a change of the name that the code gives the object is a rename, and not another object. */

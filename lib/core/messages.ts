@@ -24,19 +24,19 @@ export interface NamedObject extends Address {
 const TAKE_OVER = 'Take it over with "importFrom", or delete it by hand.';
 const NEW_PLAN = "Make a new plan.";
 
-function problem(code: ErrorCode, ...sentences: string[]): Problem {
+export function problem(code: ErrorCode, ...sentences: string[]): Problem {
   return { code, message: sentences.filter(Boolean).join(" ") };
 }
 
-function replacing({ id, key }: Address): string {
+export function replacing({ id, key }: Address): string {
   return replaceFlag(id, key);
 }
 
-function forgetAndReplace(object: NamedObject): string {
+export function forgetAndReplace(object: NamedObject): string {
   return `${replacing(object)} and ${forgetSetting(object.name)}`;
 }
 
-function quoted(names: readonly string[]): string {
+export function quoted(names: readonly string[]): string {
   return `"${names.join('", "')}"`;
 }
 
@@ -130,16 +130,12 @@ export const UNRECORDED = {
   notDestroyed: (outputs: string): Problem =>
     problem(
       "outputs-lost",
-      "its destroy step has not run, because its record is missing or was tainted. The object",
+      "it has no record, so its destroy step has not run. Unless an earlier run has deleted it, the object",
       outputs,
-      `may still exist. ${TAKE_OVER} If a run was interrupted, its folder has the outputs.`,
+      `may still exist. ${TAKE_OVER}`,
     ),
-  noId: (object: NamedObject, id: string): Problem =>
-    problem(
-      "no-id",
-      `create gave the id "${id}". If it lost the real one, update and destroy will miss the object. ${REPLACE_RISK}`,
-      `Then put the real id in "importFrom", and apply with ${forgetAndReplace(object)}.`,
-    ),
+  notSaved: (path: string, code: string): string =>
+    `succeeded, but its outputs could not be saved in ${path} (${code}). Free some space there.`,
   stranded: (outputs: string, hasFailed: boolean): Problem =>
     problem(
       "pending-object",
@@ -160,7 +156,7 @@ export function pendingWarning(stack: Stack, entry: PendingEntry, file: string, 
   const did = status === "imported" ? "began to import" : "made";
   const what = outputs
     ? `${did} ${shownOutputs(outputs, stack.resources[resource])}, which this state has no record of. The object may exist, and is not deleted.`
-    : "was stopped during create, before it knew the outputs. The object may exist.";
+    : "sent a create, and never learnt its outputs. The object may exist.";
   const dismiss = `To dismiss this, ${canForget ? `run with ${forgetSetting(name)} or ` : ""}delete ${file}.`;
   const run = `an earlier run in workspace "${state.replace(/ \S+$/, "")}"`;
   return { resource: name, ...problem("pending-object", run, what, TAKE_OVER, dismiss) };
@@ -186,14 +182,6 @@ export const IMPORT = {
     problem(
       "lasting-drift",
       `the object to import differs from the code in ${fields}, which no update can repair. Give the code the API's value.`,
-    ),
-  exists: (outputs: string, stops: boolean): Problem =>
-    problem(
-      "already-exists",
-      `${outputs} exists already,`,
-      stops
-        ? 'and "ifExists" is "fail", so create sends nothing. Choose another id, or take it over with "importFrom".'
-        : 'so create overwrites it, and a destroy will delete it. To stop instead, set ifExists: "fail". If that is meant, set ifExists: "overwrite".',
     ),
   heldTwice: (other: string, outputs: string): Problem =>
     problem(
@@ -248,8 +236,6 @@ export const READ = {
     "prevent-destroy",
     'the object is gone from the API, and it has "preventDestroy". Restore it, or apply without that to create it again.',
   ),
-  goneInDoubt: (outputs: string, doubt: string): Problem =>
-    problem("list-incomplete", `read does not find ${outputs}.`, doubt),
   lastingDrift: (object: Address, fields: string, values: readonly string[]): Problem =>
     problem(
       "lasting-drift",
@@ -350,6 +336,12 @@ export const LEAVING = {
     "prevent-destroy",
     'it has "preventDestroy", and this would replace it. Nothing was changed.',
   ),
+  maybeRenamed: (name: string, outputs: string): Problem =>
+    problem(
+      "update-in-doubt",
+      `destroy finds nothing at ${outputs}, and an update that did not finish may have renamed it. Look for it under its new`,
+      `name, and delete it by hand. Then run again with ${forgetSetting(name)}.`,
+    ),
   unfinishedImport: (line: string): Problem => problem("pending-object", line, TAKE_OVER),
   missed: problem(
     "url-in-doubt",
@@ -383,7 +375,13 @@ export function whyLeft(
 }
 
 /** Why a destroy stops, and what to do. */
-export function whyStopped({ reason, rival }: Decision, name: string, outputs: string): Problem {
+export function whyStopped({ reason, rival, strayKey }: Decision, name: string, outputs: string): Problem {
+  if (reason === "misspelt")
+    return problem(
+      "looks-forgotten",
+      `forget() names the key ${toJson(strayKey)}, which state lacks, and may mean this one. Correct the key or, if the call has done`,
+      "its work, take it out.",
+    );
   if (reason === "protected")
     return problem(
       "prevent-destroy",

@@ -1,7 +1,7 @@
 import { basename, join } from "node:path";
 import type { Problem } from "../core/diagnostics";
-import { IMPORT, pendingWarning } from "../core/messages";
-import { lookalikeAdvice, misspeltForget, type Newcomer } from "../core/ownership/lookalikes";
+import { IMPORT, pendingWarning, whyStopped } from "../core/messages";
+import { lookalikeAdvice, type Newcomer } from "../core/ownership/lookalikes";
 import type { Drift } from "../protocol/look-up";
 import { LOOK_UP, PENDING_FOLDER } from "../state/addresses";
 import { joinPath, valueAt } from "../values/field-path";
@@ -35,11 +35,14 @@ export function driftBeside(object: PlannedObject, change: DescribedChange | und
   );
 }
 
-function destroyWarning({ holder, planned }: PlannedObject, newcomers: readonly Newcomer[]): Problem | undefined {
+function destroyWarning(
+  { holder, planned, resource }: PlannedObject,
+  newcomers: readonly Newcomer[],
+): Problem | undefined {
   const lookalike = holder && lookalikeAdvice(planned.stack, holder, newcomers);
   if (lookalike) return { code: "looks-renamed", message: lookalike };
-  const meant = holder && misspeltForget(planned.stack, holder, planned.plan.state.objects);
-  return meant ? { code: "looks-forgotten", message: meant } : undefined;
+  const decision = holder && planned.decisionOn(holder.createId);
+  return decision?.reason === "misspelt" ? whyStopped(decision, resource, "") : undefined;
 }
 
 function importWarning({ imported }: PlannedObject, { fields }: DescribedChange): Problem | undefined {

@@ -91,7 +91,8 @@ function destroyed(object: PlannedObject): DescribedChange {
   });
   if (isUntracked(planned.stack, status))
     return left(`${LOCK_FILE} lacks it, so its object is left behind: run "cdktf-scripted sync" first`);
-  if (!holder || !decision) return left("its outputs were never recorded, so its object may be left behind");
+  if (!holder || !decision)
+    return left("its outputs were never recorded, so the apply may stop, or leave its object behind");
   if (decision.reason === "retained") return { resource, action: "forget", request: whyLeft("retained"), fields: [] };
   if (decision.action === "leave") return left(whyLeft(decision.reason, decision.rival));
   const { access: settings, inputs } = holder.record;

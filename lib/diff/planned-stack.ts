@@ -39,6 +39,7 @@ export class PlannedStack {
       stack,
       imports,
       forget,
+      addresses: state.objects,
       holders: (this.holders = holdersIn(stack, state, files, removes)),
       lookedUp: plan.lookedUp,
       statusOf: (createId) => statusOf(createId, state, files),

@@ -1,6 +1,6 @@
 // Which kind a resource is of. This, and what it imports, does no I/O.
 import type { Kind } from "../core/driver";
-import { outputsAgree } from "../core/ownership/identity";
+import { wasImported } from "../core/ownership/imports";
 import type { Settings } from "../state/connection";
 import type { Step } from "../state/step";
 import { isEmpty, pick } from "../values/json";
@@ -17,7 +17,7 @@ export const PROGRAM: Kind = {
       selectors: {},
       origin: {
         address: { id, key },
-        isImported: notes.importFrom !== undefined && outputsAgree(notes.importFrom, values) !== false,
+        isImported: wasImported({ values, notes }),
         destroy: destroy.step,
         inputs,
         env: access.env ?? {},

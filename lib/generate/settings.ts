@@ -31,12 +31,11 @@ const path = v.pipe(string, v.startsWith("/", 'a path that starts with "/"'));
 const method = v.pipe(string, v.regex(/^[A-Za-z]+$/, 'an HTTP method, such as "PATCH"'));
 const duration = v.optional(v.union([v.string(), v.number()], 'a number of seconds, or a text such as "5m"'));
 const match = v.optional(map(v.unknown()));
-const replies = v.optional(
-  object({
-    status: v.optional(v.union([v.number(), v.array(v.number())], "an HTTP status, or a list of them")),
-    when: match,
-  }),
-);
+const reply = object({
+  status: v.optional(v.union([v.number(), v.array(v.number())], "an HTTP status, or a list of them")),
+  when: match,
+});
+const replies = v.optional(reply);
 const find = v.optional(object({ in: text, where: match, next: text }));
 
 const OF_ANY_REQUEST = {
@@ -80,7 +79,7 @@ const DEFAULTS = {
   idHeader: text,
   replyPath: text,
   read: flag,
-  gone: replies,
+  gone: v.optional(v.lazy((value) => (Array.isArray(value) ? v.array(reply) : reply))),
   ifExists: v.optional(v.picklist(["fail", "overwrite"], oneOf(["fail", "overwrite"]))),
   replaceOnMove: flag,
   retain: flag,

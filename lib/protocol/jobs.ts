@@ -3,7 +3,7 @@ import { ConnectionSchema } from "../state/connection";
 import { SecretRefSchema, WriteOnlySchema } from "../state/secret-ref";
 import { DestroyConfigSchema, ScriptStepSchema } from "../state/step";
 import { TrackedSchema } from "../state/tracked-values";
-import { encoded, JsonObjectSchema } from "../values/json";
+import { encoded, type Json, JsonObjectSchema } from "../values/json";
 import { LookedUpSchema } from "./look-up";
 import { RelocationSchema } from "./manifest";
 
@@ -75,7 +75,11 @@ export const jobSchemas = {
     workspace: v.string(),
     keys: v.optional(v.record(v.string(), v.array(v.string())), {}),
     relocations: v.optional(v.array(RelocationSchema), []),
+    /** The parts of connections that variables alone decide. The manifest says where each belongs. */
+    variables: v.optional(v.custom<readonly Json[]>(Array.isArray)),
   }),
+  /** For a recorded object whose login the look-up cannot know. */
+  "login-check": v.object({ key, ...values, workspace: v.string(), import: v.nullish(JsonObjectSchema) }),
   "import-check": v.object({ key, ...values, workspace: v.string(), import: v.nullish(JsonObjectSchema) }),
   data: v.object(values),
   fingerprint: v.object({ salt: v.string(), secrets }),
@@ -85,7 +89,7 @@ export type JobVerb = keyof typeof jobSchemas;
 export type Job<Verb extends JobVerb> = v.InferOutput<(typeof jobSchemas)[Verb]>;
 
 /** Verbs of `external` data sources. hook.sh repeats them. */
-export const QUERY_VERBS = ["look-up", "import-check", "data", "fingerprint"] as const;
+export const QUERY_VERBS = ["look-up", "login-check", "import-check", "data", "fingerprint"] as const;
 export type QueryVerb = (typeof QUERY_VERBS)[number];
 /** `unrecorded` has no job: a create block is being destroyed. */
 export type ProvisionerVerb = Exclude<JobVerb, QueryVerb> | "unrecorded";

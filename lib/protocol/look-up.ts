@@ -3,6 +3,7 @@ import * as v from "valibot";
 import { type Address, REPLACE_RISK } from "../state/addresses";
 import { EndpointSchema } from "../state/endpoint";
 import { NotesSchema } from "../state/saved-outputs";
+import type { StoredState } from "../state/state";
 import { canonicalJson, encoded, type Json, type JsonObject, JsonObjectSchema, JsonSchema } from "../values/json";
 import { STATE_FILE_ADVICE } from "./surroundings";
 import { RelocationSchema } from "./manifest";
@@ -83,6 +84,10 @@ export const LookedUpSchema = v.object({
   form: v.optional(v.number(), 0),
   /** What the plan shows as the cause of a create. */
   reason: v.nullish(v.string()),
+  /** Of a create block that has lost its record: the outputs that an earlier look-up saw. */
+  lastOutputs: v.optional(v.string()),
+  /** Of such a block: why its object was not found. */
+  unfound: v.optional(v.string()),
   /** The error if its record would have no outputs. */
   lost: v.optional(v.string()),
   error: v.optional(v.string(), ""),
@@ -112,6 +117,15 @@ export const LookUpResultSchema = v.object({
   objects: encoded(v.record(v.string(), LookedUpSchema)),
   relocations: v.optional(encoded(v.array(RelocationSchema)), "[]"),
 });
+
+/** What the look-up of the last apply said, by the id of each create block. */
+export function lastLookUp({ lookUpResult }: StoredState): Map<string, LookedUp> {
+  const last = v.safeParse(LookUpResultSchema, lookUpResult);
+  return new Map(
+    Object.values(last.success ? last.output.objects : {}).map((one) => [one.recorded || one.unrecorded, one]),
+  );
+}
+
 export const ImportCheckResultSchema = v.object({
   drift: encoded(v.array(DriftSchema)),
   /** The fields that the API has and the code lacks, if an update may erase them. */

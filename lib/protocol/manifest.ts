@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { BrokerSchema, TransportSchema } from "../state/broker";
+import type { Connection } from "../state/connection";
 import type { Endpoint } from "../state/endpoint";
 import type { Notes } from "../state/saved-outputs";
 import { SecretRefSchema } from "../state/secret-ref";
@@ -36,6 +37,8 @@ const ManifestEntrySchema = v.object({
   sealed: names,
   /** The plain part of `env`, so that a corrected destroy script can use a new variable without an apply. */
   env: v.record(v.string(), v.string()),
+  /** Its connection, less the endpoint, with UNKNOWN for what only Terraform knows. The brokers are the names of their blocks. */
+  access: v.custom<Pick<Connection, "env" | "origins" | "transport"> & { readonly brokers: string[] }>(isObject),
   /** By name, where each secret goes in a body, and its version unless only Terraform knows that. */
   secrets: v.record(
     v.string(),
@@ -122,6 +125,10 @@ export const ManifestSchema = v.object({
   moves: v.array(MoveSchema),
   /** What leaves state without its destroy step. With no key, that is a whole resource. */
   forgotten: v.array(AddressSchema),
+  /** Of those, the keys that a call in the code names, and not just the lock file. */
+  forgottenKeys: v.array(AddressSchema),
+  /** By resource or broker, and by path in its entry, which of the look-up's `variables` stands there. */
+  fromVariables: v.record(v.string(), v.record(v.string(), v.number())),
   /** With UNKNOWN for what only Terraform knows, until a look-up has told. */
   relocations: v.array(RelocationSchema),
   /** By name, the transfers that the look-up cannot wait for, as their texts and the outputs in state between those. */
@@ -157,6 +164,8 @@ export function emptyManifest(stack: string): Manifest {
     data: {},
     moves: [],
     forgotten: [],
+    forgottenKeys: [],
+    fromVariables: {},
     relocations: [],
     storedTransfers: {},
     foreignImports: [],

@@ -15,9 +15,9 @@ export const STATE_FILE_ADVICE = `Unless state is encrypted, run "terraform stat
 /** The variable that names the objects to drop from state without their destroy step. */
 export const FORGET = "SCRIPTED_FORGET";
 
-/** The setting for one object. A plain key is quoted, since Terraform takes `[red]` in an error for a colour, and drops it. */
-export function forgetSetting(name: string): string {
-  return `${FORGET}='${name.replace(/\[([\w-]+)\]$/, '["$1"]')}'`;
+/** The setting for some objects. A plain key is quoted, since Terraform takes `[red]` in an error for a colour, and drops it. */
+export function forgetSetting(...names: string[]): string {
+  return `${FORGET}='${names.map((name) => name.replace(/\[([\w-]+)\]$/, '["$1"]')).join()}'`;
 }
 
 /** Whether the setting has the object. As in Terraform, a resource without a key stands for all its keys. */

@@ -35,7 +35,12 @@ export const ROLES_OF_RESOURCE = [
   "guard",
 ] as const;
 
-const QUERY_SUFFIXES = { data: "", fingerprint: "_fingerprint", importCheck: "_import_check" } as const;
+const QUERY_SUFFIXES = {
+  data: "",
+  fingerprint: "_fingerprint",
+  importCheck: "_import_check",
+  loginCheck: "_login_check",
+} as const;
 export type QueryRole = keyof typeof QUERY_SUFFIXES;
 
 export const BLOCK_TYPE = "terraform_data";

@@ -22,7 +22,9 @@ export type Wait = v.InferOutput<typeof WaitSchema>;
 const FindSchema = v.object({ in: text, where: v.optional(JsonObjectSchema), next: text });
 export type Find = v.InferOutput<typeof FindSchema>;
 
-const OkSchema = v.object({ status: v.optional(v.array(v.number())), when: v.optional(JsonObjectSchema) });
+/** Replies, by their status or by what they have. */
+const RepliesSchema = v.object({ status: v.optional(v.array(v.number())), when: v.optional(JsonObjectSchema) });
+export type Replies = v.InferOutput<typeof RepliesSchema>;
 
 const OneRequestSchema = v.object({
   /** A step has its own method. This is for read, where other steps send that too, and for the requests in `before`. */
@@ -39,7 +41,7 @@ const OneRequestSchema = v.object({
   carry: v.optional(v.array(v.string())),
   wait: v.optional(v.union([v.literal(false), WaitSchema])),
   find: v.optional(FindSchema),
-  ok: v.optional(OkSchema),
+  ok: v.optional(RepliesSchema),
 });
 
 /** What one step's request has of its own. */
@@ -74,8 +76,9 @@ export const EndpointSchema = v.object({
   /** An update may give the object another URL. */
   moves: v.optional(v.boolean()),
 
-  gone: v.optional(v.object({ status: v.optional(v.array(v.number())), when: v.optional(JsonObjectSchema) })),
-  ok: v.optional(OkSchema),
+  /** In a list, any entry counts, with all of its parts. Of a bare one, either part does. */
+  gone: v.optional(v.union([v.array(RepliesSchema), RepliesSchema])),
+  ok: v.optional(RepliesSchema),
   /** The most writes at once to `baseUrl`. */
   concurrency: v.optional(v.number()),
   requests: v.optional(v.object({ create: request, update: request, read: request, destroy: request })),

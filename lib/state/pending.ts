@@ -11,7 +11,7 @@ import { upgradedRecord } from "./upgrade";
 export const PENDING_STATUSES = [
   /** It began, and nobody has been told how it ended. */
   "started",
-  /** It failed or was stopped, and its object was not rolled back. */
+  /** It failed or was stopped, and its object was not rolled back. Without outputs, the API has accepted it and named none. */
   "left",
   /** It succeeded. The record reads its outputs from this file. */
   "created",
@@ -39,6 +39,10 @@ export const PendingSchema = v.pipe(
     sensitive: v.optional(encoded(JsonObjectSchema)),
     /** Nothing has said that create made the object. */
     mayBeTheirs: v.optional(v.boolean()),
+    /** Of a released object: another resource is to import it. */
+    isHandedOver: v.optional(v.boolean()),
+    /** No step wrote it. A plan has looked for the object of a create block that has no record, and found this, or nothing. */
+    isSearched: v.optional(v.boolean()),
     /** Of a deleted object: state has been seen without it. */
     isSaved: v.optional(v.boolean()),
     /** What Terraform prints of it in a plan that starts no agent. */

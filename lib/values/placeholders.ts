@@ -18,7 +18,7 @@ export function placeholdersIn(value: unknown): string[] {
 
 /** What looks like a placeholder and is none. */
 export function falsePlaceholdersIn(text: string): string[] {
-  return text.replace(PLACEHOLDER, "").match(/(?<![$#])\{\+?[A-Za-z_][\w.]*\}/g) ?? [];
+  return text.replace(PLACEHOLDER, "").match(/(?<![$#])\{\+? *[A-Za-z_][\w.-]* *\}/g) ?? [];
 }
 
 export function namesId(path: string): boolean {

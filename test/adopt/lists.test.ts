@@ -1,6 +1,6 @@
 import { Compare, RestApi, Secret } from "cdktf-scripted";
 import { survey } from "../../lib/agent";
-import type { ListOptions } from "../../lib/drivers/rest/adopt/listing";
+import type { ListOptions } from "../../lib/drivers/rest/listing";
 import { REST } from "../../lib/drivers/rest/kind";
 import { emptyManifest } from "../../lib/protocol/manifest";
 import type { ObjectRecord } from "../../lib/state/record";
@@ -50,7 +50,7 @@ test("a list that cannot be read to its end gives nothing, until it is told how"
     "/things?page=2": first,
     "/things?after=x": { items: [c] },
   };
-  await expect(found({ read: false }, replies)).rejects.toThrow(/nothing is printed.*next_cursor.*--next/);
+  await expect(found({ read: false }, replies)).rejects.toThrow(/next_cursor.*nothing is printed.*--next/);
   expect(await found({ read: false }, replies, { next: "?after={reply.next_cursor}" })).toEqual(OTHERS);
 });
 

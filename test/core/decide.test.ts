@@ -17,7 +17,7 @@ function everyCase(...names: string[]) {
 
 describe("an object that the plan destroys", () => {
   const flags =
-    "retain preventDestroy isGone isUnfinishedImport forgottenInCode forgottenInRun isHeld isImported canDestroy";
+    "retain preventDestroy isGone isUnfinishedImport forgottenInCode forgottenInRun isHeld isImported mayBeMeant canDestroy";
   const cases = everyCase(...flags.split(" ")) as never as Departure[];
   const those = (action: string) => cases.filter((facts) => onDeparture(facts).action === action);
 
@@ -29,7 +29,7 @@ describe("an object that the plan destroys", () => {
     expect(cases.filter(({ isHeld }) => isHeld).filter((facts) => onDeparture(facts).action !== "leave")).toEqual([]);
   });
 
-  test("stops the apply exactly when it is protected or may be imported, and nothing lets it go", () => {
+  test("stops the apply exactly when it is protected, may be imported or may be meant by forget, and nothing lets it go", () => {
     const isLetGo = (facts: Departure) =>
       facts.isGone ||
       facts.isUnfinishedImport ||
@@ -37,7 +37,8 @@ describe("an object that the plan destroys", () => {
       facts.retain ||
       facts.isHeld ||
       (facts.forgottenInRun && facts.isImported);
-    const isInDanger = (facts: Departure) => facts.preventDestroy || (facts.isImported && facts.canDestroy);
+    const isInDanger = (facts: Departure) =>
+      facts.preventDestroy || ((facts.isImported || (facts.mayBeMeant && !facts.forgottenInRun)) && facts.canDestroy);
     expect(those("stop")).toEqual(cases.filter((facts) => isInDanger(facts) && !isLetGo(facts)));
   });
 
@@ -51,6 +52,7 @@ describe("an object that the plan destroys", () => {
       held: "isHeld",
       imported: "isImported",
       protected: "preventDestroy",
+      misspelt: "mayBeMeant",
       planned: "canDestroy",
     };
     const isTrue = (facts: Departure, { reason } = onDeparture(facts)) =>

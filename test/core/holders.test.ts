@@ -1,6 +1,6 @@
 import { whyLeft, whyStopped } from "../../lib/core/messages";
 import { decideDeparture, decidePending } from "../../lib/core/ownership/holders";
-import { lookalikeAdvice, misspeltForget, renameAdvice } from "../../lib/core/ownership/lookalikes";
+import { lookalikeAdvice, renameAdvice } from "../../lib/core/ownership/lookalikes";
 import { UNKNOWN } from "../../lib/protocol/manifest";
 import { ENDPOINT, entry, facts, holder, record, stackOf } from "./fixtures";
 
@@ -130,15 +130,15 @@ describe("a destroy beside a create", () => {
   });
 });
 
-test("a key in forget that state lacks is taken for a slip if it is nearly the one to be destroyed", () => {
-  const slip = (key: string, inState: string[] = []) =>
-    misspeltForget(
-      stackOf({}, { forgotten: [{ id: "a", key }] }),
-      { id: "a", key: "orders" },
-      inState.map((one) => ({ id: "a", key: one })),
-    );
-  expect(["odrers", "Orders", "order"].map((key) => slip(key))).toEqual(
-    Array(3).fill(expect.stringContaining('name "orders"')),
-  );
-  expect([slip("users"), slip("order", ["order"])]).toEqual([undefined, undefined]);
+test("a key that forget names, and that state lacks, stops the destroy of its siblings", () => {
+  const reason = (forgotten: object, ...keys: string[]) => {
+    const stack = stackOf({}, { forgottenKeys: [forgotten] });
+    const addresses = ["orders", ...keys].map((key) => ({ id: "a", key }));
+    return decideDeparture(facts(stack, { addresses }), holder(stack, "a", {}, "orders")).reason;
+  };
+  expect([
+    reason({ id: "a", key: "users" }),
+    reason({ id: "a", key: "users" }, "users"),
+    reason({ id: "b", key: "users" }),
+  ]).toEqual(["misspelt", "planned", "planned"]);
 });

@@ -138,9 +138,7 @@ test("an object is not taken for gone if it may be renamed, was never read, or i
     undefined,
   ]);
   expect(doubt({ destroy: { ...entry().destroy, preventDestroy: true } }, record())).toBe("prevent-destroy");
-  expect(codes(whenGone(examine({}, [record()]), { is: "gone", doubt: "The list repeats." }))).toEqual([
-    "list-incomplete",
-  ]);
+  expect(whenGone(examine({}, [record()])).result.gone).toBe(true);
 });
 
 test("a failed read stops the plan with the advice that fits, but for a value that has yet to arrive", () => {

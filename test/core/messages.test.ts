@@ -1,5 +1,6 @@
 import { explain, stop, worded } from "../../lib/core/diagnostics";
 import { ADVICE, IMPORT, LEAVING, READ, STATE, UNRECORDED } from "../../lib/core/messages";
+import { LOST, REPLY_ID } from "../../lib/core/ownership/messages";
 
 const object = { id: "db", key: "eu west", name: "prod/db[eu west]" };
 
@@ -19,7 +20,8 @@ test("whatever offers -replace names the very instance, and first says what that
     LEAVING.mayBeSuccessor(object),
     ...[
       UNRECORDED.outputsLost(object),
-      UNRECORDED.noId(object, ""),
+      REPLY_ID.unproven(object, "{}", true),
+      LOST.atPlan([{ ...object, why: "" }]),
       IMPORT.changed(object),
       IMPORT.notFound(object, "{}", true),
       IMPORT.ignored(object, "{}"),
@@ -29,7 +31,7 @@ test("whatever offers -replace names the very instance, and first says what that
     ].map(({ message }) => message),
   ];
   expect(
-    offers.filter((text) => !/Look in the API first.*-replace='terraform_data\.db_create\["eu west"\]'/.test(text)),
+    offers.filter((text) => !/Look in the API first.*-replace='terraform_data\.db_create\["eu west"\]'/s.test(text)),
   ).toEqual([]);
   expect(IMPORT.notFound(object, "{}", false).message).not.toContain("-replace");
 });

@@ -81,7 +81,7 @@ test("a field that create ignores is sent once more in the same apply, and if th
 
 test("a reply that agrees costs no more than the one read, and a field that is never returned is named once", async () => {
   const object = await showing({ body: { name: "a", seed: "text" } }, ({ name }) => ({ name }));
-  expect(object.takeRequests()).toEqual(["POST /things", "GET /things/7"]);
+  expect(object.takeRequests()).toEqual(["GET /things", "POST /things", "GET /things/7"]);
   await object.update({ body: { name: "b", seed: "text" } });
   expect(object.log.match(/does not return seed.*never compared/g)).toHaveLength(1);
 });

@@ -46,6 +46,9 @@ export interface Resource {
   /** By key. Without `forEach`, the only key is "". */
   items: Record<string, Item>;
   retain?: boolean;
+  ifExists?: "overwrite";
+  /** For requests: their headers, which may name another tenant. */
+  headers?: Record<string, string>;
   /** The name of the object whose id it has in its body. */
   parent?: string;
   renamedFrom?: (string | FormerAddress)[];
@@ -199,6 +202,8 @@ export function declare(stack: TerraformStack, code: Code, hosts: string[]) {
               path: `/${collection}`,
               body,
               read: resource.read,
+              ifExists: resource.ifExists,
+              headers: resource.headers,
               requests: resource.bare ? { update: false } : undefined,
               ...own,
             });

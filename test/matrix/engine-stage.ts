@@ -92,6 +92,10 @@ export class EngineStage extends Stage {
     return isEmptied;
   }
 
+  loseFolder(at: number) {
+    rmSync(new PendingFolder(stackFolder(this.folders[at])).path, { recursive: true, force: true });
+  }
+
   protected async sync(at: number) {
     await cliIn(this.folders[at], ["sync", "--no-prune"], { env: this.env });
     this.lock = readFileSync(join(this.folders[at].folder, "scripted.lock.json"), "utf8");

@@ -73,6 +73,8 @@ export abstract class Stage {
   abstract nextChanges(at: number): Promise<readonly ObjectChange[]>;
   /** Strikes the run that is under way, some milliseconds after a write that is answered after 60. */
   abstract signal(signal: Signal, delay: number): Promise<void>;
+  /** As when a runner is killed, and its disk goes with it. */
+  abstract loseFolder(at: number): void;
   protected abstract sync(at: number): Promise<void>;
   protected abstract run(code: Code, play: Play): Promise<Outcome>;
 
@@ -100,6 +102,21 @@ export abstract class Stage {
         tier: input.value.inputs.tier as number,
         url: `/${input.value.inputs.collection}/${JSON.parse(input.value.outputs).id}`,
       }));
+  }
+
+  /** The names of the objects that have a whole create block, and no record of it. */
+  unrecorded() {
+    const recorded = this.records().map(({ createId }) => createId);
+    const having = (suffix: string) =>
+      (JSON.parse(this.state).resources ?? []).flatMap(({ name, instances }) =>
+        name.endsWith(suffix) ? instances : [],
+      );
+    const refused = having("_key_outcome").flatMap(({ attributes: { input, triggers_replace } }) =>
+      input?.value === "create" ? [triggers_replace.value.create] : [],
+    );
+    return having("_create")
+      .filter(({ status, attributes }) => status !== "tainted" && ![...recorded, ...refused].includes(attributes.id))
+      .map(({ attributes }) => JSON.parse(attributes.triggers_replace.value.values["input.name"]) as string);
   }
 
   /** Runs the code. If a reverted lock file stops that, it does what the stop says, and runs it again. */
@@ -199,7 +216,11 @@ export abstract class Stage {
   }
 
   /** Gives the URLs of the objects outside state that a message has named. `theirs` have never been ours. */
-  checkOrphans(theirs: string[], mayExist: (object: Stored, message: string) => boolean = () => false) {
+  checkOrphans(
+    theirs: string[],
+    mayExist: (object: Stored, message: string) => boolean = () => false,
+    isUntraced: (url: string) => boolean = () => false,
+  ) {
     const held = this.records().map(({ url }) => url);
     const outside = [...this.api.objects].filter(([url]) => !held.includes(url) && !theirs.includes(url));
     const isNamed = ([url, object]: [string, Stored]) => {
@@ -220,7 +241,8 @@ export abstract class Stage {
           (message) => (message.includes(`"id":"${object.id}"`) && leaves.test(message)) || mayExist(object, message),
         );
     };
-    for (const [url] of outside.filter((one) => !isNamed(one))) this.broken.push(`unannounced orphan: ${url}`);
+    for (const [url] of outside.filter((one) => !isNamed(one) && !isUntraced(one[0])))
+      this.broken.push(`unannounced orphan: ${url}`);
     return outside.filter(isNamed).map(([url]) => url);
   }
 
@@ -251,7 +273,7 @@ export abstract class Stage {
   }
 
   /** Every name that messages have had for an object. */
-  private namesOf(name: string) {
+  namesOf(name: string) {
     const codes = this.history.map(({ code }) => code);
     const held = codes.flatMap((code) => locate(code, name)).map(({ resource: { id }, key }) => ({ id, key }));
     // A key may be forgotten in the commit that renames its resource.

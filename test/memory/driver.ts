@@ -1,88 +1,69 @@
-// A driver whose API is in memory. It declares what the real one of its kind does, and does no I/O.
-import type { Kind, ReadResult, Written } from "../../lib/core/driver";
-import { kindOf } from "../../lib/drivers/kinds";
+// The drivers for an API in memory. Requests go through the real one, and this stands in for scripts.
+import type { ReadResult } from "../../lib/core/driver";
+import { PROGRAM, kindOf } from "../../lib/drivers/kinds";
+import { REST_STEPS, requestDriver } from "../../lib/drivers/rest/driver";
+import { Apis } from "../../lib/drivers/rest/exchange";
+import { REST } from "../../lib/drivers/rest/kind";
+import { NetworkError } from "../../lib/runtime/http/reply";
 import type { Driver, Drivers, StepRequest, StepRuntime } from "../../lib/runtime/steps/driver";
-import { looksRefused } from "../../lib/drivers/rest/matching";
-import { withoutPath } from "../../lib/values/field-path";
 import type { JsonObject } from "../../lib/values/json";
 import type { Answer, Seen } from "../support/http";
 
 type Send = (request: Seen) => Promise<Answer>;
 
-function memoryDriver(kind: Kind, send: Send): Driver {
-  const runsUserCode = !kind.document;
-  const nameOf = ({ connection }: StepRequest) => kind.address?.placeOf(connection)?.id;
-
-  async function call(
-    method: string,
-    request: StepRequest,
-    { secrets, signal }: StepRuntime,
-    id?: unknown,
-    carried?: object,
-  ) {
-    const { inputs, step } = request;
-    const url = ["", inputs.collection, runsUserCode ? "things" : undefined, id]
-      .filter((part) => part !== undefined)
-      .join("/");
-    const body = ["POST", "PUT"].includes(method) ? JSON.stringify({ ...carried, ...inputs, ...secrets }) : "";
+function scriptDriver(send: Send): Driver {
+  async function call(method: string, { inputs, step, outputs }: StepRequest, { secrets, signal }: StepRuntime) {
+    const url = ["", inputs.collection, "things", outputs?.values.id].filter((part) => part !== undefined).join("/");
+    const body = ["POST", "PUT"].includes(method) ? JSON.stringify({ ...inputs, ...secrets }) : "";
     const answer = await send({ method, url, body, headers: {} });
-    // After Ctrl-C a program is stopped at once, and a request for a create may still say what it made.
-    const isCut = answer === "drop" || (signal?.aborted && (runsUserCode || step !== "create"));
-    const [status, reply] = isCut ? [0] : (answer as [number, JsonObject]);
-    const isUnknown = status === 0 || status >= 500;
+    const [status, reply] = answer === "drop" ? [0] : (answer as [number, JsonObject]);
+    // After Ctrl-C a program is stopped at once.
     const failure =
-      isUnknown || status >= 400 || (!runsUserCode && (typeof reply === "string" || looksRefused(reply)))
+      signal?.aborted || status === 0 || status >= 400
         ? ({
-            code: runsUserCode ? "script-failed" : "request-refused",
+            code: signal?.aborted ? "stopped" : "script-failed",
             cause: `failed with status ${status}.`,
-            reach: isUnknown ? "unknown" : "ended",
-            mayExist: step === "create" && (isUnknown || runsUserCode),
+            reach: signal?.aborted ? "unknown" : "ended",
+            mayExist: step === "create",
           } as const)
         : undefined;
     return { status, reply, failure };
   }
 
-  const afterMove = ({ connection }: StepRequest) =>
-    connection.movedFrom
-      ? ({ code: "url-in-doubt", cause: "found nothing at the new address.", reach: "ended" } as const)
-      : undefined;
-
   return {
-    ...kind,
-    runsUserCode,
-    async create(request, runtime): Promise<Written> {
-      const name = nameOf(request);
-      const { status, reply, failure } = await call(name ? "PUT" : "POST", request, runtime, name);
-      if (failure) return { failure };
-      if (!runsUserCode) request.onClaim?.(reply);
-      return { outputs: reply, mayBeTheirs: status !== 201 };
+    ...PROGRAM,
+    runsUserCode: true,
+    async create(request, runtime) {
+      const { reply, failure } = await call("POST", request, runtime);
+      return failure ? { failure } : { outputs: reply };
     },
     async read(request, runtime): Promise<ReadResult> {
-      const { status, reply, failure } = await call("GET", request, runtime, request.outputs.values.id);
-      if (status === 404) return afterMove(request) ? { is: "unsure", failure: afterMove(request) } : { is: "gone" };
+      const { status, reply, failure } = await call("GET", request, runtime);
+      if (status === 404) return { is: "gone" };
       return failure ? { is: "unsure", failure } : { is: "found", fields: reply, outputs: reply };
     },
-    async update(request, runtime): Promise<Written> {
-      const { id } = request.outputs.values;
-      const now = request.isRead && !runsUserCode ? await call("GET", request, runtime, id) : undefined;
-      if (now?.failure) return { failure: now.failure };
-      const carried = now && [["id"], ...(request.dropped ?? [])].reduce(withoutPath, now.reply);
-      const { status, reply, failure } = await call("PUT", request, runtime, id, carried);
-      if (failure) return { failure };
-      // A program does not say what its API has answered.
-      return runsUserCode
-        ? {}
-        : { outputs: reply, isAccepted: status === 202, merged: now && { before: now.reply, leftOut: [] } };
-    },
-    async delete(request, runtime): Promise<Written> {
-      const { status, reply, failure } = await call("DELETE", request, runtime, request.outputs.values.id);
-      const isProven = status === 200 && reply.id === request.outputs.values.id;
-      if (status !== 404) return runsUserCode ? { failure } : { failure, isProven, isAccepted: status === 202 };
-      return runsUserCode ? {} : { failure: afterMove(request), unproven: "nothing-there" };
+    update: async (request, runtime) => ({ failure: (await call("PUT", request, runtime)).failure }),
+    async delete(request, runtime) {
+      const { status, failure } = await call("DELETE", request, runtime);
+      return status === 404 ? {} : { failure };
     },
   };
 }
 
+/** In place of the network. */
+function transport(send: Send): Apis["send"] {
+  return async ({ method, url, headers, body = "" }, _transport, _host, _deadline, stop) => {
+    const { pathname, search } = new URL(url);
+    const lower = Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
+    const answer = await send({ method, url: pathname + search, headers: lower, body: String(body) });
+    if (answer === "drop" || stop?.aborted) throw new NetworkError("network", `${url} broke off the connection.`, true);
+    const [status, reply = "", more] = answer;
+    const text = typeof reply === "string" ? reply : JSON.stringify(reply);
+    return { status, text, bytes: Buffer.from(text), headers: { "content-type": "application/json", ...more } };
+  };
+}
+
 export function memoryDrivers(send: Send): Drivers {
-  return { of: (step, settings) => memoryDriver(kindOf(step, settings), send), close: async () => undefined };
+  const [rest, script] = [requestDriver(REST, REST_STEPS, new Apis(transport(send))), scriptDriver(send)];
+  return { of: (step, settings) => (kindOf(step, settings) === PROGRAM ? script : rest), close: async () => undefined };
 }

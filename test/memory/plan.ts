@@ -188,6 +188,12 @@ export class Plan {
     )
       this.error = `prod/${id}: apply with -replace='${instanceAddress(id, "create", key)}'. [import-unfinished]`;
 
+    if (entry.read && entry.importFrom === null && found.recorded !== "" && isKnown(inputs)) {
+      const job = { key, inputs, access, import: importFrom, workspace: "default" };
+      const { error } = await agent.ask("login-check", id, job);
+      if (error && (action === "no-op" || isRewrite)) this.error = error;
+    }
+
     const createId = action === "no-op" ? objectId(create) : isRewrite ? found.recorded : UNKNOWN;
     const triggers = updateTriggers(instance, createId, inputs, found.repair);
     const isDue = !isKnown(triggers) || !sameJson(triggers, this.blocks.get(instance, "updateStep")?.triggers);

@@ -1,5 +1,5 @@
 // A stage with no engine and no server: the real core and runtime, between a model of the engine and a driver in memory.
-import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { resourceIn } from "../../lib/cli/sync";
 import { PlannedStack } from "../../lib/diff/planned-stack";
@@ -62,6 +62,10 @@ export class MemoryStage extends Stage {
 
   async signal(signal: Signal, delay: number) {
     this.strike(signal, delay);
+  }
+
+  loseFolder(at: number) {
+    rmSync(join(this.folders[at], PENDING_FOLDER), { recursive: true, force: true });
   }
 
   protected async sync(at: number) {

@@ -230,8 +230,8 @@ describe("the id of a task", () => {
   const wait = { url: "/{+reply.name}", until: { done: true } };
   const table = { POST: [200, task], GET: [200, { ...task, done: true, response: { name: "p/dbs/a" } }] } as never;
 
-  test.each([[{ wait }], [{}]])("is never recorded, with %j", async (more) => {
-    const object = await restObject({ ...props, ...more }, routes(table));
+  test("that is polled is never recorded", async () => {
+    const object = await restObject({ ...props, wait }, routes(table));
     expect(await failure(object.create())).toMatch(/a task.*"response\.name".*may exist.*\[no-id\]/);
     expect(object.takeRequests().join()).not.toContain("DELETE");
   });

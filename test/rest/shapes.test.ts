@@ -203,12 +203,10 @@ describe("paging", () => {
     expect(await object.look()).toMatchObject({ gone: true, warnings: "" });
   });
 
-  test("that the API ignores ends at the repeat, and warns with the id", async () => {
+  test("that the API ignores ends at the repeat, and does not make the object gone", async () => {
     const object = await paged("/things?page={page}", () => [200, { items: from(0) }]);
-    expect(await object.look()).toMatchObject({
-      gone: true,
-      warnings: expect.stringMatching(/\{"id":"7"\}.*may still exist/),
-    });
+    const { gone, error } = await object.look();
+    expect([gone, error]).toEqual([undefined, expect.stringMatching(/-replace=.*\[list-incomplete\]/)]);
   });
 
   test("that fails half-way is not gone", async () => {

@@ -56,7 +56,9 @@ export function lieAbout(api: Collections, lie: Lie, isIt: (url: string, object:
     if (request.method === "GET") return misread(url);
     // A field that read has never shown may be one that is only written, so its update is done on the reply's word.
     const isNewField = object && !object.label && JSON.parse(request.body || "{}").label;
-    if (!object || !isIt(url, object) || isNewField) return void behind.delete(url);
+    // Under -target, the create of a replacement may be a PUT over the old object.
+    const isCreate = object && request.method === "PUT" && JSON.parse(request.body).tier !== object.tier;
+    if (!object || !isIt(url, object) || isNewField || isCreate) return void behind.delete(url);
     const answer = miswrite(request, url, object);
     hasLied ||= answer !== undefined;
     return answer;

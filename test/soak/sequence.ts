@@ -1,10 +1,12 @@
 // Plays a story, ends it with a clean apply in each folder, and compares the server with the code.
-import { EDITS, locate } from "../matrix/code";
-import type { Play, StartStage } from "../matrix/stage";
+import { locate } from "../matrix/code";
+import type { Play, Played, StartStage } from "../matrix/stage";
 import type { Stored } from "../support/collections";
 import { arm } from "./faults";
 import { canTell, HONEST, lieAbout } from "./lies";
+import { remedyFor } from "./remedies";
 import { storyOf, Team } from "./story";
+import { isRequest, Strangers, TROUBLE } from "./troubles";
 
 export interface Report {
   seed: number;
@@ -19,7 +21,9 @@ export interface Report {
   goneUnseen: number;
   /** Objects that differed from the code when they were imported, without read or in a `replaceOn` field, and still do. */
   takenOnTrust: number;
-
+  lostFolders: number;
+  /** Objects that a run made just before it was cut short, and of which only its lost folder knew. */
+  untraced: number;
   /** The times that the engine left a local state empty, and its backup was put back. */
   restored: number;
   /** Each broken promise, starting with its kind. */
@@ -30,36 +34,23 @@ export interface Report {
 /** The steps' timeout in seconds, which work that never ends uses up. */
 const TIMEOUT = 10;
 
-/** Does what the errors say. Where one offers an import or a new object, it imports an object that is there. */
-function remedyFor(output: string, team: Team): Play {
-  const args: string[] = [];
-  const forgotten = [...output.matchAll(/SCRIPTED_FORGET='([^']*)'[^[]*\[(?:imported-elsewhere|url-in-doubt)\]/g)].map(
-    ([, name]) => name,
-  );
-  const errors = output.matchAll(
-    /(is (?:really )?gone, )?apply with (-replace=)'(terraform_data\.(o\d+)_(\w+)(?:\["(\w+)"\])?)'(?:[^[]|\[")*?\[([\w-]+)\]/g,
-  );
-  for (const [, ifGone, flag, address, id, role, key = "", code] of errors) {
-    const name = team.code.resources.find((resource) => resource.id === id)?.items[key]?.name;
-    const existing = name && team.idOf(name);
-    if (!existing || role !== "create" || code === "import-unfinished") args.push(flag + address);
-    else if (!ifGone) team.code = EDITS.import(team.code, name, existing);
-  }
-  // An import of an object that is gone gives way to a create.
-  for (const [, id, key = ""] of output.matchAll(
-    /prod\/(o\d+)(?:\[(\w+)\])?: (?:read finds no object for "importFrom"|warning: this run has deleted)/g,
-  )) {
-    team.code = structuredClone(team.code);
-    team.code.resources.find((resource) => resource.id === id).items[key].importId = undefined;
-  }
-  return { args, env: { SCRIPTED_FORGET: forgotten.join() } };
-}
-
 export async function runSequence(seed: number, start: StartStage): Promise<Report> {
-  const { engine, remote, rounds } = storyOf(seed);
+  const { engine, remote, rounds, hasCousins } = storyOf(seed);
   const stage = await start(engine, remote);
+  const strangers = new Strangers(stage, hasCousins);
   const team = new Team(stage);
-  const counts = { faults: 0, lies: 0, freed: 0, goneUnseen: 0, takenOnTrust: 0, restored: 0 };
+  const counts = {
+    faults: 0,
+    lies: 0,
+    freed: 0,
+    goneUnseen: 0,
+    takenOnTrust: 0,
+    restored: 0,
+    lostFolders: 0,
+    untraced: 0,
+  };
+  /** By URL, the folder that has the only trace of an object, or "lost". */
+  const traces = new Map<string, number | "lost">();
   const deletedInFailure: string[] = [];
   const retained = new Set<string>();
   const importedUnlike = new Map<string, "tier" | "size">();
@@ -75,23 +66,44 @@ export async function runSequence(seed: number, start: StartStage): Promise<Repo
       stage.checkConverged((url, { read }) => !read || importedUnlike.has(url));
   }
 
+  /** Where the API has a list to look in, a second object of a name is made only once a message has given the id of the first. */
+  function checkDoubles({ writes }: Played, existing: [string, Stored][], before: ReturnType<typeof stage.records>) {
+    for (const { object } of writes.filter(({ kind }) => kind === "create")) {
+      const isListed = locate(team.code, object.name).every(({ resource }) => resource.read && isRequest(resource));
+      const firsts = existing.filter(
+        ([url, { name }]) =>
+          name === object.name && stage.api.objects.has(url) && !before.some((one) => one.url === url),
+      );
+      const messages = stage.history.flatMap(({ output }) => output.split(/(?=prod\/\w+(?:\[\w*\])?: )/));
+      const its = messages.filter((text) => stage.namesOf(object.name).some((name) => text.startsWith(`${name}: `)));
+      for (const [url, { id }] of isListed ? firsts : [])
+        if (!its.some((text) => text.includes(`"id":"${id}"`))) stage.broken.push(`unnamed double: ${url}`);
+    }
+  }
+
   async function run(play: Play) {
+    const existing = [...stage.api.objects];
     for (const { retain, items } of team.code.resources)
       for (const { name } of retain ? Object.values(items) : []) retained.add(name);
-    const before = stage.records();
+    const [before, unrecorded] = [stage.records(), stage.unrecorded()];
     stage.api.asked = [];
     const played = await stage.play({ ...team.code, timeout: TIMEOUT }, play);
     const isHeldAs = (id: string, key: string, isIt: (url: string) => boolean) =>
       before.some((one) => one.id === id && one.key === key && isIt(one.url));
+    // A create whose reply was lost leaves a second object of that name, and a failed destroy may let one of two holders go.
+    const hasNoClaim = (id: string, key: string, url: string, { name, id: objectId }: Stored, importId?: string) =>
+      before.some((one) => one.url === url) &&
+      (isHeldAs(id, key, () => true)
+        ? isHeldAs(id, key, (its) => its !== url)
+        : importId !== objectId &&
+          (!unrecorded.includes(name) || existing.some(([its, other]) => its !== url && other.name === name)));
     const made = played.writes.filter(({ kind }) => kind === "create").map(({ url }) => url);
     for (const { url, object } of played.writes.filter(({ kind }) => kind === "delete")) {
       const isWanted =
         play.command !== "destroy" &&
         locate(team.code, object.name).some(
           ({ resource, key, item }) =>
-            item.tier === object.tier &&
-            // A create whose reply was lost leaves a second object of that name, which another resource may have imported.
-            !(isHeldAs(resource.id, key, (its) => its !== url) && before.some((one) => one.url === url)),
+            item.tier === object.tier && !hasNoClaim(resource.id, key, url, object, item.importId),
         );
       const isForgotten = team.forgotten.has(object.name);
       const isRolledBack = made.includes(url) && !played.ok;
@@ -111,12 +123,18 @@ export async function runSequence(seed: number, start: StartStage): Promise<Repo
       if (tier !== items[key].tier) importedUnlike.set(url, "tier");
       else if (!read && size !== items[key].size) importedUnlike.set(url, "size");
     }
+    strangers.check(played);
+    checkDoubles(played, existing, before);
+    for (const { url } of stage.records()) traces.delete(url);
+    for (const { url, object } of played.writes.filter(({ kind }) => kind === "create"))
+      if (!played.ok && !stage.records().some((one) => one.url === url) && !stage.unrecorded().includes(object.name))
+        traces.set(url, play.saved ? 1 - play.folder : play.folder);
     stage.checkRecords(played, deletedInFailure);
     if (played.ok && play.command) checkSuccess(play, before);
     return played;
   }
 
-  for (const [at, round] of rounds.entries()) {
+  async function playRound(round: (typeof rounds)[0], at: number) {
     const name = team.commit(round.edits);
     const way = at === 0 ? "plain" : round.way;
     const { lie } = round;
@@ -136,10 +154,26 @@ export async function runSequence(seed: number, start: StartStage): Promise<Repo
     if (round.fault === "SIGINT") counts.restored += Number(stage.restoreIfEmptied());
   }
 
+  for (const [at, round] of rounds.entries()) {
+    if (round.trouble) stage.log += `\n##### ${round.trouble}`;
+    await (round.trouble ? TROUBLE[round.trouble]({ stage, team, strangers, round, run }) : playRound(round, at));
+    // Such a stop would hold up all that follows, so the team imports at once.
+    const { output } = stage.history.at(-1);
+    if (output.includes("[outputs-lost]")) remedyFor(output, team);
+    if (!round.losesFolder) continue;
+    // A saved plan is applied in the other folder.
+    for (const folder of round.way === "saved" ? [0, 1] : [round.folder]) {
+      stage.loseFolder(folder);
+      for (const [url, where] of traces) if (where === folder) traces.set(url, "lost");
+    }
+    counts.lostFolders++;
+    stage.log += "\n##### the folder is lost";
+  }
+
   let isStuck = false;
   for (const folder of [0, 1]) {
     let played = await run({ folder });
-    for (let tries = 0, last: Play = {}; !played.ok && tries < 4; tries++) {
+    for (let tries = 0, last: Play = {}; !played.ok && tries < 5; tries++) {
       const remedy = remedyFor(played.output, team);
       // "Run again with SCRIPTED_FORGET" means the same command.
       const isAgain = played.output.includes("running again with SCRIPTED_FORGET") && played.writes.length === 0;
@@ -168,7 +202,11 @@ export async function runSequence(seed: number, start: StartStage): Promise<Repo
   // A create that was cut short has given no id to name its object by.
   const announced = isStuck
     ? []
-    : stage.checkOrphans(team.theirs, (_, message) => /may (still )?exist/.test(message) && !message.includes('{"id"'));
+    : stage.checkOrphans(
+        [...team.theirs, ...strangers.urls],
+        (_, message) => /may (still )?exist/.test(message) && !message.includes('{"id"'),
+        (url) => traces.get(url) === "lost" && ++counts.untraced > 0,
+      );
   const { history, broken, log } = stage;
   return {
     seed,

@@ -1,6 +1,6 @@
 // What a seed stands for: a few runs, each with its edits, its folder, its way of running and its fault.
 import fc from "fast-check";
-import { type Code, EDITS, type Item, KINDS, locate, moved } from "../matrix/code";
+import { type Code, EDITS, type Item, KINDS, locate, moved, type Resource } from "../matrix/code";
 import type { Stage } from "../matrix/stage";
 import type { Stored } from "../support/collections";
 import { ENGINES } from "../support/world";
@@ -27,6 +27,9 @@ export const LIES = [
   "202 later",
   "lagging reads",
 ] as const;
+
+/** What a shared API and a team of runners add. Each sequence has a run with one of them. */
+export const TROUBLES = ["taken name", "task id", "tenant", "api version", "blind", "lost runner"] as const;
 
 const OPERATIONS = "add add change change replace remove forget rename regroup move twin import revert host".split(" ");
 
@@ -67,13 +70,29 @@ const dice = fc.record({
   rounds: fc.array(round, { minLength: 3, maxLength: 5 }),
 });
 
+const others = fc.record({
+  troubled: fc.tuple(round, fc.constantFrom(...TROUBLES)).map(([one, trouble]) => ({ ...one, trouble })),
+  after: fc.nat(100),
+  losses: fc.array(fc.constantFrom(true, false, false), { minLength: 6, maxLength: 6 }),
+  /** Whether the strangers have all of our fields but the name. */
+  hasCousins: fc.boolean(),
+});
+
 export function storyOf(seed: number) {
   const [story] = fc.sample(dice, { seed, numRuns: 1, unbiased: true });
   const [last] = fc.sample(roundOfLies, { seed, numRuns: 1, unbiased: true });
   const rounds = [...story.rounds, last];
   const lies = fc.sample(fc.constantFrom(...LIES), { seed, numRuns: rounds.length, unbiased: true });
+  const [{ troubled, after, losses, hasCousins }] = fc.sample(others, { seed: -seed, numRuns: 1, unbiased: true });
   // The first round makes the objects, and each later one has a fault or else a lie.
-  return { ...story, rounds: rounds.map((one, at) => ({ ...one, lie: at > 0 && !one.fault ? lies[at] : undefined })) };
+  const all = rounds.map((one, at) => ({
+    ...one,
+    lie: at > 0 && !one.fault ? lies[at] : undefined,
+    trouble: undefined as (typeof TROUBLES)[number] | undefined,
+    losesFolder: losses[at],
+  }));
+  const extra = { ...troubled, fault: undefined, lie: undefined, losesFolder: troubled.trouble === "lost runner" };
+  return { ...story, hasCousins, rounds: all.toSpliced(1 + (after % all.length), 0, extra) };
 }
 
 export type Round = ReturnType<typeof storyOf>["rounds"][0];
@@ -118,6 +137,18 @@ export class Team {
     return touched.at(-1);
   }
 
+  /** Commits a new resource, and gives the name of its last object. */
+  addOne(edit: Round["edits"][0]) {
+    this.last = this.stage.lock ? { code: this.code, lock: this.stage.lock } : undefined;
+    this.operations.push("add");
+    return this.add(edit, `o${this.count++}`, undefined, false);
+  }
+
+  /** Commits a change of the resources that `isIt` picks. */
+  set(props: Partial<Resource>, isIt: (resource: Resource) => boolean) {
+    this.code = { ...this.code, resources: this.code.resources.map((one) => (isIt(one) ? { ...one, ...props } : one)) };
+  }
+
   idOf(name: string) {
     const [{ resource, item }] = locate(this.code, name);
     const isIt = ([url, object]: [string, Stored]) =>
@@ -125,6 +156,10 @@ export class Team {
     const recorded = this.stage.records().map(({ url }) => url);
     const all = [...this.stage.api.objects].filter(isIt);
     return (all.find(([url]) => recorded.includes(url)) ?? all.at(-1))?.[1].id;
+  }
+
+  isRecorded(id: string, key = "") {
+    return this.stage.records().some((one) => one.id === id && one.key === key);
   }
 
   private names() {

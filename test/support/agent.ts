@@ -26,9 +26,18 @@ type Props = Partial<RestResourceProps<never>> | Record<string, unknown>;
 /**
  * One RestResource and a server, with the agent in this process. It sends the jobs that Terraform would, and keeps the
  * record that Terraform would, so the lifecycle's decisions and the HTTP step are tested together without an engine.
+ * The server refuses a request that has no token, unless it `isOpen`.
  */
-export async function restObject(first: Props, answer: (request: Seen) => Answer | Promise<Answer>) {
-  const { url, seen } = await serve(answer);
+export async function restObject(
+  first: Props,
+  answer: (request: Seen) => Answer | Promise<Answer>,
+  options: { isOpen?: boolean } = {},
+) {
+  const { url, seen } = await serve((request) =>
+    options.isOpen || "auth" in first || first.tokenHeader || request.headers.authorization
+      ? answer(request)
+      : [401, {}],
+  );
   const folder = scratchFolder();
   const env: Record<string, string> = { PATH: process.env.PATH, TOKEN, SCRIPTED_STATE_FILE: join(folder, "state") };
   const stop = { controller: new AbortController() };

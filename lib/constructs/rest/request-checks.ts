@@ -1,9 +1,9 @@
 import { Token } from "cdktf";
-import type { Endpoint, Find, RequestConfig } from "../../state/endpoint";
+import type { Endpoint, Find, Replies, RequestConfig } from "../../state/endpoint";
 import type { Step, StepName } from "../../state/step";
 import type { KindSpec } from "../../synth/resources/resource-spec";
 import { hasReference } from "../../synth/terraform/capture";
-import { type JsonObject, mapValues, pick } from "../../values/json";
+import { type JsonObject, mapValues, pick, toJson } from "../../values/json";
 import { checkConnection, CONNECTION_PROPS, transportOf } from "../auth/connection";
 import { brokerList } from "../auth/token-broker";
 import { checkRetry } from "../resources/resource-options";
@@ -27,7 +27,14 @@ import {
   toSeconds,
 } from "../values/props";
 import { Secret } from "../values/secret";
-import { checkParams, checkPath, checkPlaceholders, type Fillable, requireParamsUsed } from "./placeholder-checks";
+import {
+  checkParams,
+  checkPath,
+  checkPlaceholders,
+  type Fillable,
+  requireParamsUsed,
+  strayPlaceholder,
+} from "./placeholder-checks";
 import type {
   RestApiOptions,
   RestApiProps,
@@ -40,6 +47,7 @@ import type {
   RestParams,
   RestQuery,
   RestRequest,
+  RestResourceProps,
   RestWait,
 } from "./rest-options";
 
@@ -108,14 +116,29 @@ function checkMatch(match: RestMatch | undefined, where: string): JsonObject | u
   return values as JsonObject;
 }
 
-/** For `gone` and `ok`. */
-export function checkReplies(given: RestGone | RestOk | undefined, where: string): Endpoint["gone"] {
+function checkReplies(given: RestGone | RestOk | undefined, where: string): Replies | undefined {
   if (given === undefined) return undefined;
   const { status, when } = parseProps(given, { status: checkedLater, when: checkedLater }, where);
   const statuses = status === undefined ? undefined : [status].flat();
   if (statuses?.some((code) => !Number.isInteger(code) || code < 200 || code > 599))
     throw new Error(`${where}.status must be an HTTP status, or a list of them.`);
   return { status: statuses, when: checkMatch(when, `${where}.when`) };
+}
+
+export function checkGone(given: RestResourceProps["gone"], where: string): Endpoint["gone"] {
+  if (Array.isArray(given))
+    return given.map((one: RestGone | undefined, at) => {
+      const entry = checkReplies(one, `${where}[${at}]`);
+      if (entry?.status ?? entry?.when) return entry;
+      throw new Error(`${where}[${at}] is empty, and would match anything. Give it "status" or "when".`);
+    });
+  const { status, when } = checkReplies(given as RestGone | undefined, where) ?? {};
+  if (!status || !when) return given && { status, when };
+  const [statuses, match] = [`status: ${toJson(status)}`, `when: ${toJson(when)}`];
+  throw new Error(
+    `${where} has "status" and "when", which may mean both or either. For both, write gone: [{ ${statuses}, ${match} }]. ` +
+      `For either, write gone: [{ ${statuses} }, { ${match} }].`,
+  );
 }
 
 function checkQuery(query: RestQuery | undefined, where: string): RequestConfig["query"] {
@@ -215,6 +238,8 @@ export function checkApi(
     throw new Error(`${name}: a request carries one token, so "auth" takes one broker.`);
   const { tokenHeader, tokenPrefix, replyPath } = props;
   checkConnection(props, "baseUrl", props.baseUrl, name);
+  const stray = strayPlaceholder(props.baseUrl);
+  if (stray) throw new Error(`${name}: ${stray} in "baseUrl" is no placeholder. Write its value there.`);
   const baseUrl = refuseCredentials(props.baseUrl, `${name}: baseUrl`, "request");
   const [query, headers] = [checkQuery(props.query, `${name}: query`), checkHeaders(props.headers, `${name}: headers`)];
   return {

@@ -2,9 +2,20 @@ import type { Construct } from "constructs";
 import type { StepName } from "../../state/step";
 import { pick } from "../../values/json";
 import type { OutputTypes } from "../values/output";
-import { checkUrl, count, defined, flag, names, object, parseProps, type PropSchemas, text } from "../values/props";
+import {
+  checkedLater,
+  checkUrl,
+  count,
+  defined,
+  flag,
+  names,
+  object,
+  parseProps,
+  type PropSchemas,
+  text,
+} from "../values/props";
 import type { Type, Types } from "../values/type";
-import { API_PROPS, BODY_PROPS, FROM_API } from "./request-checks";
+import { API_PROPS, BODY_PROPS, checkGone, FROM_API } from "./request-checks";
 import type { RestApiOptions, RestApiProps, RestResourceProps } from "./rest-options";
 import { RestResource } from "./rest-resource";
 import { RestCall, type RestCallProps, RestData, type RestDataProps } from "./single-requests";
@@ -23,7 +34,7 @@ const DEFAULTS: PropSchemas<RestResourceDefaults> = {
   methods: object,
   idPath: text,
   idHeader: text,
-  gone: object,
+  gone: checkedLater,
   replaceOnMove: flag,
 };
 
@@ -49,6 +60,7 @@ export class RestApi {
     this.options = pick(all, (name) => name in OPTIONS);
     for (const url of this.options.formerBaseUrls ?? []) checkUrl(url, true, 'RestApi: each of "formerBaseUrls"');
     this.defaults = pick(all, (name) => name in DEFAULTS);
+    checkGone(this.defaults.gone, "RestApi: gone");
   }
 
   /** An object in this API. */

@@ -43,10 +43,14 @@ export interface RestFind {
   readonly next?: string;
 }
 
+/** One way in which an API says that an object is gone. Only an entry of a list may have both parts, and then both must fit. */
 export interface RestGone {
-  /** @default 404 and 410 */
+  /**
+   * Naming 404 or 410 vouches that the API never gives it to a login that may not look.
+   * @default 404 and 410, with a witness that the login works
+   */
   readonly status?: number | readonly number[];
-  /** For an API that deletes softly: what read finds in a deleted object. */
+  /** What the reply has, such as an error's code, or the mark of an object that is deleted softly. */
   readonly when?: RestMatch;
 }
 
@@ -135,7 +139,7 @@ export interface RestApiProps extends ConnectionOptions {
   readonly auth?: TokenBroker | readonly TokenBroker[];
   /** The token goes only to its origin. */
   readonly baseUrl: string;
-  /** On every request. A change replaces nothing. */
+  /** On every request. A change replaces nothing, if the object is still found. */
   readonly query?: RestQuery;
   /** On every request. Plain values are saved in state. */
   readonly headers?: RestHeaders;
@@ -234,16 +238,16 @@ export interface RestResourceProps<Outputs extends OutputTypes = Types>
   readonly requests?: RestRequests;
   /** Short for `requests.read.find`. */
   readonly find?: RestFind;
-  /** How the API says that the object is gone. A reply of `null` always does. */
-  readonly gone?: RestGone;
+  /** How the API says that the object is gone, or a list of ways. A reply of `null` always does. */
+  readonly gone?: RestGone | readonly RestGone[];
   /**
    * With `false`, a changed `baseUrl` or `path` is the same object at a new address. For a new host, prefer `formerBaseUrls`.
    * @default true
    */
   readonly replaceOnMove?: boolean;
   /**
-   * What create does if the object that `id` names is there already. `"fail"` needs `read`.
-   * @default it overwrites the object and, with `read`, warns of that
+   * What create does if the object that you name, by `id` or by a field of `body`, is there already. `"fail"` needs `read`.
+   * @default with `read`, it stops, unless that object is empty, is as the code says, or is never deleted
    */
   readonly ifExists?: "fail" | "overwrite";
   /** Write-only values, which create and update add to the body. */

@@ -3,8 +3,8 @@ import type { Construct } from "constructs";
 import { type Endpoint, pathOf, type RequestConfig, requestOf, WHOLE_BODY } from "../../state/endpoint";
 import type { Step, StepName } from "../../state/step";
 import type { OutputSpec } from "../../synth/resources/resource-spec";
-import { splitPath } from "../../values/field-path";
-import { isPlainObject, mapValues, pick } from "../../values/json";
+import { splitPath, valueAt } from "../../values/field-path";
+import { isPlainObject, type Json, mapValues, pick } from "../../values/json";
 import { isSecretName } from "../../values/names";
 import { namesId, placeholdersIn } from "../../values/placeholders";
 import { ManagedResource } from "../resources/managed-resource";
@@ -31,7 +31,7 @@ import {
   BODY_PROPS,
   bodyProp,
   checkApi,
-  checkReplies,
+  checkGone,
   checkRequest,
   checkText,
   methodOf,
@@ -193,10 +193,13 @@ function checkPaths({ path, objectPath = "" }: Props, existing: Fillable, name: 
     throw new Error(`${name}: its path is a whole URL. Give only the part after "baseUrl".`);
 }
 
-function checkIfExists({ ifExists, read, id }: Props, name: string): void {
+function checkIfExists({ ifExists, read, id, idPath, body }: Props, name: string): void {
   if (ifExists !== "fail") return;
   if (read === false) throw new Error(`${name}: ifExists: "fail" looks for the object first. Take out read: false.`);
-  if (id === undefined) throw new Error(`${name}: ifExists: "fail" is for an object that you name. Set "id".`);
+  if (id === undefined && valueAt(body as Json, splitPath(idPath || "id").slice(-1)) === undefined)
+    throw new Error(
+      `${name}: ifExists: "fail" is for an object that you name. Set "id", or an "idPath" that is a field of "body".`,
+    );
 }
 
 /** Whether the body is one value, as a list and a text are, and not an object of fields. */
@@ -226,7 +229,7 @@ function trackingOf(props: Props, name: string): Pick<Endpoint, "moves" | "gone"
   const { id } = Output.specsOf(props.outputs, name);
   return {
     moves: props.replaceOnMove === false || id?.mode === "changing" || undefined,
-    gone: checkReplies(props.gone, `${name}: gone`),
+    gone: checkGone(props.gone, `${name}: gone`),
     numericId: id?.schema.kind === "number" || undefined,
   };
 }

@@ -18,9 +18,9 @@ import { type Problem, withOutput, worded } from "../diagnostics";
 import { adviceOn, asWarning, idleRules, renamedFields } from "../drift/advice";
 import { driftedFields, driftNames, splitDrift, stillUnreturned } from "../drift/drift";
 import type { Subject } from "../drift/subject";
-import { asSettled, type Gone, placeOf } from "../driver";
+import { asSettled, placeOf } from "../driver";
 import { ADVICE, CONTRACT, type NamedObject, READ } from "../messages";
-import { type KnownSecrets, shownOutputs } from "../outputs";
+import type { KnownSecrets } from "../outputs";
 import { plan } from "../plan";
 import { type Examined, type LookUpAnswer, namingOf, sensitivePart, updateDue } from "./from-state";
 
@@ -183,7 +183,7 @@ function isUnread({ entry, outputs }: Subject): boolean {
   return outputs.notes.neverFound === true || (entry.kind.address !== undefined && !wasEverRead(outputs.notes));
 }
 
-function named({ recorded: { object }, subject: { name } }: Examined): NamedObject {
+export function named({ recorded: { object }, subject: { name } }: Examined): NamedObject {
   return { id: object.id, key: object.key, name };
 }
 
@@ -198,12 +198,12 @@ export function doubtOfGone(examined: Examined): Problem | undefined {
   return subject.entry.destroy.preventDestroy ? READ.goneButProtected : undefined;
 }
 
-export function whenGone(examined: Examined, { doubt }: Gone): LookUpAnswer {
-  const { result, warnings, subject } = examined;
+export function whenGone(examined: Examined): LookUpAnswer {
+  const { result, warnings } = examined;
   const reached = digestOf(pick(accessOf(examined), (part) => LOCATING_PARTS.includes(part)));
   return {
     result: { ...result, gone: true, reason: "deleted outside Terraform, so it is created again", reached },
-    warnings: [...warnings, ...(doubt ? [READ.goneInDoubt(shownOutputs(subject.outputs, subject.entry), doubt)] : [])],
+    warnings,
   };
 }
 

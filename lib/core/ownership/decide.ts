@@ -21,13 +21,15 @@ export interface Departure extends Protection {
   readonly isHeld: boolean;
   /** An import may be about to take it over. */
   readonly isImported: boolean;
+  /** `forget` names a key of its resource that state lacks, and so may mean this one. */
+  readonly mayBeMeant: boolean;
   /** Its destroy step sends something. */
   readonly canDestroy: boolean;
 }
 
 export type DepartureVerdict =
   | { readonly action: "delete"; readonly reason: "planned" }
-  | { readonly action: "stop"; readonly reason: "imported" | "protected" }
+  | { readonly action: "stop"; readonly reason: "imported" | "protected" | "misspelt" }
   | {
       readonly action: "leave";
       readonly reason:
@@ -45,7 +47,8 @@ export function onDeparture(facts: Departure): DepartureVerdict {
   if (facts.isHeld) return { action: "leave", reason: "held" };
   if (facts.isImported && facts.canDestroy) return { action: "stop", reason: "imported" };
   if (facts.preventDestroy) return { action: "stop", reason: "protected" };
-  return facts.canDestroy ? { action: "delete", reason: "planned" } : { action: "leave", reason: "no-destroy" };
+  if (!facts.canDestroy) return { action: "leave", reason: "no-destroy" };
+  return facts.mayBeMeant ? { action: "stop", reason: "misspelt" } : { action: "delete", reason: "planned" };
 }
 
 /** A create of this run that failed, was stopped, or could not be recorded. */
@@ -93,6 +96,8 @@ export interface PendingFacts {
   readonly isDismissed: boolean;
   /** The code's `importFrom` may name its object. */
   readonly isImported: boolean;
+  /** It was let go of for another resource to import, which may fail. */
+  readonly isHandedOver?: boolean;
 }
 
 export type PendingVerdict = "roll-back" | "drop" | "keep" | "warn";
@@ -102,7 +107,8 @@ export function onPendingFile(facts: PendingFacts): PendingVerdict {
   if (status !== "deleted" && status !== "released") return onUnrecorded(facts);
   // These two were said to have left. They matter while a block of theirs remains, or an import would bring one back.
   const hasBlock = state !== "absent" && state !== "failed";
-  return hasBlock || (status === "deleted" && isImported) ? "keep" : "drop";
+  const isWanted = status === "deleted" ? isImported : facts.isHandedOver && !facts.isHeld;
+  return hasBlock || (isWanted && !facts.isDismissed) ? "keep" : "drop";
 }
 
 function onUnrecorded({ status, state, isOurs, isHeld, isDismissed, isImported }: PendingFacts): PendingVerdict {

@@ -7,7 +7,7 @@ import { type FolderNotes, isRecordable, type PendingEntry, type PendingObject }
 import type { ObjectRecord } from "../../state/record";
 import type { StoredState } from "../../state/state";
 import { sendsNothing } from "../../state/step";
-import { destroyFor, type Identity, kindOfRecord, type Stack } from "../driver";
+import { chosenId, destroyFor, type Identity, kindOfRecord, type Stack } from "../driver";
 import { type Status, statusesIn } from "../status";
 import {
   type Departure,
@@ -18,6 +18,7 @@ import {
   type PendingVerdict,
 } from "./decide";
 import { differences, identityInCode, identityOf, outputsAgree, presumed, same, type Sameness } from "./identity";
+import { wasImported } from "./imports";
 import { currentAddress } from "./moves";
 
 /** A record, or a pending file whose create block is whole. */
@@ -38,6 +39,8 @@ export interface StackFacts {
   /** Those that have not left state yet. */
   readonly holders: readonly Holder[];
   readonly imports: readonly PlannedImport[];
+  /** Of all objects in the state that the run began with. Undefined if that cannot be read. */
+  readonly addresses?: readonly Address[];
   /** The value of SCRIPTED_FORGET. */
   readonly forget: string | undefined;
   readonly lookedUp: Readonly<Record<string, Partial<LookedUp>>>;
@@ -102,6 +105,11 @@ export function twinsOf(holder: Holder, holders: readonly Holder[], sameness: Sa
   );
 }
 
+/** Whether an item of a collection is a holder's object, whatever login each is reached with. */
+export function hasOurId(holder: Identity, item: Identity): boolean {
+  return outputsAgree(holder.outputs, item.outputs) === true && holder.location === item.location;
+}
+
 export function isForgottenInCode({ forgotten }: Manifest, { id, key }: Address): boolean {
   return forgotten.some((one) => one.id === id && (one.key ?? key) === key);
 }
@@ -158,6 +166,12 @@ function foreignImporter({ stack }: StackFacts, { id, key, identity }: Holder): 
   return undefined;
 }
 
+/** A key of its resource that the code forgets, and that state lacks. */
+function strayKeyBeside({ stack, addresses }: StackFacts, { id }: Address): string | undefined {
+  return stack.forgottenKeys.find((one) => one.id === id && addresses?.some((other) => isAt(other, one)) === false)
+    ?.key;
+}
+
 /** While the construct is in the code, the code decides. Afterwards, what was last applied does. */
 function ownFacts(facts: StackFacts, holder: Holder, retain?: boolean): Departure {
   const { id, createId, record, isUnfinishedImport } = holder;
@@ -175,6 +189,7 @@ function ownFacts(facts: StackFacts, holder: Holder, retain?: boolean): Departur
     forgottenInCode: isForgottenInCode(facts.stack, holder) && !hasSuccessor,
     forgottenInRun: isNamedIn(facts.forget, holder.name),
     canDestroy: !sendsNothing(destroyFor(entry, record).step),
+    mayBeMeant: !hasSuccessor && strayKeyBeside(facts, holder) !== undefined,
     isHeld: false,
     isImported: false,
   };
@@ -194,7 +209,7 @@ function keeperOf(facts: StackFacts, holder: Holder): Rival | undefined {
   return keeper && { name: keeper.name, differing: differences(holder.identity, keeper.identity) };
 }
 
-export type Decision = DepartureVerdict & { readonly rival?: Rival };
+export type Decision = DepartureVerdict & { readonly rival?: Rival; readonly strayKey?: string };
 
 /**
  * What becomes of an object that the plan destroys. Of several holders that leave, each hands it on to the next that
@@ -208,7 +223,7 @@ export function decideDeparture(facts: StackFacts, holder: Holder, retain?: bool
     isHeld: keeper !== undefined,
     isImported: importer !== undefined,
   };
-  return { ...onDeparture(departure), rival: keeper ?? importer };
+  return { ...onDeparture(departure), rival: keeper ?? importer, strayKey: strayKeyBeside(facts, holder) };
 }
 
 /** Ids repeat, so another resource's import stands for a pending object only if nothing that is known differs. */
@@ -220,26 +235,42 @@ function mayName(stack: Stack, planned: PlannedImport, holder: Holder): boolean 
   return isAt(planned, holder) ? same(theirs, identity) !== "no" : same(presumed(theirs, identity), identity) === "yes";
 }
 
+/** A holder that has no outputs, with the id that its create gave the object. Undefined if the API chooses that. */
+export function underItsName(stack: Stack, holder: Holder): Holder | undefined {
+  const { createId, record } = holder;
+  const id = chosenId(kindOfRecord(stack, record), record.access, record.inputs);
+  return id === undefined
+    ? undefined
+    : holderOf(stack, createId, holder, { ...record, outputs: { values: { id }, notes: {} } });
+}
+
 /** What becomes of a pending file. `stateName` names the state that this run writes to. */
 export function decidePending(
   { stack, holders, imports, forget }: StackFacts,
   entry: PendingEntry,
   { state, isOurs, stateName }: Pick<PendingFacts, "state" | "isOurs"> & { stateName: string },
 ): PendingVerdict {
-  const [, { status, state: itsState }] = entry;
+  const [, { status, state: itsState, isHandedOver }] = entry;
   const holder = pendingHolder(stack, entry);
   const hasOutputs = holder.record.outputs !== null;
-  const importers = successorsOf(holder, holders).filter(({ identity }) => identity.origin?.isImported);
-  const isHeld = [...twinsOf(holder, holders), ...importers].some(
+  const mayHoldIt = (other: Holder): boolean =>
+    hasOutputs ? same(holder.identity, other.identity) === "likely" : other.createId !== holder.createId;
+  const importers = holders.filter(
+    (other) => (isHandedOver || isAt(other, holder)) && wasImported(other.record.outputs) && mayHoldIt(other),
+  );
+  // Where the caller names the object, a later create has made the same one.
+  const named = hasOutputs ? holder : underItsName(stack, holder);
+  const isHeld = [...(named ? twinsOf(named, holders) : []), ...importers].some(
     (twin) => !twin.isUnfinishedImport || !isRecordable(status),
   );
   return onPendingFile({
     status,
     state,
     isOurs,
+    isHandedOver,
     // Another state's record is of no use to the one that the file was made for.
-    isHeld: hasOutputs && itsState === stateName && isHeld,
-    isDismissed: isNamedIn(forget, holder.name),
+    isHeld: itsState === stateName && isHeld,
+    isDismissed: !isOurs && isNamedIn(forget, holder.name),
     isImported:
       status === "deleted"
         ? hasOutputs && stack.resources[holder.id]?.importFrom !== undefined

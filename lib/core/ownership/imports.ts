@@ -72,3 +72,8 @@ export function notedImport({ sensitive }: ManifestEntry, values: JsonObject | u
 export function namesAnother({ importFrom }: ManifestEntry, { values, notes }: SavedOutputs): boolean {
   return outputsAgree(importFrom, values) === false && outputsAgree(importFrom, notes.importFrom) !== true;
 }
+
+/** Whether the object with these outputs is the one that `importFrom` named. */
+export function wasImported(outputs: SavedOutputs | null): boolean {
+  return outputs?.notes.importFrom !== undefined && outputsAgree(outputs.notes.importFrom, outputs.values) !== false;
+}

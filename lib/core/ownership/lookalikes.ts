@@ -53,25 +53,3 @@ export function lookalikeAdvice(manifest: Stack, holder: Holder, newcomers: read
 export function renameAdvice(manifest: Manifest, holder: Holder): string {
   return `If it was only renamed, give the new resource ${renamedFrom(manifest, holder)}.`;
 }
-
-/** Whether two keys differ in no more than their case and two characters in a row. */
-function areAlike(...keys: [string, string]): boolean {
-  const [a = [], b = []] = keys.map((key) => [...key.toLowerCase()]);
-  const shared = (x: string[], y: string[]): number => [...x, ""].findIndex((one, at) => one !== y[at]);
-  const alike = shared(a, b) + shared(a.toReversed(), b.toReversed());
-  return alike >= Math.max(a.length - 2, b.length - 2, 1);
-}
-
-/** For a key that is to be destroyed, where `forget` names one like it that state lacks. */
-export function misspeltForget(
-  { forgotten }: Manifest,
-  { id, key }: Address,
-  inState: readonly Address[],
-): string | undefined {
-  const like = forgotten.find(
-    (one) => one.id === id && one.key && key && areAlike(one.key, key) && !inState.some((other) => isAt(other, one)),
-  );
-  return (
-    like && `forget() names the key ${toJson(like.key)}, which state lacks. To keep this object, name ${toJson(key)}.`
-  );
-}

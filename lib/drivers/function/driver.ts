@@ -71,10 +71,12 @@ async function runFunction(
   const { step, connection } = request;
   const ended = new AbortController();
   let saved: Json | undefined;
-  const services = stepServices(request, runtime, ended.signal, (outputs) => {
+  let isInDoubt = false;
+  const save = (outputs: Json | undefined): void => {
     saved = isObject(saved) ? savedAgain(saved, isObject(outputs) ? outputs : {}) : outputs;
     if (request.step === "create" && saved !== undefined) request.onClaim?.(saved);
-  });
+  };
+  const services = stepServices(request, runtime, ended.signal, save, () => (isInDoubt = step === "create"));
   const start = performance.now();
   const result = await withTokenFile(runtime, (variables) => {
     const call = {
@@ -99,7 +101,11 @@ async function runFunction(
   const failure = failureIn(result, step, agent.host.redactor);
   const id = request.step === "create" && request.declared?.includes("id") ? idSuffix(outputs) : "";
   runtime.log.say(`${step} function ${failure ? "failed" : "returned"} ${elapsed(start)}${id}`);
-  return { failure, outputs, remote: step === "read" ? returned : undefined };
+  return {
+    failure: failure && isInDoubt ? { ...failure, reach: "unknown" } : failure,
+    outputs,
+    remote: step === "read" ? returned : undefined,
+  };
 }
 
 export function functionDriver(workers: Workers, stackFolder: string): Driver {

@@ -1,6 +1,6 @@
 import { STATUS_CODES } from "node:http";
 import { UserError } from "../../core/diagnostics";
-import type { Reply } from "../../runtime/http/reply";
+import { mayHaveArrived, type Reply } from "../../runtime/http/reply";
 import { send, shownUrl } from "../../runtime/http/send";
 import type { StepRequest, StepRuntime } from "../../runtime/steps/driver";
 import { elapsed } from "../../runtime/steps/log";
@@ -31,6 +31,8 @@ export function stepServices(
   runtime: StepRuntime,
   stop: AbortSignal,
   save: (outputs: Json | undefined) => void,
+  /** Told of a write that may have made an object without the step hearing so, or that has. */
+  onDoubt: () => void = (): void => undefined,
 ): StepServices {
   const { origins = [], transport = {} } = step.connection;
   const { tokens, log, timeout } = runtime;
@@ -53,7 +55,11 @@ export function stepServices(
       runtime.agent.host,
       deadline,
       stop,
-    );
+    ).catch((error: unknown) => {
+      if (method === "POST" && mayHaveArrived(error)) onDoubt();
+      throw error;
+    });
+    if (method === "POST" && (reply.status >= 500 || reply.status === 201)) onDoubt();
     const lacksToken = reply.status === 401 && !isOurs && tokens.credential && headers.authorization === undefined;
     const hint = lacksToken ? '; no token was sent, as this origin is not in "origins"' : "";
     log.say(`${method} ${shownUrl(url)} ${reply.status} ${elapsed(start)}${hint}`);

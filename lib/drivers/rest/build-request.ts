@@ -1,9 +1,17 @@
 import { UserError } from "../../core/diagnostics";
 import type { StepRequest } from "../../runtime/steps/driver";
-import { type Endpoint, isText, pathOf, type RequestConfig, requestOf } from "../../state/endpoint";
+import {
+  type Endpoint,
+  isText,
+  pathOf,
+  pathsOf,
+  type RequestConfig,
+  requestOf,
+  withParams,
+} from "../../state/endpoint";
 import type { StepName } from "../../state/step";
 import { fieldAt, valueAt } from "../../values/field-path";
-import { isNumber, type Json, type JsonObject, mapValues, parseJson, toText } from "../../values/json";
+import { isNumber, type Json, type JsonObject, mapValues, parseJson, printable, toText } from "../../values/json";
 import { fieldNames } from "../../values/names";
 import {
   fillJson,
@@ -26,6 +34,8 @@ export interface PlannedRequest {
   /** It writes nothing, whatever its method. */
   readonly onlyReads?: boolean;
   readonly isList?: boolean;
+  /** It is sent with no token, and with no header that is a secret. */
+  readonly isAnonymous?: boolean;
 }
 
 /** What placeholders name. */
@@ -37,6 +47,22 @@ export interface Named {
   /** The object as it is just before an update or a destroy. Until it is read, its placeholders stay as they are. */
   readonly current?: Json;
   readonly etag?: Json;
+}
+
+/** The endpoint with the paths that are sent. */
+export function endpointOf({ connection: { endpoint } }: Pick<StepRequest, "connection">): Endpoint {
+  if (!endpoint) throw new UserError("plan-outdated", "State knows it as another kind of resource than the code does.");
+  const cut = pathsOf(endpoint).find((path) => /^[^?]*\?[^=&]*\//.test(path));
+  if (cut !== undefined)
+    throw new UserError(
+      "request-invalid",
+      `A "?" cuts the path ${printable(cut.replace(/\?.*/s, "?…"))} short, so the request could reach another object. Give that value in "params".`,
+    );
+  try {
+    return withParams(endpoint);
+  } catch (error) {
+    throw error instanceof UnfitPlaceholder ? new UserError("request-invalid", error.message) : error;
+  }
 }
 
 export function valuesNamed(named: Named): ValueOf {

@@ -14,7 +14,7 @@ import { type NewItem, newItemFinder, noteGivesId } from "./find";
 import { givenId, type GivenId, isInBody, noIdCause } from "./ids";
 import { objectIn } from "./matching";
 import { sendBefore } from "./preparing";
-import { isIdOfTask, looksLikeTask, requireSuccess } from "./proof";
+import { isIdOfTask, requireSuccess } from "./proof";
 import { accepted, requestFailure, sendWrite } from "./sending";
 import { lastSegment, ownUrl, placeOfUrl, urlOf } from "./urls";
 import { awaitWork, operationUrl, type Polled, polledFields, taskUrl, waitAfter } from "./wait";
@@ -52,7 +52,7 @@ function firstId(endpoint: Endpoint, answer: Answer, wait: Wait | undefined, nam
   if (id === undefined || endpoint.idHeader !== undefined || namesId(wait?.url ?? "")) return given;
   const tasks = wait ? [operationUrl(endpoint, wait, answer), taskUrl(endpoint, wait, answer, named)] : [];
   const isTasks = tasks.some((task) => task !== undefined && isIdOfTask(endpoint, id, task, answer.json, named));
-  return isTasks || looksLikeTask(endpoint, id, answer.json, named) ? {} : given;
+  return isTasks ? {} : given;
 }
 
 /** The id that a finished task gives, which is never the task's own. */
@@ -147,7 +147,8 @@ class Creation {
     const failure = requestFailure(error, this.exchange);
     const isClaimed = this.given.id !== undefined && !this.mayBeTheirs;
     const isClash = !isClaimed && isFailedTask(failure, wait, this.answer);
-    if (isClash || this.given.id === undefined) return { failure: { ...failure, mayExist: !isClash } };
+    if (isClash || this.given.id === undefined)
+      return { failure: { ...failure, mayExist: !isClash }, isAccepted: !isClash };
     return { failure, outputs: this.outputs, mayBeTheirs: !isClaimed };
   }
 
@@ -158,12 +159,13 @@ class Creation {
       const item = await findNew?.();
       if (!item) {
         const cause = noIdCause(exchange.endpoint, answer, named, findNew !== undefined);
-        return { failure: { code: "no-id", cause, reach: "unknown", mayExist: true } };
+        return { failure: { code: "no-id", cause, reach: "unknown", mayExist: true }, isAccepted: true };
       }
       [this.given, this.fields, this.partial] = [{ id: item.id }, { ...this.fields, ...item.fields }, false];
     }
     const url = noteworthyUrl(exchange.endpoint, this.given, answer.url, named);
-    return { outputs: this.outputs, mayBeTheirs: this.mayBeTheirs, partial: this.partial, notes: { url } };
+    const { outputs, mayBeTheirs, partial } = this;
+    return { outputs, mayBeTheirs, partial, isNew: answer.status === 201, notes: { url } };
   }
 }
 

@@ -1,5 +1,4 @@
 // The driver of a `RestResource`.
-import { UserError } from "../../core/diagnostics";
 import type { Kind, ReadResult, Unsure, Written } from "../../core/driver";
 import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
@@ -13,18 +12,19 @@ import type {
   UpdateRequest,
   WriteRequest,
 } from "../../runtime/steps/driver";
-import { type Endpoint, pathsOf, requestOf, withParams } from "../../state/endpoint";
+import { type Endpoint, requestOf } from "../../state/endpoint";
 import { withoutPath } from "../../values/field-path";
-import { fieldsOf, isEmpty, isObject, pick, printable } from "../../values/json";
-import { UnfitPlaceholder } from "../../values/placeholders";
-import { buildRequest, type Named, namedBy, type PlannedRequest } from "./build-request";
+import { fieldsOf, isEmpty, isObject, pick } from "../../values/json";
+import { buildRequest, endpointOf, type Named, namedBy, type PlannedRequest } from "./build-request";
 import { createByRequest } from "./create-request";
 import { type Apis, Exchange } from "./exchange";
+import { doubtOf, hasGoneContent, hasGoneStatus } from "./gone";
 import { hasIdInBody, idInReply, isInBody } from "./ids";
 import { idInBody, methodOf } from "./kind";
-import { hasOurFields, looksRefused, objectIn, replyMatches } from "./matching";
+import { listObjects } from "./listing";
+import { hasOurFields, looksRefused, objectIn } from "./matching";
 import { NothingThere, sendBefore, withCurrent } from "./preparing";
-import { hasGoneStatus, isTheObject, requireSuccess, requireWorkingLogin } from "./proof";
+import { isTheObject, requireSuccess } from "./proof";
 import { readByRequest } from "./read-request";
 import { accepted, refuseIfRelocated, requestFailure, sendToObject } from "./sending";
 import { sendUpdateRequest } from "./update-request";
@@ -71,33 +71,30 @@ async function updateByRequest(
   };
 }
 
-function nothingThere(exchange: Exchange, url: string): Written {
+function nothingThere(exchange: Exchange, { url, doubt }: NothingThere): Written {
   const { endpoint, request, runtime } = exchange;
   refuseIfRelocated(request, url);
   exchange.endLine("; nothing was there");
   if (endpoint.moves)
     runtime.log.warn("if a rename or a move of it has failed, it may still exist at its other address. Look there.");
   // After a lost reply, the request that is sent again finds the work of the first.
-  return { unproven: exchange.inDoubt ? "not-said" : "nothing-there" };
+  return { unproven: exchange.inDoubt ? "not-said" : "nothing-there", doubt };
 }
 
-/** The answer to a destroy, or else the URL at which nothing was there to delete. */
-async function sendDestroy(exchange: Exchange, method: string): Promise<Answer | string> {
+async function sendDestroy(exchange: Exchange, method: string): Promise<Answer | NothingThere> {
   const { endpoint, request } = exchange;
   try {
     await sendBefore(exchange);
     const answer = await withCurrent(exchange, requestOf(endpoint, "destroy"), (now) =>
       sendToObject(exchange, builtWith(exchange, method, now), method !== "POST"),
     );
-    const isGone = succeeded(answer)
-      ? looksRefused(answer.json) && replyMatches(endpoint, answer.json, endpoint.gone?.when)
-      : hasGoneStatus(endpoint, answer);
-    if (!isGone) return answer;
-    await requireWorkingLogin(exchange, answer, namedBy(endpoint, request));
-    return answer.url;
+    const isGone =
+      hasGoneStatus(endpoint, answer) ||
+      (hasGoneContent(endpoint, answer) && (!succeeded(answer) || looksRefused(answer.json)));
+    return isGone ? new NothingThere(answer.url, doubtOf(exchange, answer, namedBy(endpoint, request))) : answer;
   } catch (error) {
     // Only read has said so, and an object that read has never found may well be there.
-    if (error instanceof NothingThere && !request.outputs?.notes.neverFound) return error.url;
+    if (error instanceof NothingThere && !request.outputs?.notes.neverFound) return error;
     throw error;
   }
 }
@@ -106,7 +103,7 @@ export async function destroyByRequest(exchange: Exchange, { method }: PlannedRe
   const { endpoint, request } = exchange;
   const [config, named] = [requestOf(endpoint, "destroy"), namedBy(endpoint, request)];
   const answer = await sendDestroy(exchange, method);
-  if (typeof answer === "string") return nothingThere(exchange, answer);
+  if (answer instanceof NothingThere) return nothingThere(exchange, answer);
   requireSuccess(exchange, config, method, answer, named);
   exchange.endLine();
   const wait = waitAfter(config, answer);
@@ -155,22 +152,6 @@ export const REST_STEPS: RequestSteps = {
   delete: destroyByRequest,
 };
 
-/** The endpoint with the paths that are sent. */
-export function endpointOf({ connection: { endpoint } }: Pick<StepRequest, "connection">): Endpoint {
-  if (!endpoint) throw new UserError("plan-outdated", "State knows it as another kind of resource than the code does.");
-  const cut = pathsOf(endpoint).find((path) => /^[^?]*\?[^=&]*\//.test(path));
-  if (cut !== undefined)
-    throw new UserError(
-      "request-invalid",
-      `A "?" cuts the path ${printable(cut.replace(/\?.*/s, "?…"))} short, so the request could reach another object. Give that value in "params".`,
-    );
-  try {
-    return withParams(endpoint);
-  } catch (error) {
-    throw error instanceof UnfitPlaceholder ? new UserError("request-invalid", error.message) : error;
-  }
-}
-
 export function requestDriver(kind: Kind, steps: RequestSteps, apis: Apis): Driver {
   const exchanging = async <Request extends StepRequest, Result>(
     step: (exchange: Exchange, planned: PlannedRequest, request: Request) => Promise<Result>,
@@ -210,5 +191,6 @@ export function requestDriver(kind: Kind, steps: RequestSteps, apis: Apis): Driv
       exchanging(steps.read, firstRequest(request, runtime) as PlannedRequest, request, runtime),
     update: writing(steps.update),
     delete: writing(steps.delete),
+    list: kind.hasObject ? (request, runtime) => listObjects(request, runtime, apis) : undefined,
   };
 }

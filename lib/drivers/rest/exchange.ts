@@ -2,17 +2,17 @@ import { UserError } from "../../core/diagnostics";
 import { RateLimits, WriteTurns } from "../../runtime/http/rate-limits";
 import { refusal } from "../../runtime/http/refusals";
 import { type Answer, mayHaveArrived } from "../../runtime/http/reply";
-import { succeeded, withRetries } from "../../runtime/http/retries";
-import { type HttpRequest, mergeHeaders, send, shownUrl } from "../../runtime/http/send";
+import { withRetries } from "../../runtime/http/retries";
+import { type HttpRequest, mergeHeaders, send as sendByHttp, shownUrl } from "../../runtime/http/send";
 import { readFields } from "../../runtime/secrets/read-secret";
 import type { StepRequest, StepRuntime } from "../../runtime/steps/driver";
 import { elapsed } from "../../runtime/steps/log";
 import type { Endpoint } from "../../state/endpoint";
-import { parseJson, toJson } from "../../values/json";
+import { isSecretRef } from "../../state/secret-ref";
+import { parseJson, pick, toJson } from "../../values/json";
 import { urlProblem } from "../../values/url-policy";
 import { type Bodies, logBodies } from "../debug-log";
 import type { PlannedRequest } from "./build-request";
-import { looksRefused } from "./matching";
 import { ownUrl } from "./urls";
 
 const REDIRECT_LIMIT = 5;
@@ -23,7 +23,7 @@ const LIST_LIMIT = 32 * 1024 * 1024;
 /** Vault's answer while a standby has not caught up. */
 const VAULT_NOT_YET = 412;
 
-type Sent = HttpRequest & Pick<PlannedRequest, "body" | "onlyReads">;
+type Sent = HttpRequest & Pick<PlannedRequest, "body" | "onlyReads" | "isAnonymous">;
 
 /** What one agent has learnt of the APIs that it talks to. */
 export class Apis {
@@ -31,10 +31,10 @@ export class Apis {
   readonly writeTurns = new WriteTurns();
   /** The pages of lists that a plan has fetched, by request. Any write empties it. */
   readonly pages = new Map<string, Promise<Answer>>();
-  /** The logins with which a request has succeeded. */
-  readonly workingLogins = new Set<string>();
   /** The collections whose create has given an id. */
   readonly givingIds = new Set<string>();
+
+  constructor(readonly send: typeof sendByHttp = sendByHttp) {}
 }
 
 /** The requests of one step, which share its time limit, its token and its log. */
@@ -61,23 +61,20 @@ export class Exchange {
     const { request, apis } = this;
     if (!planned.isList || request.step !== "read" || request.round === undefined)
       return this.sendAnew(planned, repeatable);
-    const key = toJson([request.round, planned, this.login]);
+    const key = toJson([request.round, planned, request.connection.brokers.map(({ source }) => source)]);
     const page = apis.pages.get(key) ?? this.sendAnew(planned, repeatable);
     apis.pages.set(key, page);
     return page;
-  }
-
-  /** Names the credentials that it sends, and where to. */
-  get login(): string {
-    const { baseUrl, headers } = this.endpoint;
-    return toJson([baseUrl, headers, this.request.connection.brokers.map(({ source }) => source)]);
   }
 
   private async sendAnew(planned: PlannedRequest, repeatable: boolean): Promise<Answer> {
     const { agent, tokens, signal } = this.runtime;
     const problem = urlProblem(planned.url, this.endpoint.allowHttp);
     if (problem) throw new UserError("request-invalid", `The URL ${problem}.`);
-    const headers = await readFields(planned.headers, agent.host);
+    const headers = await readFields(
+      pick(planned.headers, (name) => !planned.isAnonymous || !isSecretRef(planned.headers[name])),
+      agent.host,
+    );
     const policy = {
       deadline: this.deadline,
       repeatable,
@@ -92,7 +89,7 @@ export class Exchange {
       this.attempt({ ...planned, headers, replyLimit: planned.isList ? LIST_LIMIT : undefined });
     const answer = (await withRetries(attempt, policy)) as Answer;
     const isDead = answer.status === 401 || (answer.status === 403 && tokens.isVault);
-    if (!isDead || !tokens.credential || signal?.aborted) return answer;
+    if (!isDead || !tokens.credential || planned.isAnonymous || signal?.aborted) return answer;
     this.endLine("; renewing the token");
     await tokens.replace(tokens.variables);
     return (await withRetries(attempt, policy)) as Answer;
@@ -126,7 +123,8 @@ export class Exchange {
   private async attempt(first: Sent): Promise<Answer> {
     for (let request = first, count = 0; ; count++) {
       await this.runtime.tokens.refresh();
-      const answer = await this.once({ ...request, headers: mergeHeaders(request.headers, this.tokenHeader()) });
+      const headers = mergeHeaders(request.headers, request.isAnonymous ? {} : this.tokenHeader());
+      const answer = await this.once({ ...request, headers });
       const { location = "" } = answer.headers;
       const keepsMethod = [307, 308, ...(request.method === "GET" ? [301, 302, 303] : [])].includes(answer.status);
       const next = keepsMethod && location !== "" ? ownUrl(this.endpoint, location, request.url) : undefined;
@@ -148,16 +146,14 @@ export class Exchange {
     signal?.addEventListener("abort", onAbort);
     const start = performance.now();
     try {
-      const reply = await send(request, this.endpoint, agent.host, this.deadline, stop.signal);
+      const reply = await this.apis.send(request, this.endpoint, agent.host, this.deadline, stop.signal);
       this.line = {
         text: `${method} ${shownUrl(url)} ${reply.status} ${elapsed(start)}`,
         bodies: { sent: body, got: reply.text },
       };
       this.inDoubt ||= writes && reply.status >= 500;
       this.status = reply.status;
-      const answer = { ...reply, url, json: parseJson(reply.text) };
-      if (succeeded(answer) && !looksRefused(answer.json)) this.apis.workingLogins.add(this.login);
-      return answer;
+      return { ...reply, url, json: parseJson(reply.text) };
     } catch (error) {
       this.line = { text: `${method} ${shownUrl(url)} failed ${elapsed(start)}`, bodies: { sent: body } };
       this.inDoubt ||= writes && mayHaveArrived(error);

@@ -1,4 +1,5 @@
 import { UserError } from "../../core/diagnostics";
+import type { Doubt } from "../../core/driver";
 import type { Answer } from "../../runtime/http/reply";
 import { pause } from "../../runtime/processes/waiting";
 import { type Find, pathOf, requestOf } from "../../state/endpoint";
@@ -81,7 +82,7 @@ export async function findInList(
   first: Answer,
   planned: PlannedRequest,
   named: Named,
-): Promise<{ item: Json; doubt?: string }> {
+): Promise<{ item: Json; doubt?: Doubt }> {
   const {
     items: [item = null, another],
     isCut,
@@ -101,9 +102,9 @@ export async function findInList(
       `The item that matches ${where()} has the id ${toJson(theirs)}, so it is another object than ours. Import it in place of ours, or delete it.`,
     );
   }
-  const doubt =
-    'Its list ended with a page that repeats an earlier one, so the API may ignore "next", and the object may still exist.';
-  return { item, doubt: item === null && isCut ? doubt : undefined };
+  const message =
+    'The list does not have it, and gives its first page again for the next, so the API may ignore "next" of "find". Correct that or, if the list has one page, take it out.';
+  return { item, doubt: item === null && isCut ? { code: "list-incomplete", message } : undefined };
 }
 
 // Where create's reply has no id, `find` may give it: that of the one item which matches now, and did not before.

@@ -50,6 +50,7 @@ import {
   type ValueOf,
 } from "../../values/placeholders";
 import { withoutLastSlash } from "../../values/url-policy";
+import { endpointAt } from "./made-at";
 
 /** Where the id is in the object, and so in an item of a list or in a body. */
 export function idField({ idPath, replyPath = "" }: Endpoint): string[] {
@@ -132,13 +133,12 @@ function identity({ access, inputs, outputs: { values } }: Described): Identity 
     .split("/")
     .at(-1)
     ?.toLowerCase();
+  const url = fillText(pattern, valueOf).replace(/\/+(?=\?|$)/, "");
   return {
     outputs,
+    location: `${url.replace(/\?.*/s, "")}/`,
     collection: afterId.length > 0 && isKnown(collection) ? collection : undefined,
-    selectors: {
-      url: fillText(pattern, valueOf).replace(/\/+(?=\?|$)/, ""),
-      others: otherSelectors(endpoint, valueOf),
-    },
+    selectors: { url, others: otherSelectors(endpoint, valueOf) },
   };
 }
 
@@ -212,13 +212,32 @@ function relocatedBroker({ brokers }: Manifest, broker: Broker, from: string, to
   );
 }
 
+/** The code's value, with the recorded one for each part that only Terraform knows. */
+function knownOr(code: Json, recorded: Json | undefined): Json {
+  if (isKnown(code)) return code;
+  return isObject(code) ? mapValues(code, (item, key) => knownOr(item, valueAt(recorded, [key]))) : (recorded ?? code);
+}
+
 const ADDRESS: AddressRules = {
   placeOf: ({ endpoint }) => endpoint && { base: endpoint.baseUrl, path: placePath(endpoint), id: endpoint.id },
 
-  looksFirst({ endpoint, create, read, ifExists }) {
-    if (endpoint?.id === undefined || read === undefined) return false;
-    // One that it patches is meant to be there.
-    return ifExists === undefined ? methodOf(create) !== "PATCH" : ifExists === "fail";
+  looksFirst({ endpoint, inputs, create, read, destroy, ifExists }) {
+    if (!endpoint || !read || (endpoint.id ?? idInBody(endpoint, inputs)) === undefined) return false;
+    if (ifExists !== undefined) return ifExists === "fail";
+    // What is patched, never deleted, or set back by create's own request, is meant to be there.
+    const [made, ended] = [pathOf(endpoint, "create"), pathOf(endpoint, "destroy")].map(({ pattern }) => pattern);
+    const isSetBack = methodOf(destroy.step) === methodOf(create) && methodOf(create) === "PUT" && made === ended;
+    return methodOf(create) !== "PATCH" && !sendsNothing(destroy.step) && !isSetBack;
+  },
+
+  tenancy({ endpoint }) {
+    const { headers = {}, query = {}, tokenHeader, tokenPrefix, requests: { read = {} } = {} } = endpoint ?? {};
+    return [headers, query, tokenHeader, tokenPrefix, read.headers ?? {}, read.query ?? {}];
+  },
+
+  madeAt(code, place) {
+    const endpoint = code.endpoint && endpointAt(code.endpoint, place);
+    return endpoint && { ...code, endpoint };
   },
 
   suits({ endpoint: code, destroy }, { endpoint }) {
@@ -244,8 +263,7 @@ const ADDRESS: AddressRules = {
   },
 
   planned({ endpoint: code }, connection) {
-    const known = pick({ ...code }, (part) => isKnown(code?.[part as keyof Endpoint]));
-    return { ...connection, endpoint: code && { ...code, ...connection.endpoint, ...known } };
+    return { ...connection, endpoint: code && (knownOr(code as Json, connection.endpoint as Json) as Endpoint) };
   },
 
   asWritten(entry, { access, inputs }) {

@@ -2,6 +2,9 @@ import type { Reply } from "../../runtime/http/reply";
 import type { Endpoint } from "../../state/endpoint";
 import { splitPath, valueAt } from "../../values/field-path";
 import { fieldsOf, isEmpty, isNumber, isObject, type Json, type JsonObject, sameJson, toText } from "../../values/json";
+import { isReasonName } from "../../values/names";
+
+const ALL_IS_WELL = /^(0+|200|404|410|true|ok|success)$/i;
 
 function fits(value: Json | undefined, wanted: Json): boolean {
   if (value === undefined || sameJson(value, wanted)) return value !== undefined || wanted === null;
@@ -39,8 +42,17 @@ export function looksRefused(reply: Json | undefined, sent?: Json): boolean {
   const isReason = (value: Json): boolean => !isEmpty(value) && value !== true && !isNumber(value);
   return (
     ["ok", "success"].some((field) => isSaid(field, (value) => value === false)) ||
-    ["error", "errors"].some((field) => isSaid(field, isReason))
+    ["error", "errors"].some((field) => isSaid(field, isReason)) ||
+    ["code", "status"].some((field) => isSaid(field, (value) => value === 401 || value === 403))
   );
+}
+
+/** For a reply that has nothing where the object or the list should be: whether it gives a reason, other than that all is well. */
+export function refusesBesideNull(reply: Json | undefined): boolean {
+  const fields = Object.entries(fieldsOf(reply));
+  const codes = fields.filter(([name]) => /(code|status)$/i.test(name));
+  const said = codes.length > 0 ? codes : fields.filter(([name]) => isReasonName(name));
+  return looksRefused(reply) || said.some(([, value]) => !isEmpty(value) && !ALL_IS_WELL.test(toText(value)));
 }
 
 /** Whether a reply has any of the fields that we send, and so is likely to be the object. */

@@ -3,13 +3,13 @@ import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
 import { type Endpoint, type Find, pathOf, requestOf } from "../../state/endpoint";
 import { fieldAt, fieldsIn, joinPath, valueAt } from "../../values/field-path";
-import { isEmpty, isObject, type Json, type JsonObject, printable, toJson } from "../../values/json";
-import { fieldNames, isReasonName } from "../../values/names";
+import { isEmpty, isObject, type Json, printable, toJson } from "../../values/json";
+import { fieldNames } from "../../values/names";
 import { lonePlaceholder, placeholdersIn } from "../../values/placeholders";
 import { filledPath, type Named, type PlannedRequest } from "./build-request";
 import type { Exchange } from "./exchange";
 import { idField } from "./kind";
-import { looksRefused, objectIn } from "./matching";
+import { looksRefused, objectIn, refusesBesideNull } from "./matching";
 import { isLink, type Sign, signOfMore } from "./signs-of-more";
 import { ownUrl, urlOf, urlToFollow } from "./urls";
 
@@ -17,7 +17,7 @@ const MOST_PAGES = 1000;
 
 export interface Page {
   readonly items: readonly Json[];
-  /** The list seems to end here only because the API has repeated an earlier page. */
+  /** The API has given its first page for every other, and so may have ignored what was asked. */
   readonly isRepeat?: boolean;
 }
 
@@ -52,15 +52,11 @@ function cursorsIn(next: string): string[] {
   return placeholdersIn(next).flatMap((name) => (name.startsWith("reply.") ? [name.slice("reply.".length)] : []));
 }
 
-function givesReason(reply: JsonObject): boolean {
-  return Object.entries(reply).some(([field, value]) => isReasonName(field) && !isEmpty(value));
-}
-
 /** The items of a reply that has no list where `find` says. Many APIs leave out a list that is empty. */
 function leftOutItems(find: Find, json: Json | undefined, instead: Json | undefined): Json[] {
   const isLeftOut = isObject(json) && (instead === undefined || isEmpty(json));
   const [other] = fieldsIn(json, 4).find(([path, value]) => Array.isArray(value) && path.join() !== "errors") ?? [];
-  if (isLeftOut && !other && !givesReason(json)) return [];
+  if (isLeftOut && !other && !refusesBesideNull(json)) return [];
   throw new UserError(
     "reply-invalid",
     `The reply has no list at "${find.in ?? ""}" (its fields: ${fieldNames(json)}). Set "in" of "find"${other ? `, as in: ${toJson(joinPath(other))}` : ""}.`,
@@ -71,7 +67,8 @@ function itemsOf(exchange: Exchange, find: Find, method: string, page: Answer): 
   const { endpoint } = exchange;
   const { json } = page;
   const items = find.in === undefined && !Array.isArray(json) ? objectIn(endpoint, json) : fieldAt(json, find.in ?? "");
-  if (!succeeded(page) || (looksRefused(json) && !(Array.isArray(items) && items.length > 0)))
+  const isRefused = items === null ? refusesBesideNull(json) : looksRefused(json);
+  if (!succeeded(page) || (isRefused && !(Array.isArray(items) && items.length > 0)))
     throw exchange.refused(method, page);
   if (items === null || Array.isArray(items)) return items ?? [];
   return leftOutItems(find, json, items);
@@ -98,14 +95,16 @@ class Pager {
   }
 
   /** Counts a page, and gives what is new in it. */
-  add(items: readonly Json[]): Page {
+  add(items: readonly Json[]): Page & { readonly isEnd?: boolean } {
     this.count++;
     const content = this.isCounted
       ? toJson(items.map((item) => valueAt(item, idField(this.endpoint)) ?? item))
       : String(this.count);
     // Page 1 is the first reply again, unless the API counts from 0.
+    const isEnd = this.count > 2 || !this.next?.includes("{page}");
+    // Some APIs give their last page for any later one.
     if (this.contents.has(content) && items.length > 0)
-      return { items: [], isRepeat: this.count > 2 || !this.next?.includes("{page}") };
+      return { items: [], isEnd, isRepeat: isEnd && this.contents.size === 1 };
     this.contents.add(content);
     this.seen += items.length;
     return { items, isRepeat: false };
@@ -173,7 +172,7 @@ export async function* pagesOf(
     const items = itemsOf(exchange, find, planned.method, answer);
     const page = pager.add(items);
     yield page;
-    const next = pager.after(answer, page.isRepeat ? 0 : items.length, hasEnough);
+    const next = pager.after(answer, page.isEnd ? 0 : items.length, hasEnough);
     if (!next) return;
     answer = await exchange.send({ ...planned, url: next.url }, true);
     if (next.mayBeMissing && answer.status === 404) return;

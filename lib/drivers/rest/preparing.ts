@@ -1,5 +1,6 @@
 // What comes before a step's own write: the requests in `before`, and a read of the object as it is now.
 import { UserError } from "../../core/diagnostics";
+import type { Doubt } from "../../core/driver";
 import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
 import { shownUrl } from "../../runtime/http/send";
@@ -9,7 +10,8 @@ import type { Json } from "../../values/json";
 import { namesCurrent } from "../../values/placeholders";
 import { type Named, namedInPaths, plainRequest } from "./build-request";
 import type { Exchange } from "./exchange";
-import { hasGoneStatus, requireSuccess } from "./proof";
+import { hasGoneStatus } from "./gone";
+import { requireSuccess } from "./proof";
 import { currentObject } from "./read-request";
 import { awaitWork, waitAfter } from "./wait";
 
@@ -18,7 +20,10 @@ const TRIES = 3;
 
 /** The object is not there to be read or prepared. */
 export class NothingThere extends UserError {
-  constructor(readonly url: string) {
+  constructor(
+    readonly url: string,
+    readonly doubt?: Doubt,
+  ) {
     super("request-refused", `Nothing is at ${shownUrl(url)}, so the object may be gone.`);
   }
 }
@@ -27,8 +32,8 @@ export class NothingThere extends UserError {
 export type Now = Named & { readonly envelope?: Json };
 
 async function readCurrent(exchange: Exchange): Promise<Now> {
-  const { answer, object } = await currentObject(exchange, namedInPaths(exchange.endpoint, exchange.request));
-  if (object === null) throw new NothingThere(answer.url);
+  const { answer, object, doubt } = await currentObject(exchange, namedInPaths(exchange.endpoint, exchange.request));
+  if (object === null) throw new NothingThere(answer.url, doubt);
   // The header of a list is not that of its item.
   const header = requestOf(exchange.endpoint, "read").find ? undefined : answer.headers.etag;
   return {

@@ -1,9 +1,7 @@
-// What a reply proves: that a write succeeded, that an object is gone, and that an id is the object's.
-import { UserError } from "../../core/diagnostics";
-import type { Answer, Reply } from "../../runtime/http/reply";
+// What a reply proves: that a write succeeded, and that an id is not that of the task which is polled.
+import type { UserError } from "../../core/diagnostics";
+import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
-import { shownUrl } from "../../runtime/http/send";
-import { waitUntil } from "../../runtime/processes/waiting";
 import { type Endpoint, isText, objectPathOf, type RequestConfig } from "../../state/endpoint";
 import { type Json, toJson, toText } from "../../values/json";
 import { filledPath, type Named } from "./build-request";
@@ -11,10 +9,6 @@ import type { Exchange } from "./exchange";
 import { givenId, idInReply, isInBody } from "./ids";
 import { hasOurFields, isWebPage, looksRefused, objectIn, replyMatches } from "./matching";
 import { decodeSegments, placeOfUrl, urlOf } from "./urls";
-
-const PLAINLY_GONE = [404, 410];
-/** For the reads of other objects, which may be about to show that the login works. */
-const WAIT_FOR_OTHERS = 1;
 
 /** Whether a reply is the object itself, which may have a field that would otherwise say that a write was refused. */
 export function isTheObject(endpoint: Endpoint, answer: Answer, named: Named): boolean {
@@ -68,44 +62,6 @@ export function requireSuccess(...write: Parameters<typeof seemingRefusal>): voi
   if (refusal) throw refusal;
 }
 
-export function hasGoneStatus({ gone }: Endpoint, { status }: Reply): boolean {
-  return (gone?.status ?? PLAINLY_GONE).includes(status);
-}
-
-/** Whether the answer to a read of one object says that there is none. */
-export function saysGone(endpoint: Endpoint, answer: Answer): boolean {
-  if (hasGoneStatus(endpoint, answer)) return true;
-  const isNull = !isText(endpoint) && (answer.json === null || objectIn(endpoint, answer.json) === null);
-  // A null beside errors is a failure, as GraphQL words it.
-  return (
-    (succeeded(answer) && isNull && !looksRefused(answer.json)) ||
-    (answer.status < 500 && replyMatches(endpoint, answer.json, endpoint.gone?.when))
-  );
-}
-
-/** A status such as 403 is also what a wrong credential gets. It means "gone" only from a login that is known to work. */
-export async function requireWorkingLogin(exchange: Exchange, answer: Answer, named: Named): Promise<void> {
-  const { endpoint, apis } = exchange;
-  const works = (): boolean => apis.workingLogins.has(exchange.login);
-  const isOfLogin =
-    /invalid.{0,12}(token|key)|(token|key).{0,12}(invalid|expired)|unauthori|authenticat|credential/i.test(answer.text);
-  const mayBeLogin =
-    !PLAINLY_GONE.includes(answer.status) &&
-    ([302, 401, 403].includes(answer.status) || (isOfLogin && !succeeded(answer)));
-  if (!mayBeLogin || works()) return;
-  const url = urlOf(endpoint, filledPath(endpoint.path.replace(/\/*\{\+?id\}.*/, ""), named));
-  await exchange
-    .send({ method: "GET", url, headers: endpoint.headers ?? {}, isList: true }, true)
-    .catch(() => undefined);
-  await waitUntil(works, WAIT_FOR_OTHERS);
-  if (works()) return;
-  throw new UserError(
-    "login-in-doubt",
-    `${shownUrl(answer.url)} was answered with status ${answer.status}, which "gone" lists. But a wrong credential may get that too, ` +
-      `and no request with this login has succeeded, not even GET ${shownUrl(url)}. Check the credential.`,
-  );
-}
-
 /** Whether an id that create's reply gave is that of the task at this URL. */
 export function isIdOfTask(
   endpoint: Endpoint,
@@ -126,10 +82,4 @@ export function isIdOfTask(
   if (!isUnder(object)) return place.endsWith(whole) || !isEcho;
   // With "{+id}", any name at all is where an object of that id would be.
   return id.includes("/") && !isEcho && !isUnder(urlOf(endpoint, filledPath(endpoint.path, named)));
-}
-
-/** The same where nothing is polled, by the names that APIs give their tasks. */
-export function looksLikeTask(endpoint: Endpoint, id: string, reply: Json | undefined, named: Named): boolean {
-  const [, kind] = /(?:^|\/)(operations|tasks)\/[^/]+$/.exec(id) ?? [];
-  return kind !== undefined && !endpoint.path.includes(kind) && !hasOurFields(objectIn(endpoint, reply), named.body);
 }

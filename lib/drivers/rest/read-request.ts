@@ -1,4 +1,4 @@
-import type { ReadResult, Unsure } from "../../core/driver";
+import type { Doubt, ReadResult, Unsure } from "../../core/driver";
 import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
 import type { ReadRequest } from "../../runtime/steps/driver";
@@ -10,10 +10,11 @@ import { fieldNames, isReasonName } from "../../values/names";
 import { asRead, type Named, namedBy, type PlannedRequest, readRequest } from "./build-request";
 import type { Exchange } from "./exchange";
 import { findInList } from "./find";
+import { doubtOf, hasGoneStatus, isDeletedItem, saysGone } from "./gone";
 import { hasIdInBody, idInReply } from "./ids";
 import { idField } from "./kind";
-import { matches, objectIn } from "./matching";
-import { hasGoneStatus, isRefusal, requireWorkingLogin, saysGone } from "./proof";
+import { objectIn } from "./matching";
+import { isRefusal } from "./proof";
 import { refuseIfRelocated, sendToObject } from "./sending";
 
 /** The object, keyed like the inputs and secrets. What a secret has in it stands only under that secret's name. */
@@ -42,15 +43,16 @@ export function comparable(
   }, plain);
 }
 
-function invalidReply(cause: string): Unsure {
-  return { is: "unsure", failure: { code: "reply-invalid", cause, reach: "ended" } };
+function invalidReply(cause: string, { answer, object }: ReadAnswer): Unsure {
+  const mayBeVacant = answer.text.trim() === "" || (object !== undefined && isEmpty(object));
+  return { is: "unsure", failure: { code: "reply-invalid", cause, reach: "ended", mayBeVacant } };
 }
 
 export interface ReadAnswer {
   readonly answer: Answer;
   /** Null if it is gone, and undefined if the reply has nothing where it should be. */
   readonly object: Json | undefined;
-  readonly doubt?: string;
+  readonly doubt?: Doubt;
 }
 
 /** Whether a reply has more than a refusal would. */
@@ -69,16 +71,19 @@ async function objectInAnswer(
 ): Promise<ReadAnswer> {
   const { endpoint } = exchange;
   const { find } = requestOf(endpoint, "read");
-  if (find ? hasGoneStatus(endpoint, answer) : saysGone(endpoint, answer)) {
-    await requireWorkingLogin(exchange, answer, named);
-    return { answer, object: null };
-  }
+  if (find ? hasGoneStatus(endpoint, answer) : saysGone(endpoint, answer))
+    return { answer, object: null, doubt: doubtOf(exchange, answer, named) };
   if (find) {
     const { item, doubt } = await findInList(exchange, find, answer, planned, named);
-    return { answer, doubt, object: endpoint.gone?.when && matches(item, endpoint.gone.when) ? null : item };
+    return { answer, doubt, object: isDeletedItem(endpoint, item) ? null : item };
   }
   const object = objectIn(endpoint, answer.json);
-
+  if (succeeded(answer) && object === null && !isText(endpoint))
+    throw exchange.refused(
+      planned.method,
+      answer,
+      'If that is how the API says that an object is gone, name it in "gone".',
+    );
   if (!succeeded(answer) || (isRefusal(endpoint, answer, named) && !hasContent(endpoint, object, named)))
     throw exchange.refused(planned.method, answer);
   return { answer, object };
@@ -159,7 +164,7 @@ export async function readByRequest(
   const plain = plainFields(endpoint, answer, isMapped);
   if (plain) return { is: "found", fields: plain };
   const problem = shapeProblem(endpoint, request, read, isMapped);
-  if (problem) return invalidReply(problem);
+  if (problem) return invalidReply(problem, read);
   const fields = comparable(endpoint, request, object ?? null, find ? undefined : answer.json);
   return { is: "found", fields, outputs: outputsIn(endpoint, request, read) };
 }

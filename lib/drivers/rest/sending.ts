@@ -11,7 +11,7 @@ import { type Json, toText } from "../../values/json";
 import { fitsPath, namesId } from "../../values/placeholders";
 import { namedBy, type PlannedRequest, readRequest } from "./build-request";
 import type { Exchange } from "./exchange";
-import { hasGoneStatus, saysGone } from "./proof";
+import { hasGoneStatus, saysGone } from "./gone";
 import { isAbsoluteUrl, isDoubtful, otherUrls, placeOfUrl } from "./urls";
 
 export function requestFailure(error: unknown, { inDoubt, request, status = 404 }: Exchange): StepFailure {
@@ -23,6 +23,7 @@ export function requestFailure(error: unknown, { inDoubt, request, status = 404 
     reach: isUnanswered ? "unknown" : "ended",
     mayExist: inDoubt && request.step === "create",
     isRefusal: ![404, 410].includes(status),
+    mayBeVacant: status === 400 || code === "url-in-doubt",
   };
 }
 

@@ -4,7 +4,7 @@ import { fieldsIn, joinPath, valueAt } from "../../values/field-path";
 import { isEmpty, isNumber, type Json, parseJson } from "../../values/json";
 
 const NEXT =
-  /^(odata)?(next(page)?(link|url|uri|href|cursor|token|marker|offset|number|key|recordsurl)?|continuation(token)?|continue|(end)?cursor|after|marker|skiptoken)$/;
+  /^(odata)?(next(page)?(link|url|uri|href|cursor|token|marker|offset|number|key|range|recordsurl)?|continuation(token)?|continue|(end)?cursor|after|marker|skiptoken)$/;
 const HAS_MORE = /^(has(more|next)(pages?|results|items)?|more(results|items)?|(is)?truncated|incompleteresults)$/;
 const IS_LAST = /^(is)?last(page)?$/;
 const TOTAL = /^(odata)?(total(count|results|items|entries|elements|records|size)?|count)$/;
@@ -32,7 +32,8 @@ export function isLink(value: unknown): value is string {
 }
 
 function fieldsOfReply({ json, headers }: Answer): Field[] {
-  const plain = (key: string): string => key.toLowerCase().replace(/^x-(ms-|pagination-)?|[^a-z]/g, "");
+  const [, total] = /\/\s*(\d+)\s*$/.exec(headers["content-range"] ?? "") ?? [];
+  const plain = (key: string): string => key.toLowerCase().replace(/^(x-)?(ms-|pagination-)?|[^a-z]/g, "");
   const links = [valueAt(json, ["links"]), valueAt(json, ["link"])].flatMap((list) =>
     Array.isArray(list) ? list : [],
   );
@@ -42,11 +43,12 @@ function fieldsOfReply({ json, headers }: Answer): Field[] {
       key: plain(path.at(-1) ?? ""),
       value,
     })),
-    ...Object.entries(headers).flatMap(([name, value]) =>
-      name.startsWith("x-")
-        ? [{ name: `the header ${name}`, key: plain(name), value: parseJson(String(value)) ?? String(value) }]
-        : [],
-    ),
+    ...Object.entries(headers).map(([name, value]) => ({
+      name: `the header ${name}`,
+      key: plain(name),
+      value: parseJson(String(value)) ?? String(value),
+    })),
+    ...(total === undefined ? [] : [{ name: "the header content-range", key: "total", value: Number(total) }]),
     ...links
       .filter((link) => valueAt(link, ["rel"]) === "next")
       .map((value) => ({ name: '"links"', key: "next", value })),
@@ -69,7 +71,9 @@ export function signOfMore(
   const fields = fieldsOfReply(answer);
   const first = (...patterns: Pattern[]): Field | undefined =>
     patterns.flatMap(([key, fits]) => fields.find((field) => key.test(field.key) && fits(field.value)) ?? [])[0];
-  const next = first([NEXT, (value): boolean => !isEmpty(value)]);
+  // An offset that is a number says where this page starts.
+  const isCursor = (value: Json): boolean => typeof value === "string" && /\D/.test(value);
+  const next = first([NEXT, (value): boolean => !isEmpty(value)], [/^offset$/, isCursor]);
   const url = [next?.value, valueAt(next?.value, ["href"])].find(isLink);
   const more = first([HAS_MORE, is(true)], [IS_LAST, is(false)], [TOTAL, above(seen)], [PAGES, above(pages)]);
   if (more) return { name: more.name, url };
@@ -78,6 +82,7 @@ export function signOfMore(
   if (hasAll || first([HAS_MORE, is(false)], [IS_LAST, is(true)])) return null;
   if (size === 0) return undefined;
   if (next) return { name: next.name, url };
+  if (answer.status === 206) return { name: "its status, 206" };
   if (first([NEXT, isEmpty]) || answer.headers.link) return undefined;
   const full = first([PAGE_SIZE, is(size)]);
   return full && { name: `${full.name}, which this page fills` };

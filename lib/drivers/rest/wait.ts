@@ -5,7 +5,7 @@ import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
 import { shownUrl } from "../../runtime/http/send";
 import { pause } from "../../runtime/processes/waiting";
-import { type Endpoint, type Find, type RequestConfig, requestOf, type Wait } from "../../state/endpoint";
+import { type Endpoint, type Find, pathOf, type RequestConfig, requestOf, type Wait } from "../../state/endpoint";
 import { wasEverRead } from "../../state/saved-outputs";
 import { fieldAt, splitPath, valueAt } from "../../values/field-path";
 import { fieldsOf, type JsonObject, pick, toJson } from "../../values/json";
@@ -13,8 +13,8 @@ import { fillJson, fillText, lonePlaceholder, placeholdersIn } from "../../value
 import { filledPath, type Named, type PlannedRequest, readRequest, valuesNamed } from "./build-request";
 import type { Exchange } from "./exchange";
 import { findInList } from "./find";
+import { hasGoneStatus, saysGone } from "./gone";
 import { looksRefused, matches, objectIn, replyMatches } from "./matching";
-import { hasGoneStatus, saysGone } from "./proof";
 import { currentObject } from "./read-request";
 import { isAbsoluteUrl, ownUrl, placeOfUrl, urlOf, urlToFollow } from "./urls";
 
@@ -66,13 +66,12 @@ function standing(answer: Answer, pattern: JsonObject = {}): string {
   return seen.length > 0 && succeeded(answer) ? ` (${seen.join(", ")})` : "";
 }
 
-const UNDER_WAY = /"(done|completed?)":false|:"[^"]*(pend|runn|progress|queue|process|start|wait|deleting|accepted)/i;
-
 /** A task may end in words that a shared `until` does not have. Then it counts that the object is gone. */
-async function isGoneAnyway(exchange: Exchange, task: Answer, named: Named): Promise<boolean> {
-  // An object that has never been read may have no URL at which it could be.
-  const wasRead = wasEverRead(exchange.request.outputs?.notes ?? {});
-  if (exchange.endpoint.noId || (!wasRead && succeeded(task) && UNDER_WAY.test(toJson(task.json)))) return false;
+async function isGoneAnyway(exchange: Exchange, named: Named): Promise<boolean> {
+  const { endpoint, request } = exchange;
+  // Read's URL is known to be the object's if it has been found there, or if its delete was accepted there.
+  const [read, destroy] = (["read", "destroy"] as const).map((step) => pathOf(endpoint, step).pattern);
+  if (endpoint.noId || !(wasEverRead(request.outputs?.notes ?? {}) || read === destroy)) return false;
   return currentObject(exchange, named).then(
     ({ object }) => object === null,
     () => false,
@@ -191,7 +190,7 @@ async function poll(
     const progress = progressIn(exchange, watch, polled);
     if (progress === "done") return polled;
     if (isWrong?.(answer)) return undefined;
-    if (mayEndUnsaid && delay > FIRST_POLL && (await isGoneAnyway(exchange, answer, named))) return polled;
+    if (mayEndUnsaid && delay > FIRST_POLL && (await isGoneAnyway(exchange, named))) return polled;
     if (progress === "missing" ? Date.now() > patience : !succeeded(answer))
       throw exchange.refused(watch.planned.method, answer, 'Check "url" of "wait".');
     await pauseAfter(exchange, watch, answer, delay);

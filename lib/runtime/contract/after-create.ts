@@ -1,22 +1,27 @@
 // A create is done when a read shows its object.
+import { isBelieved, likenessOf } from "../../core/contract/likeness";
 import { isAnotherForm } from "../../core/contract/update";
 import { type StepFailure, toUserError } from "../../core/diagnostics";
 import { splitDrift } from "../../core/drift/drift";
 import { patternOf, type Subject } from "../../core/drift/subject";
-import type { Written } from "../../core/driver";
+import { chosenId, type Gone, type Written } from "../../core/driver";
+import { shownOutputs } from "../../core/outputs";
+import { REPLY_ID } from "../../core/ownership/messages";
 import type { Drift } from "../../protocol/look-up";
 import type { Notes } from "../../state/saved-outputs";
 import { splitPath, valueAt } from "../../values/field-path";
-import type { JsonObject } from "../../values/json";
+import { fieldsOf, type JsonObject } from "../../values/json";
 import { driftOf } from "../drift/drift-of";
 import { type FoundObject, notesOf } from "../drift/reading";
 import { logOf, type StepCaller } from "../steps/driver";
-import { advise, readNow, readUntil } from "./reads";
+import { advise, readNow, readUntil, type Unread } from "./reads";
 
 export interface ReadBack {
   readonly notes: Notes;
   readonly outputs?: JsonObject;
   readonly failure?: StepFailure;
+  /** The id that create gave is not shown to be its object's. */
+  readonly isAnothers?: boolean;
   /** Where it differs, if an update may put that right, and all that read gave. */
   readonly unsettled?: { readonly drift: Drift[]; readonly fields: JsonObject };
 }
@@ -32,25 +37,49 @@ async function check(caller: StepCaller, subject: Subject, { fields, outputs }: 
   return { outputs, notes: advise(caller, subject, fields, notes, returned) };
 }
 
-/** Without a read step, an object is read only for outputs that its create did not give, if `needsOutputs`. */
-export async function readNewObject(
-  caller: StepCaller,
+/** What a create has come to. */
+export interface Created extends Written {
+  /** It has not given all of its outputs. */
+  readonly needsOutputs: boolean;
+  /** Its collection had that id before. */
+  readonly wasThere: boolean;
+}
+
+function isOurs(
   subject: Subject,
-  written: Written,
-  needsOutputs: boolean,
-): Promise<ReadBack> {
+  { fields }: FoundObject,
+  { isNew, outputs, isAccepted = false, wasThere }: Created,
+): boolean {
+  const { entry, connection, inputs } = subject;
+  const isFromReply = chosenId(entry.kind, connection, inputs) === undefined && Object.keys(entry.outputs).length > 0;
+  // A script or a function gives its outputs as those of a new object.
+  const newObject = isNew || !entry.kind.document ? fieldsOf(outputs) : undefined;
+  return (
+    !isFromReply ||
+    isBelieved(subject, fields, { newObject, isAccepted: isAccepted && entry.read !== undefined, wasThere })
+  );
+}
+
+/** Without a read step, an object is read only for outputs that its create did not give, or for an id that may be a task's. */
+export async function readNewObject(caller: StepCaller, subject: Subject, created: Created): Promise<ReadBack> {
   const { entry, connection, name } = subject;
-  const action = entry.read ?? (needsOutputs ? entry.kind.document?.readStep(connection) : undefined);
+  const { needsOutputs, isAccepted = false } = created;
+  const action = entry.read ?? (needsOutputs || isAccepted ? entry.kind.document?.readStep(connection) : undefined);
   if (!action || caller.signal?.aborted) return { notes: {} };
   const log = logOf(caller, name);
-  const read = (): ReturnType<typeof readNow> => readNow(caller, subject, action);
-  const shown = await readUntil(
+  const isAwaited = entry.read !== undefined || needsOutputs;
+  const shown = await readUntil<FoundObject | Gone | Unread>(
     caller,
     { ...entry, name },
-    read,
-    ({ is }) => is === "found",
-    ({ is }) => written.isAccepted === true && is === "gone",
+    () => readNow(caller, subject, action),
+    (one) => !isAwaited || (one.is === "found" && isOurs(subject, one, created)),
+    ({ is }) => isAccepted && is === "gone",
   );
+  if (shown.is === "found" && !isOurs(subject, shown, created)) {
+    const cause = REPLY_ID.unlike(shownOutputs(subject.outputs, entry), likenessOf(subject, shown.fields).differing);
+    return { notes: {}, isAnothers: true, failure: { code: "not-ours", cause, reach: "unknown", mayExist: true } };
+  }
+  if (!isAwaited) return { notes: {} };
   if (shown.is !== "found") {
     log.warn(
       shown.is === "gone"

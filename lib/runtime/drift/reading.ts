@@ -1,7 +1,7 @@
 // Reading an object, and what a reply teaches besides its drift.
 import { stepError, stop, UserError } from "../../core/diagnostics";
 import { comparedInputs, hasText, missingPaths, type Subject } from "../../core/drift/subject";
-import { asReadNow, type Found, type Gone } from "../../core/driver";
+import { asReadNow, type Found, type Gone, type Unsure } from "../../core/driver";
 import type { ReadFacts } from "../../core/look-up/from-read";
 import { READ, STATE } from "../../core/messages";
 import { changingOutputs, holdsSecret } from "../../core/outputs";
@@ -31,12 +31,11 @@ export interface ReadOptions extends Pick<ReadRequest, "round" | "isFresh" | "re
 
 export type FoundObject = Found & { readonly outputs: JsonObject };
 
-/** Runs read, and throws unless that shows the object or that it is gone. */
-export async function readObject(
+export async function readResult(
   caller: StepCaller,
   subject: Subject,
   options: ReadOptions = {},
-): Promise<FoundObject | Gone> {
+): Promise<FoundObject | Gone | Unsure> {
   const { entry, name, inputs } = subject;
   const { action = entry.read, retry = entry.retry, round, isFresh } = options;
   if (!action) throw stop(name, STATE.stepNotInCode("read"));
@@ -46,12 +45,22 @@ export async function readObject(
   const connection = asReadNow(entry, subject.connection);
   const request = { name, action, connection, inputs, outputs, hidden, places, readAs, timeout, retry, round, isFresh };
   const result = await performRead(caller, { ...request, step: "read" });
-  if (result.is === "unsure") throw stepError(name, "read", result.failure);
-  if (result.is === "gone") return result;
+  if (result.is !== "found") return result;
   if (nestsDeeperThan(result.fields, DEEPEST))
     throw new UserError("reply-invalid", `read gave a value that is nested more than ${DEEPEST} deep.`, name);
   redactOutputs(result.outputs, hidden, redactor);
   return { ...result, outputs: isObject(result.outputs) ? result.outputs : {} };
+}
+
+/** Runs read, and throws unless that shows the object or that it is gone. */
+export async function readObject(
+  caller: StepCaller,
+  subject: Subject,
+  options?: ReadOptions,
+): Promise<FoundObject | Gone> {
+  const result = await readResult(caller, subject, options);
+  if (result.is === "unsure") throw stepError(subject.name, "read", result.failure);
+  return result;
 }
 
 /** The object, if it is there. */

@@ -1,38 +1,61 @@
 import { isTraceOf } from "../../core/contract/forms";
+import { isNoId } from "../../core/contract/likeness";
 import { placeNotes } from "../../core/contract/update";
-import { notStarted, stepError, UserError } from "../../core/diagnostics";
-import { asWritten, type Resource, type Written } from "../../core/driver";
+import { notStarted, stepError, type StepFailure, UserError } from "../../core/diagnostics";
+import { asWritten, chosenId, type Written } from "../../core/driver";
 import { IMPORT, LEAVING, UNRECORDED } from "../../core/messages";
 import { type CheckedOutputs, checkOutputs } from "../../core/outputs";
 import { type Holder, holderOf, isForgottenInCode, twinsOf } from "../../core/ownership/holders";
 import { importValues, notedImport } from "../../core/ownership/imports";
+import { NAME, REPLY_ID } from "../../core/ownership/messages";
 import type { Job } from "../../protocol/jobs";
 import { hiddenOutputs } from "../../protocol/manifest";
-import { isAt } from "../../state/addresses";
+import { type Address, isAt } from "../../state/addresses";
+import type { Connection } from "../../state/connection";
 import type { PendingObject } from "../../state/pending";
 import { recordSizeProblem } from "../../state/record";
 import type { Notes } from "../../state/saved-outputs";
-import type { DestroyConfig } from "../../state/step";
 import { FORMAT } from "../../state/upgrade";
 import { valueAt } from "../../values/field-path";
 import { fieldsOf, isObject, type Json, type JsonObject, pick, toText } from "../../values/json";
 import { readNewObject } from "../contract/after-create";
+import { isHeld, lookalikesNow } from "../contract/search";
 import { logOf, type StepCaller } from "../steps/driver";
 import { redactOutputs, sealerFor, withHeldOutput } from "../steps/hidden-outputs";
 import { performWrite } from "../steps/perform";
-import { abandon } from "./delete-object";
-import { confirmGone, lookFirst, refuseToOrphan } from "./guards";
+import { beforeCreate, type Beforehand, soughtBy } from "./before-create";
+import { confirmGone, refuseToOrphan } from "./guards";
 import { importable, importObject } from "./import";
-import { reviewAt } from "./review";
-import { type Caller, entryOf, nameOf, objectAt, outputsShown } from "./run";
+import { leftAt, shownPath, warnOfPending } from "./review";
+import { abandon } from "./roll-back";
+import { type Caller, codeFor, entryOf, nameOf, outputsShown } from "./run";
 import { settle } from "./send-update";
 
 type CreateJob = Job<"create">;
 
-/** What a pending file needs to have its object destroyed after the construct has left the code. */
-function storedDestroy({ agent }: Caller, entry: Resource): DestroyConfig {
-  const { destroy } = entry;
-  return { ...destroy, step: agent.drivers.of(destroy.step, entry).standalone?.(destroy.step) ?? destroy.step };
+/** The pending file of a create that begins. It has all that it takes to destroy its object after the construct has left the code. */
+export function startedFile(
+  caller: Caller,
+  { id, key }: Address,
+  inputs: JsonObject,
+  access: Connection,
+): PendingObject {
+  const { agent, facts, stack } = caller.run;
+  const entry = codeFor({ ...caller, resource: id }, stack.resources);
+  const { step } = entry.destroy;
+  const destroy = { ...entry.destroy, step: agent.drivers.of(step, entry).standalone?.(step) ?? step };
+  const state = facts.stateName;
+  return {
+    scripted_format: FORMAT,
+    status: "started",
+    resource: id,
+    key,
+    state,
+    inputs,
+    access,
+    destroy,
+    outputs: null,
+  };
 }
 
 interface Made extends CheckedOutputs {
@@ -40,8 +63,14 @@ interface Made extends CheckedOutputs {
   readonly notes: Notes;
 }
 
+/** Whether the collection had an id before the create, and this run has not deleted what had it. */
+function wasListed(caller: Caller, job: CreateJob, { listed = [] }: Beforehand, id: Json | undefined): boolean {
+  const deleted = caller.run.journal.left.map(({ holder }) => holder);
+  return listed.some((item) => item.id === id && !isHeld(caller, soughtBy(caller, job), item.id, deleted));
+}
+
 /** Runs the step, reads the object back where that tells more, and checks the outputs. */
-async function make(caller: Caller, job: CreateJob, started: PendingObject): Promise<Made> {
+async function make(caller: Caller, job: CreateJob, started: PendingObject, before: Beforehand): Promise<Made> {
   const { journal, agent } = caller.run;
   const { redactor } = agent.host;
   const entry = entryOf(caller);
@@ -50,13 +79,20 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
   const check = (given: Json | undefined): CheckedOutputs => {
     redactOutputs(given, entry.sensitive, redactor);
     for (const name of entry.sealed) redactor.add(toText(valueAt(given, [name]) ?? ""));
-    return checkOutputs(given, entry.outputs, redactor, hidden);
+    const checked = checkOutputs(given, entry.outputs, redactor, hidden);
+    const { id } = checked.outputs;
+    if (!entry.kind.hasObject || !isNoId(id)) return checked;
+    return {
+      ...checked,
+      claimed: false,
+      failure: { code: "no-id", cause: REPLY_ID.none(toText(id ?? "")), reach: "unknown" },
+    };
   };
   let claim: JsonObject = {};
   const onClaim = (given: Json): void => {
     claim = isObject(given) ? pick(given, (name) => given[name] !== null) : {};
     const values = pick(check(given).storable, (name) => !entry.sealed.includes(name));
-    journal.write(job.id, { ...started, status: "left", outputs: { values, notes: {} } }, entry.sensitive);
+    journal.tryWrite(job.id, { ...started, status: "left", outputs: { values, notes: {} } }, entry.sensitive);
   };
   /** Where what a step gave on success is refused, a rollback goes by what it had claimed. */
   const checkLast = (given: Json | undefined): CheckedOutputs => {
@@ -66,7 +102,7 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
   };
   const { timeout, retry } = entry;
 
-  const result = await performWrite(caller, {
+  const written = await performWrite(caller, {
     ...subject,
     step: "create",
     action: entry.create,
@@ -78,6 +114,8 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
     isRead: entry.read !== undefined,
     onClaim,
   });
+  const wasThere = wasListed(caller, job, before, check(written.outputs).outputs.id);
+  const result = wasThere || before.existing !== undefined ? { ...written, mayBeTheirs: true } : written;
   const notes = { ...result.notes, ...placeNotes(entry) };
   // A step that fails gives all that it still claims: a failed task may have shown that the object is not ours.
   if (result.failure) return { ...check(result.outputs), result, notes };
@@ -85,12 +123,9 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
   if (hidden.length + Object.keys(entry.outputs).length > 0 && !checked.claimed) return { ...checked, result, notes };
 
   const outputs = { values: pick(checked.outputs, (name) => !entry.sealed.includes(name)), notes };
-  const back = await readNewObject(
-    caller,
-    { ...subject, outputs },
-    result,
-    result.partial === true && checked.failure !== undefined,
-  );
+  const needsOutputs = result.partial === true && checked.failure !== undefined;
+  const back = await readNewObject(caller, { ...subject, outputs }, { ...result, needsOutputs, wasThere });
+  if (back.isAnothers) return { ...checked, claimed: false, failure: back.failure, result, notes };
   const given = fieldsOf(result.outputs);
   // Only the id and what is given once are worth more than what read finds.
   const isRead = (name: string): boolean =>
@@ -117,13 +152,38 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject): Pro
   };
 }
 
-/** These are what a shell, jq and JavaScript make of an id that a reply lacks. A program may mean one, so it is recorded. */
-function warnOfLostId(caller: Caller, key: string | undefined, { id }: JsonObject): void {
-  if (id !== "" && id !== "null" && id !== "undefined") return;
-  logOf(caller, nameOf(caller, key)).warn(UNRECORDED.noId(objectAt(caller, key), id));
+/** Why an object that its step has made cannot be recorded, if that is so. */
+function obstacleTo(
+  caller: Caller,
+  job: CreateJob,
+  created: PendingObject,
+  { outputs }: Made,
+): StepFailure | undefined {
+  const { journal } = caller.run;
+  const oversize = recordSizeProblem(job.inputs, created.destroy, outputs);
+  if (oversize !== undefined) return { code: "too-large", cause: `succeeded, but ${oversize}`, reach: "ended" };
+  if (caller.isGone()) return { code: "stopped", cause: "was stopped.", reach: "ended" };
+  const code = journal.tryWrite(job.id, created, entryOf(caller).sensitive);
+  const folder = shownPath(caller, journal.files.path);
+  return code === undefined
+    ? undefined
+    : { code: "unexpected", cause: UNRECORDED.notSaved(folder, code), reach: "ended" };
 }
 
-async function createObject(caller: Caller, job: CreateJob, started: PendingObject): Promise<PendingObject> {
+/** Names what may be the object of a create whose reply has not led to it. */
+async function whereElse(caller: Caller, job: CreateJob, { listed = [] }: Beforehand): Promise<string> {
+  const sought = soughtBy(caller, job);
+  if (caller.signal?.aborted || chosenId(sought.entry.kind, sought.connection, job.inputs) !== undefined) return "";
+  const ids = await lookalikesNow(caller, sought);
+  return REPLY_ID.likeOurs(ids.filter((id) => !listed.some((item) => item.id === id)));
+}
+
+async function createObject(
+  caller: Caller,
+  job: CreateJob,
+  started: PendingObject,
+  before: Beforehand,
+): Promise<PendingObject> {
   const { journal, agent } = caller.run;
   const entry = entryOf(caller);
   const name = nameOf(caller, job.key);
@@ -132,7 +192,7 @@ async function createObject(caller: Caller, job: CreateJob, started: PendingObje
   });
   journal.write(job.id, started);
   const hidden = hiddenOutputs(entry);
-  const work = (held: StepCaller): Promise<Made> => make({ ...caller, ...held }, job, started);
+  const work = (held: StepCaller): Promise<Made> => make({ ...caller, ...held }, job, started, before);
   const made = await (hidden.length === 0
     ? work(caller)
     : withHeldOutput(caller, work, ({ outputs }) => hidden.every((output) => outputs[output] !== null)));
@@ -143,23 +203,18 @@ async function createObject(caller: Caller, job: CreateJob, started: PendingObje
     values: sealed.values,
     notes: { ...made.notes, ...sealed.notes, importFrom: notedImport(entry, importValues(entry, job.import)) },
   };
-  const oversize = recordSizeProblem(job.inputs, started.destroy, made.outputs);
-  const failure =
-    result.failure ??
-    made.failure ??
-    (oversize === undefined
-      ? undefined
-      : ({ code: "too-large", cause: `succeeded, but ${oversize}`, reach: "ended" } as const)) ??
-    (caller.isGone() ? ({ code: "stopped", cause: "was stopped.", reach: "ended" } as const) : undefined);
-  if (!failure) {
-    const created = { ...started, status: "created", outputs: storable, mayBeTheirs: result.mayBeTheirs } as const;
-    journal.write(job.id, created, entry.sensitive);
-    warnOfLostId(caller, job.key, made.outputs);
-    return created;
-  }
+  const created = { ...started, status: "created", outputs: storable, mayBeTheirs: result.mayBeTheirs } as const;
+  const failure = result.failure ?? made.failure ?? obstacleTo(caller, job, created, made);
+  const elsewhere = made.notes.neverFound ? await whereElse(caller, job, before) : "";
+  if (elsewhere) logOf(caller, name).warn(elsewhere);
+  if (!failure) return created;
+  const isMade = !result.failure || result.isAccepted === true;
   const facts = {
     claimed: made.claimed || (!result.failure && !made.failure),
-    mayExist: !result.failure || result.failure.mayExist === true,
+    mayExist: isMade || failure.mayExist === true,
+    isMade,
+    // A program that has failed by itself has said what became of its object.
+    isInDoubt: isMade || failure.reach === "unknown",
     storable,
   };
   // Destroy gets even an output that may not be stored.
@@ -167,8 +222,10 @@ async function createObject(caller: Caller, job: CreateJob, started: PendingObje
     ...storable,
     values: { ...made.outputs, ...pick(storable.values, (output) => entry.sealed.includes(output)) },
   };
-  const consequence = await abandon(caller, job.id, { ...started, outputs, mayBeTheirs: result.mayBeTheirs }, facts);
-  throw stepError(name, "create", { ...failure, mayExist: facts.mayExist }, consequence);
+  const consequence =
+    (await abandon(caller, job.id, { ...created, status: "started", outputs }, facts)) ??
+    (facts.mayExist ? await whereElse(caller, job, before) : before.existing && NAME.wasThere(before.existing));
+  throw stepError(name, "create", { ...failure, mayExist: facts.mayExist }, consequence || undefined);
 }
 
 /** An API may give one id twice, and a caller may name or import an object that state has already. */
@@ -183,34 +240,25 @@ export async function create(caller: Caller, job: CreateJob): Promise<void> {
   const { journal, facts, stack } = caller.run;
   const { id, key, inputs, access } = job;
   const address = { id: resource, key };
-  const destroy = storedDestroy(caller, entryOf(caller));
-  const tooLarge = recordSizeProblem(inputs, destroy, job.import);
+  const started = startedFile(caller, address, inputs, access);
+  const tooLarge = recordSizeProblem(inputs, started.destroy, job.import);
   if (tooLarge) throw new UserError("too-large", `${tooLarge} Nothing was created.`, nameOf(caller, key));
   // State is read while the step runs.
   void facts.state();
   await confirmGone(caller);
   await refuseToOrphan(caller, key);
-  const started: PendingObject = {
-    scripted_format: FORMAT,
-    status: "started",
-    resource,
-    key,
-    state: facts.stateName,
-    inputs,
-    access,
-    destroy,
-    outputs: null,
-  };
   const imported = await importable(caller, job);
-  if (!imported) await reviewAt(caller, address).then(() => lookFirst(caller, job));
+  const before = imported ? {} : await beforeCreate(caller, job);
   journal.noteWrite();
-  const pending = await (imported ? importObject(caller, job, started, imported) : createObject(caller, job, started));
+  const pending = await (imported
+    ? importObject(caller, job, started, imported)
+    : createObject(caller, job, started, before));
   const holder = (journal.of(id).made = holderOf(stack, id, address, pending));
   // Its resource has an object again, so what "importFrom" was spent on no longer counts.
   for (const [earlier, one] of journal.fromEarlierRuns())
     if (one.status === "deleted" && one.state === facts.stateName && isAt({ id: one.resource, key: one.key }, address))
       journal.drop(earlier);
-  if (imported) await reviewAt(caller, address);
+  if (imported) for (const left of await leftAt(caller, address)) warnOfPending(caller, left);
   await warnOfTwins(caller, holder);
   if (isForgottenInCode(stack, address)) logOf(caller, holder.name).warn(LEAVING.stillForgotten);
   if (imported) return;

@@ -1,23 +1,23 @@
-// The two ways to a delete: a planned destroy, and the rollback of a create. Each has had its decision from the core.
-import { stepError, type StepFailure, stop, toUserError } from "../../core/diagnostics";
-import { asSettled, destroyFor, type Found, type Gone, kindOfRecord, type Written } from "../../core/driver";
-import { ADVICE, LEAVING, whyNotRolledBack } from "../../core/messages";
-import { shownOutputs } from "../../core/outputs";
-import { type CreateVerdict, type FailedCreate, onFailedCreate } from "../../core/ownership/decide";
-import { type Holder, pendingHolder, twinsOf } from "../../core/ownership/holders";
+// The one way to a delete, for a planned destroy and for the rollback of a create. Each has had its decision from the core.
+import { namingPaths } from "../../core/contract/forms";
+import { stepError, type StepFailure, stop } from "../../core/diagnostics";
+import { asReadNow, asSettled, chosenId, destroyFor, type Found, type Gone, type Written } from "../../core/driver";
+import { ADVICE, LEAVING } from "../../core/messages";
+import type { Holder } from "../../core/ownership/holders";
+import { REPLY_ID } from "../../core/ownership/messages";
 import { isAt } from "../../state/addresses";
-import type { PendingObject } from "../../state/pending";
-import { type SavedOutputs, wasEverRead } from "../../state/saved-outputs";
-import { sendsNothing } from "../../state/step";
+import { wasEverRead } from "../../state/saved-outputs";
 import { fieldsOf, type JsonObject, toJson } from "../../values/json";
 import { confirmDelete, type Deletion, type Read } from "../contract/after-delete";
-import { readNow, unread } from "../contract/reads";
+import { readNow, readUntil, unread } from "../contract/reads";
+import { showsOurs } from "../contract/reply-id";
+import { noteWorkingLogin, requireWitness } from "../contract/witness";
 import { agreeingReads } from "../drift/reading";
 import { pause } from "../processes/waiting";
 import { type DestroyRequest, logOf, type StepCaller } from "../steps/driver";
 import { outputsToPass, withHeldOutput } from "../steps/hidden-outputs";
 import { driverFor, performRead, performWrite } from "../steps/perform";
-import type { Caller } from "./run";
+import { type Caller, outputsShown } from "./run";
 
 /** A new object may take a moment to be where its destroy looks. */
 const PAUSES_FOR_NEW = [0.3, 1];
@@ -26,21 +26,22 @@ function destroyRequest({ run }: Caller, { id, name, record }: Holder): DestroyR
   const current = run.stack.resources[id];
   const entry = current?.destroy.step.kind === record.destroy.step.kind ? current : undefined;
   const { step: action, timeout, retry } = destroyFor(current, record);
-  const connection = { ...record.access, env: { ...entry?.env, ...record.access.env } };
+  const access = entry ? asReadNow(entry, record.access) : record.access;
+  const connection = { ...access, env: { ...entry?.env, ...access.env } };
   const passed = outputsToPass(record.outputs ?? { values: {}, notes: {} }, entry, run.agent.host.redactor);
   return { ...passed, name, step: "destroy", action, connection, inputs: record.inputs, timeout, retry };
 }
 
-/** How to read the object, if it is not known never to be found. Once the code has lost it, its record is enough for that. */
+/** How to read the object. Once the code has lost it, its record is enough for that. */
 function readerOf(caller: Caller, { id, record }: Holder, request: DestroyRequest): Read | undefined {
   const entry = caller.run.stack.resources[id];
   const { connection, inputs, name, outputs, action } = request;
-  if (outputs.notes.neverFound) return undefined;
+  const hasHadRead = wasEverRead(outputs.notes) || outputs.notes.neverFound;
   if (entry?.read?.kind === action.kind)
     return () =>
       readNow(caller, { entry, name, connection: asSettled(connection), inputs, outputs: record.outputs ?? outputs });
   const stored = record.destroy.read && { ...record.destroy.step, ...record.destroy.read };
-  const implied = stored ?? (wasEverRead(outputs.notes) && driverFor(caller, request).document?.readStep(connection));
+  const implied = stored ?? (hasHadRead && driverFor(caller, request).document?.readStep(connection));
   if (!implied || (entry && !entry.read)) return undefined;
   return async () => {
     const result = await performRead(caller, {
@@ -54,20 +55,60 @@ function readerOf(caller: Caller, { id, record }: Holder, request: DestroyReques
   };
 }
 
+/** Stops a delete at an id from a reply, unless a read has shown our object there, or does now. */
+async function requireOwnId(
+  caller: Caller,
+  holder: Holder,
+  request: DestroyRequest,
+  read: Read | undefined,
+  isNew: boolean,
+): Promise<void> {
+  const { name, connection, inputs, outputs } = request;
+  const driver = driverFor(caller, request);
+  const isBorneOut = !outputs.notes.neverFound && (!isNew || wasEverRead(outputs.notes));
+  if (!read || isBorneOut || chosenId(driver, connection, inputs) !== undefined) return;
+  const isLate = ({ is }: Awaited<ReturnType<Read>>): boolean =>
+    is === "gone" && isNew && !outputs.notes.neverFound && !driver.runsUserCode;
+  const shown = await readUntil(
+    caller,
+    request,
+    read,
+    (one) => !isLate(one),
+    () => false,
+  );
+  // A program's read may need more outputs than its create came to give.
+  if (shown.is !== "found" && driver.runsUserCode && isNew) return;
+  const entry = caller.run.stack.resources[holder.id];
+  const ours = entry ? { entry, name, connection, inputs, outputs } : { inputs };
+  if (shown.is !== "found" || !showsOurs(ours, shown.fields))
+    throw stop(name, REPLY_ID.unproven(holder, outputsShown(caller, holder), shown.is === "found", isNew));
+}
+
+/** Stops where nothing is at an id that an unfinished update may have changed. */
+async function refuseIfRenamed(caller: Caller, holder: Holder): Promise<void> {
+  const { createId, name, record } = holder;
+  const { journal, facts } = caller.run;
+  const step = (await facts.statusOf(createId)).object?.block("updateStep");
+  const isInDoubt = step?.tainted === true || journal.files.updates(createId).some(({ outputs }) => !outputs);
+  const isByField = record.access.endpoint?.id === undefined || record.access.endpoint.moves;
+  if (isInDoubt && isByField && namingPaths(record.inputs, record.outputs?.values.id).length > 0)
+    throw stop(name, LEAVING.maybeRenamed(name, outputsShown(caller, holder)));
+}
+
 /** For a delete that failed, or found nothing. Undefined if read cannot tell. */
 async function isStillThere(
   caller: Caller,
-  { name, connection }: DestroyRequest,
+  { name, connection, action }: DestroyRequest,
   read: Read | undefined,
 ): Promise<boolean | undefined> {
   // At a new address, nothing may only mean that the address is wrong.
   if (!read || connection.movedFrom !== undefined || caller.signal?.aborted) return undefined;
   const sure = (): Promise<Found | Gone> =>
     read().then((shown) => (shown.is === "unread" ? Promise.reject(shown.error) : shown));
-  return agreeingReads(caller, name, sure, () => "").then(
-    ({ is }) => is === "found",
-    () => undefined,
-  );
+  const reached = { access: connection, destroy: { step: action } };
+  return agreeingReads(caller, name, sure, () => "")
+    .then((shown) => shown.is === "found" || requireWitness(caller, name, reached, shown.doubt).then(() => false))
+    .catch(() => undefined);
 }
 
 /** Whether this run may create an object that takes the name of one that it deletes. */
@@ -119,23 +160,38 @@ function isProof({ isProven = false, outputs }: Written, before: JsonObject | un
   return isProven && Object.keys(fieldsOf(outputs)).every((field) => !before || Object.hasOwn(before, field));
 }
 
+async function afterNothingThere(
+  caller: Caller,
+  holder: Holder,
+  request: DestroyRequest,
+  read: Read | undefined,
+): Promise<Deletion> {
+  if (await isStillThere(caller, request, read)) throw stop(holder.name, LEAVING.missed);
+  await refuseIfRenamed(caller, holder);
+  return "gone";
+}
+
 /** Runs the current destroy step, or its copy once the construct has left the code, with the recorded values. */
 export async function deleteObject(caller: Caller, holder: Holder, isNew = false): Promise<Deletion> {
-  const { name } = holder;
+  const { name, record } = holder;
   const plain = destroyRequest(caller, holder);
-  const read = readerOf(caller, holder, plain);
+  const reader = readerOf(caller, holder, plain);
+  await requireOwnId(caller, holder, plain, reader, isNew);
+  // What read has never found, it cannot show to be gone.
+  const read = plain.outputs.notes.neverFound ? undefined : reader;
   const request = { ...plain, isRead: read !== undefined };
   const { plainDeletes } = caller.run.journal;
   const collection = collectionOf(caller, request);
   // Only a read from before it can tell a soft delete from a refused one. An API whose answers are proof needs none.
   const first = plainDeletes.has(collection) ? undefined : await read?.();
   const before = first?.is === "found" ? first.fields : undefined;
+  if (before) noteWorkingLogin(caller, record);
   const written = await sendDelete(caller, request, isNew);
   if (written.failure) return afterFailure(caller, request, read, written.failure, isNew);
-  if (written.unproven === "nothing-there") {
-    if (!isNew && (await isStillThere(caller, request, read))) throw stop(name, LEAVING.missed);
-    return isNew ? "unproven" : "gone";
-  }
+  if (!isNew) await requireWitness(caller, name, record, written.doubt, ADVICE.ifDestroyFindsNothing(name));
+  if (written.unproven === "nothing-there")
+    return isNew ? "unproven" : afterNothingThere(caller, holder, request, read);
+  if (!written.unproven) noteWorkingLogin(caller, record);
   const isProven = isProof(written, before);
   if (isProven) plainDeletes.add(collection);
   if (!read || isProven) return written.unproven ? "unproven" : "deleted";
@@ -145,80 +201,6 @@ export async function deleteObject(caller: Caller, holder: Holder, isNew = false
     before,
     inputs,
     outputs,
-
-    isFollowed: await mayCreate(caller, holder),
+    isFollowed: written.isAccepted === true && (await mayCreate(caller, holder)),
   });
-}
-
-/** Notes that a create block stands for no object. If Terraform hears of the failure, it taints the block, which says so. */
-function noteVoid(caller: Caller, id: string, pending: PendingObject): void {
-  const { journal, stack } = caller.run;
-  if (!caller.isGone()) return journal.drop(id);
-  journal.write(id, { ...pending, status: "deleted", outputs: null });
-  journal.offerCreateAgain(stack, pending.resource);
-}
-
-async function rollBack(caller: Caller, holder: Holder, pending: PendingObject, shown: string): Promise<string> {
-  try {
-    const deletion = await deleteObject({ ...caller, signal: undefined }, holder, true);
-    if (deletion === "unproven")
-      return `The object that it had made, ${shown}, was not seen to be deleted. ${ADVICE.mayExist}`;
-    noteVoid(caller, holder.createId, pending);
-    return "The object that it had made was deleted again.";
-  } catch (error) {
-    return `The object that it had made, ${shown}, could not be deleted. ${ADVICE.mayExist} ${toUserError(error).message}`;
-  }
-}
-
-/** What is known of a create that cannot be recorded. `storable` are its outputs, less any that hold a secret. */
-type Abandoned = Pick<FailedCreate, "claimed" | "mayExist"> & { readonly storable: SavedOutputs | null };
-
-async function decide(
-  { run: { facts } }: Caller,
-  holder: Holder,
-  pending: PendingObject,
-  known: Abandoned,
-): Promise<CreateVerdict & { twin?: Holder }> {
-  const holders = known.claimed ? (await facts.ofStack())().holders : [];
-  const [twin] = [...twinsOf(holder, holders), ...twinsOf(holder, holders, "likely")];
-  const verdict = onFailedCreate({
-    ...pending.destroy,
-    ...known,
-    mayBeTheirs: pending.mayBeTheirs ?? false,
-    canDestroy: !sendsNothing(pending.destroy.step),
-    isHeld: twin !== undefined,
-    isChecked: known.claimed && (await facts.state()) !== undefined,
-  });
-  return { ...verdict, twin };
-}
-
-/**
- * Deals with the object of a create that this run cannot record, and says what became of it. It runs to its end even if the
- * caller has gone. The pending file stays unless the object is deleted, or the user is told all that is known.
- */
-export async function abandon(
-  caller: Caller,
-  id: string,
-  pending: PendingObject,
-  known: Abandoned,
-): Promise<string | undefined> {
-  const { journal, stack } = caller.run;
-  const { claimed, mayExist, storable } = known;
-  const entry = stack.resources[pending.resource];
-  if (!kindOfRecord(stack, pending).hasObject) {
-    noteVoid(caller, id, pending);
-    return claimed || mayExist ? "The request may have had its effect, and the next apply sends it again." : undefined;
-  }
-  // First of all, so that no other run can record an object that is being deleted.
-  if (claimed) journal.write(id, { ...pending, status: "left", outputs: storable }, entry?.sensitive);
-  journal.of(id).made = undefined;
-  const holder = pendingHolder(stack, [id, pending]);
-  const { action, reason, twin } = await decide(caller, holder, pending, known);
-  const shown = storable ? shownOutputs(storable, entry) : "";
-  if (action === "delete") return rollBack(caller, holder, pending, shown);
-  if (action === "leave")
-    return `${shown} was not rolled back, ${whyNotRolledBack(reason, twin?.name)}. ${twin ? "" : ADVICE.mayExist}`;
-  if (reason === "nothing-made") noteVoid(caller, id, pending);
-  else if (!caller.isGone()) journal.drop(id);
-  return undefined;
 }

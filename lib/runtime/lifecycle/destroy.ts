@@ -3,22 +3,35 @@ import { stop, UserError } from "../../core/diagnostics";
 import { placeOf } from "../../core/driver";
 import { IMPORT, LEAVING, STATE, UNRECORDED, whyLeft, whyStopped } from "../../core/messages";
 import { shownOutputs } from "../../core/outputs";
-import { decideDeparture, type Decision, type Holder, holderOf, type StackFacts } from "../../core/ownership/holders";
+import {
+  decideDeparture,
+  type Decision,
+  type Holder,
+  holderOf,
+  isForgottenInCode,
+  type StackFacts,
+} from "../../core/ownership/holders";
 import { same } from "../../core/ownership/identity";
 import { isSpentOn } from "../../core/ownership/imports";
 import { lookalikeAdvice, renameAdvice } from "../../core/ownership/lookalikes";
-import type { Status } from "../../core/status";
+import { LOST } from "../../core/ownership/messages";
+import { isUnfinishedImport, type Status, statusesIn } from "../../core/status";
 import type { Job } from "../../protocol/jobs";
+import { foundKey, lastLookUp, type LookedUp } from "../../protocol/look-up";
+import { objectName } from "../../protocol/manifest";
+import { isNamedIn } from "../../protocol/surroundings";
 import { isAt } from "../../state/addresses";
 import { isRecordable, type PendingObject } from "../../state/pending";
 import { isRecordInput, type ObjectRecord, RecordSchema } from "../../state/record";
-import { withSensitive } from "../../state/saved-outputs";
+import { SavedOutputsSchema, withSensitive } from "../../state/saved-outputs";
 import { sensitiveOutputsOf } from "../../state/state";
+import { sendsNothing } from "../../state/step";
 import { isLater, upgradedRecord } from "../../state/upgrade";
 import { pick } from "../../values/json";
 import { logOf } from "../steps/driver";
+import { requireFreeName } from "./before-create";
 import { deleteObject } from "./delete-object";
-import { confirmGone, refuseToSupersede, requireFreeName, requireKnownPlan, requireReadyToDelete } from "./guards";
+import { confirmGone, refuseToSupersede, requireKnownPlan, requireReadyToDelete } from "./guards";
 import type { Entry } from "./journal";
 import { warnOfPending } from "./review";
 import { type Caller, nameOf, outputsShown } from "./run";
@@ -67,7 +80,12 @@ async function carryOut(caller: Caller, holder: Holder, decision: Decision, fact
 }
 
 /** Notes what became of an object, for a run that finds its create block still in state, or its `importFrom` in the code. */
-function noteDeparture(caller: Caller, { id, key, createId, record }: Holder, isDeleted: boolean): void {
+function noteDeparture(
+  caller: Caller,
+  { id, key, createId, record }: Holder,
+  isDeleted: boolean,
+  isHandedOver?: true,
+): void {
   const { facts, journal, stack } = caller.run;
   const { outputs } = record;
   const sensitive = outputs?.notes.sensitive ?? [];
@@ -76,7 +94,16 @@ function noteDeparture(caller: Caller, { id, key, createId, record }: Holder, is
     outputs && isDeleted ? { ...outputs, values: pick(outputs.values, (name) => !sensitive.includes(name)) } : outputs;
   const status = isDeleted ? "deleted" : "released";
   journal.dropUpdates(createId);
-  journal.write(createId, { ...record, key, outputs: kept, status, resource: id, state: facts.stateName }, sensitive);
+  const file = {
+    ...record,
+    key,
+    outputs: kept,
+    resource: id,
+    state: facts.stateName,
+    isHandedOver,
+    isSearched: undefined,
+  };
+  journal.write(createId, { ...file, status }, sensitive);
   if (isDeleted) journal.offerCreateAgain(stack, id);
 }
 
@@ -94,7 +121,8 @@ async function letGo(caller: Caller, holder: Holder, retain?: boolean): Promise<
     throw error;
   });
   left.isDeleted = decision.action === "delete" || decision.reason === "gone";
-  noteDeparture(caller, holder, left.isDeleted);
+  const isForgotten = decision.reason === "forgotten-in-code" || decision.reason === "forgotten-in-run";
+  noteDeparture(caller, holder, left.isDeleted, (isForgotten && decision.rival !== undefined) || undefined);
   return decision;
 }
 
@@ -129,9 +157,52 @@ export async function destroy(caller: Caller, job: Job<"destroy">): Promise<void
 
 async function letPendingGo(caller: Caller, { createId, object }: Status, file: PendingObject): Promise<void> {
   if (file.status === "released") return;
-  if (!isRecordable(file.status)) return warnOfPending(caller, [createId, file]);
+  if (!isRecordable(file.status)) {
+    warnOfPending(caller, [createId, file]);
+    // A plan replaces such a block only if the user has asked for a new object.
+    if (object && (await caller.run.facts.intent()).hasSuccessor(object)) caller.run.journal.drop(createId);
+    return;
+  }
   const holder = holderOf(caller.run.stack, createId, object ?? { id: caller.resource, key: file.key }, file);
   await letGo(caller, holder, file.destroy.retain || undefined);
+}
+
+/** Whether a destroy would do anything to the object of a create block that has no outputs. */
+function wouldDelete({ stack, forget, hasSuccessor }: StackFacts, status: Status): boolean {
+  const { object } = status;
+  if (!object || status.is !== "lost" || status.file || isUnfinishedImport(status) || hasSuccessor(object))
+    return false;
+  const { destroy, kind } = stack.resources[object.id] ?? {};
+  const isLeft = destroy?.retain === true || (destroy && sendsNothing(destroy.step)) || kind?.hasObject === false;
+  return !isLeft && !isForgottenInCode(stack, object) && !isNamedIn(forget, objectName(stack, object.id, object.key));
+}
+
+/** Stops at a create block that is the last trace of an object. The first to stop lists them all. */
+async function refuseIfLost(caller: Caller, status: Status): Promise<void> {
+  const { facts, journal, stack } = caller.run;
+  const [state, known] = [await facts.state(), (await facts.ofStack())()];
+  const { removes } = await facts.intent();
+  const earlier = state && lastLookUp(state);
+  const said = ({ object }: Status): Partial<LookedUp> =>
+    (object && known.lookedUp[foundKey(object.id, object.key)]) ?? {};
+  const lastOutputs = (one: Status): string | undefined =>
+    said(one).lastOutputs ?? earlier?.get(one.createId)?.outputs ?? earlier?.get(one.createId)?.lastOutputs;
+  const isLost = (one: Status): boolean => wouldDelete(known, one) && lastOutputs(one) === undefined;
+  const name = nameOf(caller, status.object?.key);
+  if (!isLost(status)) {
+    const last = v.safeParse(SavedOutputsSchema, lastOutputs(status));
+    const shown = last.success ? shownOutputs(last.output, stack.resources[caller.resource]) : "";
+    return logOf(caller, name).warn(UNRECORDED.notDestroyed(shown));
+  }
+  const others = state && !journal.hasListedLost ? statusesIn(state, journal.files) : [];
+  journal.hasListedLost = true;
+  const all = others.flatMap((one) => {
+    const { object, createId } = one;
+    if (!object || !isLost(one) || !(createId === status.createId || removes(createId, object))) return [];
+    const why = said(one).unfound ?? (stack.resources[object.id] ? LOST.why.noRead : LOST.why.leftCode);
+    return [{ name: objectName(stack, object.id, object.key), why }];
+  });
+  throw stop(name, LOST.atDestroy(name, all));
 }
 
 /** A create block is being destroyed, and this run has not dealt with its record. */
@@ -141,7 +212,7 @@ export async function destroyUnrecorded(caller: Caller, createId: string): Promi
   if (journal.of(createId).left || status.isVoid || ["failed", "refused", "tainted"].includes(status.is)) return;
   // After a rename, a failed apply or -target, Terraform may not have the record go first.
   if ("record" in status && !status.object.block("record")?.tainted) return refuseToSupersede(caller, status.object);
-  if (status.file) return letPendingGo(caller, status, status.file);
-  const known = "record" in status ? shownOutputs(status.record.outputs, stack.resources[status.object.id]) : "";
-  logOf(caller, nameOf(caller, status.object?.key)).warn(UNRECORDED.notDestroyed(known));
+  // Terraform has dropped a tainted record without its provisioner.
+  if ("record" in status) return void (await letGo(caller, holderOf(stack, createId, status.object, status.record)));
+  return status.file ? letPendingGo(caller, status, status.file) : refuseIfLost(caller, status);
 }

@@ -12,6 +12,7 @@ import { ShownPlan } from "../../protocol/shown-plan";
 import { FORGET } from "../../protocol/surroundings";
 import { type Address, blockAddress, type BlockRole, instanceAddress, ROLES_OF_RESOURCE } from "../../state/addresses";
 import type { StoredState } from "../../state/state";
+import type { Json } from "../../values/json";
 import type { Engine } from "../engine/engine";
 import { Backend, StateReader } from "../engine/state-reader";
 import type { Host } from "../processes/host";
@@ -32,6 +33,7 @@ export class Facts {
     lookedUp: {} as Record<string, Partial<LookedUp>>,
     imports: [] as PlannedImport[],
     keys: {} as Readonly<Record<string, readonly string[]>>,
+    variables: [] as readonly Json[],
   };
   private readonly backend: Backend;
   private readonly reader: StateReader;
@@ -55,6 +57,15 @@ export class Facts {
 
   get refreshes(): boolean {
     return this.engine.refreshes;
+  }
+
+  get destroys(): boolean {
+    return this.engine.destroys;
+  }
+
+  /** Whether the run is known to have no -target. */
+  get isWhole(): boolean {
+    return this.engine.isWhole;
   }
 
   get parallelism(): number {
@@ -141,6 +152,11 @@ export class Facts {
     return statusOf(createId, await this.state(), this.journal.files);
   }
 
+  /** After a plan has written pending files for objects that it has found. */
+  forgetHolders(): void {
+    this.holders = undefined;
+  }
+
   /** Gives the facts as of each call, so that a step can decide and note its decision before another does. */
   async ofStack(): Promise<() => StackFacts> {
     const { stack, journal, forget } = this;
@@ -152,6 +168,7 @@ export class Facts {
       forget,
       lookedUp,
       hasSuccessor,
+      addresses: state?.objects,
       holders: journal.holdersNow(before),
       imports: imports.filter((address) => !journal.hasMadeAt(address)),
       isLeaving: (holder) => removes(holder.createId, holder),

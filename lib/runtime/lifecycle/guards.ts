@@ -1,12 +1,10 @@
 // What is checked between a plan and its step, since the plan may rest on something that no longer holds.
-import { notStarted, prefixed, type Problem, stepError, stop, UserError } from "../../core/diagnostics";
-import { asSettled, asWritten, kindOfRecord, placeOf } from "../../core/driver";
-import { IMPORT, LEAVING, STATE } from "../../core/messages";
+import { notStarted, prefixed, stepError, stop, UserError } from "../../core/diagnostics";
+import { asSettled, kindOfRecord } from "../../core/driver";
+import { LEAVING, STATE } from "../../core/messages";
 import { shownOutputs } from "../../core/outputs";
 import { decideDeparture, type Holder, isFoundGone } from "../../core/ownership/holders";
-import { identityOf, same } from "../../core/ownership/identity";
 import type { Status } from "../../core/status";
-import type { Job } from "../../protocol/jobs";
 import { foundKey } from "../../protocol/look-up";
 import { isKnown } from "../../protocol/manifest";
 import { isNamedIn } from "../../protocol/surroundings";
@@ -14,10 +12,7 @@ import { isAt } from "../../state/addresses";
 import { createIdOfRecord, type StoredObject } from "../../state/state";
 import { findObject } from "../drift/reading";
 import { readSecret } from "../secrets/read-secret";
-import { logOf } from "../steps/driver";
 import { type Caller, entryOf, nameOf, objectAt } from "./run";
-
-type NewObject = Pick<Job<"create">, "key" | "inputs" | "access">;
 
 /** Stops where it cannot be known whether the plan took the object for deleted. It then shows a create, and no destroy. */
 export async function requireKnownPlan({ run }: Caller, { id, key, name, createId }: Holder): Promise<void> {
@@ -109,56 +104,4 @@ export async function refuseToSupersede(caller: Caller, object: StoredObject): P
   const { facts, stack } = caller.run;
   if (stack.resources[object.id]?.destroy.preventDestroy && !(await facts.intent()).records(object))
     throw stop(nameOf(caller, object.key), LEAVING.wouldSupersede);
-}
-
-/**
- * A create that names its object may meet one that is there already. It would overwrite that, and a destroy would delete
- * it. Undefined unless one exists that is not known to be ours. `deleted` are about to go.
- */
-export async function existingProblem(
-  caller: Caller,
-  job: NewObject,
-  deleted: readonly Holder[] = [],
-): Promise<Problem | undefined> {
-  const { journal, facts, stack } = caller.run;
-  const [entry, here] = [entryOf(caller), objectAt(caller, job.key)];
-  const { connection } = asWritten(entry, job);
-  const id = placeOf(entry, connection)?.id;
-  if (!entry.kind.address?.looksFirst(entry) || id === undefined) return undefined;
-  const [{ inputs }, outputs] = [job, { values: { id }, notes: {} }];
-  const identity = identityOf(stack, here, { access: connection, inputs, outputs, destroy: entry.destroy });
-  const { holders, isLeaving } = (await facts.ofStack())();
-  const going = [
-    ...journal.left.filter(({ isDeleted }) => isDeleted).map(({ holder }) => holder),
-    ...holders.filter((one) => isLeaving(one) || isAt(one, here)),
-    ...deleted,
-  ];
-  if (going.some((holder) => same(holder.identity, identity) === "yes")) return undefined;
-  const stops = entry.ifExists === "fail";
-  const found = await findObject(caller, { entry, name: here.name, connection, inputs, outputs }).catch(
-    (error: unknown) => {
-      if (stops) throw prefixed('"ifExists" could not look for the object, so nothing was created.', error, here.name);
-    },
-  );
-  return found ? IMPORT.exists(shownOutputs(outputs, entry), stops) : undefined;
-}
-
-export async function lookFirst(caller: Caller, job: NewObject): Promise<void> {
-  const problem = await existingProblem(caller, job);
-  if (problem && entryOf(caller).ifExists === "fail") throw stop(nameOf(caller, job.key), problem);
-  if (problem) logOf(caller, nameOf(caller, job.key)).warn(problem);
-}
-
-/** Stops a replace whose create would find its name taken, while the old object is still in state. */
-export async function requireFreeName(caller: Caller, holder: Holder, isKept: boolean): Promise<void> {
-  const { id, key, name, record } = holder;
-  const entry = caller.run.stack.resources[id];
-  const access = entry?.ifExists === "fail" && entry.kind.address?.planned(entry, record.access);
-  if (!access || !(await caller.run.facts.intent()).hasSuccessor(holder)) return;
-  const problem = await existingProblem(caller, { key, inputs: record.inputs, access }, isKept ? [] : [holder]);
-  if (problem)
-    throw stop(name, {
-      ...problem,
-      message: `it is to be replaced, and its old object was left as it is, because ${problem.message}`,
-    });
 }

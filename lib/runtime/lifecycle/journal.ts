@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { codeOf } from "../../core/diagnostics";
+import type { Listed } from "../../core/driver";
 import type { DepartureVerdict } from "../../core/ownership/decide";
 import type { Holder } from "../../core/ownership/holders";
 import type { ProvisionerVerb } from "../../protocol/jobs";
@@ -50,10 +52,17 @@ export class Journal {
 
   /** Settles once each object that the plan found gone has been read again. */
   goneConfirmed?: Promise<void>;
+  /** Whether a destroy has listed the objects that it cannot name. */
+  hasListedLost = false;
   /** Whether it has written a file that state may come to make needless. */
   hasWritten = false;
   /** The collections whose API has answered a delete so that no read was needed. */
   readonly plainDeletes = new Set<string>();
+  /** By collection, what that held before this run's first create in it. */
+  readonly lists = new Map<string, Promise<Listed[] | undefined>>();
+  /** By login, an object that it has been shown. */
+  readonly witnesses = new Map<string, Promise<Holder | undefined>>();
+  readonly workingLogins = new Set<string>();
   private readonly entries = new Map<string, Entry>();
   private earlier?: PendingEntry[];
 
@@ -95,7 +104,11 @@ export class Journal {
   /** Lets hook.sh answer a job by itself, with this line, which saves a request for every object. */
   markDone(id: string, verb: ProvisionerVerb, line = ""): void {
     const mark = join(this.host.scratch.folder, `done.${verb}.${encodeURIComponent(id)}`);
-    writeFileSync(mark, line && `${printable(line)}\n`);
+    try {
+      writeFileSync(mark, line && `${printable(line)}\n`);
+    } catch {
+      // The agent answers that job as well.
+    }
   }
 
   /** The files that were there before this run wrote any, and that it has not touched. */
@@ -117,6 +130,16 @@ export class Journal {
       access: toJson(access),
       destroy: toJson(destroy),
     });
+  }
+
+  /** For an object that exists. A full disk must not keep its id from the user, so this gives the system's code for a failure. */
+  tryWrite(...file: Parameters<Journal["write"]>): string | undefined {
+    try {
+      this.write(...file);
+      return undefined;
+    } catch (error) {
+      return codeOf(error);
+    }
   }
 
   amend(id: string, fields: Pick<PendingObject, "warning" | "isSaved">): void {

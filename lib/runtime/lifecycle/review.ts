@@ -11,13 +11,13 @@ import { type Address, isAt } from "../../state/addresses";
 import { AGAIN_EXTENSION, FAILURE_EXTENSION, type PendingEntry } from "../../state/pending";
 import type { StoredState } from "../../state/state";
 import { logOf } from "../steps/driver";
-import { abandon } from "./delete-object";
+import { abandon } from "./roll-back";
 import type { Caller } from "./run";
 
 type StateOf = (id: string) => PendingFacts["state"];
 type Decided = readonly [PendingEntry, PendingVerdict][];
 
-function shownPath({ agent }: Caller, path: string): string {
+export function shownPath({ agent }: Caller, path: string): string {
   return relative(agent.host.project, path);
 }
 
@@ -26,14 +26,13 @@ function warningOn(caller: Caller, entry: PendingEntry, canForget = true): Diagn
   return pendingWarning(stack, entry, shownPath(caller, journal.files.pathOf(entry[0])), canForget);
 }
 
-/** Warns once in a run. A file without outputs has no more to tell after that. */
+/** Warns once in a run. */
 export function warnOfPending(caller: Caller, entry: PendingEntry): void {
   const { journal } = caller.run;
-  const [id, pending] = entry;
+  const [id] = entry;
   const warning = warningOn(caller, entry);
   if (!journal.of(id).isWarnedOf) logOf(caller, warning.resource).warn(warning);
   journal.of(id).isWarnedOf = true;
-  if (!pending.outputs) journal.drop(id);
 }
 
 /** Drops the files that have served, and gives all with what was decided. It never deletes an object. */
@@ -45,7 +44,7 @@ async function tidy({ run }: Caller, entries: readonly PendingEntry[], stateOf: 
     const [id] = entry;
     const verdict = decidePending(known, entry, {
       state: stateOf(id),
-      isOurs: journal.of(id).made !== undefined,
+      isOurs: (journal.of(id).made ?? journal.of(id).left) !== undefined,
       stateName: facts.stateName,
     });
     if (verdict === "drop") journal.drop(id);
@@ -57,12 +56,15 @@ function having(wanted: PendingVerdict, decided: Decided): PendingEntry[] {
   return decided.filter(([, verdict]) => verdict === wanted).map(([entry]) => entry);
 }
 
-/** Before a create, which may be about to make a second one: warns of what earlier runs have left at its address. */
-export async function reviewAt(caller: Caller, address: Address): Promise<void> {
+/** The files of objects that earlier runs may have left at an address, and that nothing holds. */
+export async function leftAt(caller: Caller, address: Address): Promise<PendingEntry[]> {
   const { journal, stack } = caller.run;
   const here = journal.fromEarlierRuns().filter((entry) => isAt(pendingHolder(stack, entry), address));
-  const left = here.filter(([, { status }]) => status !== "deleted" && status !== "released");
-  for (const entry of having("warn", await tidy(caller, left, () => "absent"))) warnOfPending(caller, entry);
+  const left = here.filter(
+    ([, { status, isHandedOver }]) => status !== "deleted" && (status !== "released" || isHandedOver),
+  );
+  const decided = await tidy(caller, left, () => "absent");
+  return [...having("warn", decided), ...having("keep", decided).filter(([, { isHandedOver }]) => isHandedOver)];
 }
 
 function unreadableWarnings(caller: Caller): Diagnostic[] {

@@ -41,9 +41,10 @@ export async function sparingSiblings(
       throw error;
     }
     const message = agent.host.redactor.redact(explain(error));
+    // First, since it may have the only mention of an object, and the disk may be full.
+    caller.output.write(`${message}\n`);
     journal.leave(("step" in job ? job.step : job.id) + FAILURE_EXTENSION, message);
-    journal.markDone(job.id, "update");
-    return void caller.output.write(`${message}\n`);
+    return journal.markDone(job.id, "update");
   }
   if (journal.of(job.id).made) await warnOfStranded(caller);
 }

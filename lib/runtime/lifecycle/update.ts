@@ -8,7 +8,7 @@ import type { Resource } from "../../core/driver";
 import { ADVICE, IMPORT, STATE, UNRECORDED } from "../../core/messages";
 import { shownOutputs } from "../../core/outputs";
 import { outputsAgree } from "../../core/ownership/identity";
-import { importValues, namedImport } from "../../core/ownership/imports";
+import { importValues } from "../../core/ownership/imports";
 import { type Update, updateOf } from "../../core/plan";
 import { wasUpdatedUnrecorded } from "../../core/status";
 import type { Job } from "../../protocol/jobs";
@@ -27,6 +27,7 @@ import { fromTracked, type Values } from "../../state/tracked-values";
 import { withFieldsOf } from "../../values/field-path";
 import { type JsonObject, pick, sameJson } from "../../values/json";
 import { sendUpdate } from "../contract/after-update";
+import { isUnproven, requireOurs } from "../contract/reply-id";
 import { findObject } from "../drift/reading";
 import { logOf, type UpdateRequest } from "../steps/driver";
 import { redactSealed } from "../steps/hidden-outputs";
@@ -80,7 +81,7 @@ async function fromImport(
   // The plan cannot see this if the import began with -replace.
   if (outputsAgree(saved?.notes.importFrom, importValues(entry, job.import)) === false)
     throw stop(nameOf(caller, job.key), IMPORT.changed(objectAt(caller, job.key)));
-  if (!entry.read) return saved && asCreated(caller, job, saved);
+  if (!entry.read) return asCreated(caller, job, saved ?? (await findImported(caller, job, values)).outputs);
   // Where an earlier run's import found it to differ went with that run.
   const { imported } = caller.run.journal.of(job.id);
   const again = imported
@@ -159,6 +160,8 @@ async function carryOut(caller: Caller, job: UpdateJob, before: Before, change: 
   const { journal, agent } = caller.run;
   const [subject, request] = requestFor(caller, job, before, change);
   const { entry } = subject;
+  const asLeft = { ...subject, inputs: before.applied?.inputs ?? subject.inputs };
+  if (isUnproven(asLeft)) requireOurs(objectAt(caller, job.key), asLeft, (await findObject(caller, asLeft))?.fields);
   await redactSealed(before.outputs, job.sealKeys, agent.host);
   journal.noteWrite();
   // This file stays for as long as nobody knows what the API holds.
@@ -198,11 +201,8 @@ export async function update(caller: Caller, job: UpdateJob): Promise<void> {
   const [entry, here] = [entryOf(caller), objectAt(caller, job.key)];
   const log = logOf(caller, here.name);
   const before = await beforeUpdate(caller, job);
-  if (!before) {
-    if (job.found.unrecorded !== job.id) throw stop(here.name, STATE.notInLookUp);
-    if (!namedImport(job.import)) throw stop(here.name, UNRECORDED.outputsLost(here));
-    return log.say('recorded from "importFrom", so no update is sent');
-  }
+  if (!before)
+    throw stop(here.name, job.found.unrecorded === job.id ? UNRECORDED.outputsLost(here) : STATE.notInLookUp);
   const change = updateOf(entry, before.applied, job, before.drift);
   if (!change) log.say("nothing has changed, so no update is sent");
   const outputs = change ? await carryOut(caller, job, before, change) : before.recorded;

@@ -7,6 +7,7 @@ import { hasText, type Subject } from "../../core/drift/subject";
 import { asSettled, type Gone, placeOf } from "../../core/driver";
 import {
   doubtOfGone,
+  named,
   type ReadFacts,
   whenFound,
   whenGone,
@@ -29,6 +30,8 @@ import { sensitiveOutputsOf } from "../../state/state";
 import { credentialsIn } from "../../values/credentials";
 import { isEmpty, type JsonObject, pick, sameJson } from "../../values/json";
 import { withoutLastSlash } from "../../values/url-policy";
+import { requireOurs } from "../contract/reply-id";
+import { requireWitness } from "../contract/witness";
 import { acceptedValues, driftOf } from "../drift/drift-of";
 import {
   agreeingReads,
@@ -45,6 +48,7 @@ import { Collector } from "../processes/output";
 import { withoutUnknownSecrets } from "../redaction/redactor";
 import type { StepCaller } from "../steps/driver";
 import { withLaterSeals } from "../steps/hidden-outputs";
+import { loginProblem, newReach, withReach } from "./new-login";
 
 /** Of outputs that are to be saved, those that are known to hold none of the object's secrets. */
 async function savable(
@@ -129,12 +133,16 @@ async function fromApi(caller: Caller, examined: Examined): Promise<LookUpAnswer
   };
   const result = await agreeingReads(caller, subject.name, read, (reading) => workAfter(examined, reading));
   if (result.is === "found") {
+    requireOurs(named(examined), subject, result.remote);
     caller.run.journal.of(examined.recorded.status.createId).seen = result.remote;
     return whenFound(examined, result, await keptOf(caller, subject, result.remote));
   }
   const doubt = (await mayBeElsewhere(caller, examined)) ?? doubtOfGone(examined);
   if (doubt) throw stop(subject.name, doubt);
-  return whenGone(examined, result);
+  const { status, record } = examined.recorded;
+  if (!status.isVoid)
+    await requireWitness(caller, subject.name, { ...record, access: subject.connection }, result.doubt);
+  return whenGone(examined);
 }
 
 /** What read prints is shown only if it fails, and only as far as it can be checked for the object's secrets. */
@@ -173,7 +181,10 @@ export async function lookUpRecorded(caller: Caller, recorded: Recorded): Promis
   if (object.block("record")?.tainted) return stopping(STATE.tainted(object, shownOutputs(subject.outputs, entry)));
   if (facts.isToReplace(object, "record")) return { ...stored, result: { ...result, replace: true } };
   if (facts.isToReplace(object, "create")) return stored;
-  const examined = withCodeChanges(stored);
+  const reach = facts.destroys || status.isVoid ? undefined : newReach(caller, stored);
+  const problem = reach && (await loginProblem(caller, stored, reach));
+  if (problem) return stopping({ ...problem, message: agent.host.redactor.redact(problem.message) });
+  const examined = withCodeChanges(reach ? withReach(stored, reach) : stored);
   if (!entry.read || !facts.refreshes) return examined;
   if (!status.isVoid || !entry.kind.address) return readQuietly(caller, examined);
   // A run here has seen it deleted at its new address, and was killed before state heard of that.

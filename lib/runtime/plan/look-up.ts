@@ -1,22 +1,31 @@
 // The one data source that reads a stack's state, and then each of its objects that has `read`.
 import fastq from "fastq";
-import * as v from "valibot";
-import { type Diagnostic, stop, toUserError, UserError } from "../../core/diagnostics";
+import { type Diagnostic, stop, toUserError, UserError, worded } from "../../core/diagnostics";
 import type { Resource } from "../../core/driver";
-import { type LookUpAnswer, recordToRead, withoutReading } from "../../core/look-up/from-state";
+import {
+  fromState,
+  type LookUpAnswer,
+  type Recorded,
+  recordToRead,
+  withoutReading,
+} from "../../core/look-up/from-state";
 import { IMPORT, STATE } from "../../core/messages";
 import { type StackFacts, twinsOf } from "../../core/ownership/holders";
+import { isSameLogin } from "../../core/ownership/logins";
+import type { Unfound } from "../../core/ownership/messages";
 import { isUntracked, type Status, statusesIn, statusOf } from "../../core/status";
 import type { Job, QueryResult } from "../../protocol/jobs";
-import { foundKey, type LookedUp, LookedUpSchema, LookUpResultSchema, NOT_FOUND } from "../../protocol/look-up";
+import { foundKey, lastLookUp, type LookedUp, LookedUpSchema, NOT_FOUND } from "../../protocol/look-up";
 import { objectName, type OutputAddress } from "../../protocol/manifest";
 import { STATE_FILE_ADVICE } from "../../protocol/surroundings";
 import { isAt } from "../../state/addresses";
 import { createIdOfRecord, recordedOutputsOf, type StoredObject, type StoredState } from "../../state/state";
 import { type Json, toAsciiJson, toJson, toText } from "../../values/json";
 import { reviewAtPlan } from "../lifecycle/review";
-import { type Caller, outputsShown, type Run } from "../lifecycle/run";
+import { type Caller, entryOf, nameOf, outputsShown, type Run } from "../lifecycle/run";
 import { lookUpRecorded } from "./find-object";
+import { findLostObjects, lostProblem } from "./lost-objects";
+import { loginProblem } from "./new-login";
 import { warningFields } from "./queries";
 
 /** The result is written with every change of state, so it leaves out what Terraform fills in. Its fields keep one order. */
@@ -63,31 +72,33 @@ function currentStatus(
   return entry.mayRewrite && object.record && !status.file ? status : undefined;
 }
 
+function recordedOf({ journal }: Run, entry: Resource, object: StoredObject, status: Status): Recorded | undefined {
+  const kept = recordToRead(entry, status);
+  return kept && { ...kept, entry, status, object, updates: journal.files.updates(status.createId) };
+}
+
 /** What there is to say of one object in state, if the code has a look-up for it. */
 async function lookUpObject(
   caller: Caller,
   state: StoredState,
   object: StoredObject,
   earlier: ReadonlyMap<string, LookedUp>,
+  unfound: ReadonlyMap<string, Unfound>,
 ): Promise<LookUpAnswer | undefined> {
-  const { stack, journal } = caller.run;
+  const { stack } = caller.run;
   const entry = stack.resources[object.id];
   if (!entry?.usesLookUp || entry.repeated !== (object.key !== undefined)) return undefined;
   const status = currentStatus(caller.run, state, entry, object);
   if (!status) return undefined;
-  const { createId } = status;
-  const kept = recordToRead(entry, status);
-  if (kept)
-    return lookUpRecorded(caller, {
-      ...kept,
-      entry,
-      status,
-      object,
-      updates: journal.files.updates(createId),
-      before: earlier.get(createId),
-    });
+  const [before, lost] = [earlier.get(status.createId), unfound.get(status.createId)];
+  const recorded = recordedOf(caller.run, entry, object, status);
+  if (recorded) return lookUpRecorded(caller, { ...recorded, before });
   const result = withoutReading(stack, entry, object, status);
-  return result && { result, warnings: [] };
+  if (!result || !lost) return result && { result, warnings: [] };
+  const problem = lostProblem(caller, [lost]);
+  const error = problem && worded({ resource: stack.stack, ...problem });
+  const lastOutputs = before?.outputs ?? before?.lastOutputs;
+  return { result: { ...result, error, lastOutputs, unfound: lost.why }, warnings: [] };
 }
 
 async function stateAtPlan({ stack, facts, journal }: Run): Promise<StoredState> {
@@ -110,13 +121,17 @@ export async function lookUp(caller: Caller, job: Job<"look-up">): Promise<Query
   const state = await stateAtPlan(caller.run);
   transferFromState(caller, state);
   facts.planned.keys = job.keys;
+  facts.planned.variables = job.variables ?? [];
   stack.relocations = job.relocations;
+  const unfound = await findLostObjects(caller, state);
+  // Under -target, each that is in the run has an error of its own.
+  const lost = facts.isWhole ? lostProblem(caller, unfound.values()) : undefined;
+  if (lost) throw stop(stack.stack, lost);
   const warnings = [...(await reviewAtPlan(caller, state)), ...twinWarnings(caller, (await facts.ofStack())())];
-  const last = v.safeParse(LookUpResultSchema, state.lookUpResult);
-  const earlier = new Map(Object.values(last.success ? last.output.objects : {}).map((one) => [one.recorded, one]));
+  const earlier = lastLookUp(state);
   const objects: Record<string, Partial<LookedUp>> = {};
   const queue = fastq.promise(
-    (object: StoredObject) => lookUpObject(caller, state, object, earlier),
+    (object: StoredObject) => lookUpObject(caller, state, object, earlier, unfound),
     facts.parallelism,
   );
   const answers = await Promise.all(state.objects.map(async (object) => [object, await queue.push(object)] as const));
@@ -132,4 +147,20 @@ export async function lookUp(caller: Caller, job: Job<"look-up">): Promise<Query
     ...(job.relocations.length > 0 && { relocations: toJson(job.relocations) }),
     ...warningFields(caller, warnings),
   };
+}
+
+/** The look-up's check of a new login, for an object whose login only Terraform knows. */
+export async function checkLogin(caller: Caller, job: Job<"login-check">): Promise<QueryResult> {
+  const { stack, facts, agent } = caller.run;
+  const [entry, state] = [entryOf(caller), await facts.state()];
+  const object = state?.objects.find((one) => isAt(one, { id: caller.resource, key: job.key }));
+  const status = state && object && currentStatus(caller.run, state, entry, object);
+  const recorded = object && status && recordedOf(caller.run, entry, object, status);
+  if (!recorded || facts.destroys || status.isVoid || isSameLogin(entry.kind, job.access, recorded.record.access))
+    return {};
+  const reach = { connection: job.access, inputs: job.inputs, importFrom: job.import };
+  const problem = await loginProblem(caller, fromState(stack, recorded), reach);
+  return problem
+    ? { error: agent.host.redactor.redact(worded({ resource: nameOf(caller, job.key), ...problem })) }
+    : {};
 }

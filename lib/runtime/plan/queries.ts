@@ -7,7 +7,7 @@ import { hiddenOutputs } from "../../protocol/manifest";
 import { valueAt } from "../../values/field-path";
 import { pick, toAsciiJson, toJson, toText } from "../../values/json";
 import { sha256 } from "../../values/masks";
-import { existingProblem } from "../lifecycle/guards";
+import { lookFirst } from "../lifecycle/before-create";
 import { findImported, importable } from "../lifecycle/import";
 import { type Caller, codeFor, entryOf, nameOf } from "../lifecycle/run";
 import { Collector } from "../processes/output";
@@ -41,7 +41,7 @@ export async function checkNewObject(caller: Caller, job: Job<"import-check">): 
     problem ? warningFields(caller, [{ ...problem, resource: nameOf(caller, job.key) }]) : {};
   const values = await importable(caller, job);
   // The apply looks again, and by then what it has destroyed is out of the way.
-  if (!values) return warn(await existingProblem(caller, job).catch(() => undefined));
+  if (!values) return warn((await lookFirst(caller, job)).problem);
   const { outputs, drift, warning, extra } = await findImported(caller, job, values);
   caller.run.facts.planned.imports.push({ id: caller.resource, key: job.key, values: outputs.values });
   const hidden = hiddenOutputs(entryOf(caller));

@@ -21,7 +21,7 @@ import { review } from "../lifecycle/review";
 import { type Caller, nameOf } from "../lifecycle/run";
 import { sparingSiblings } from "../lifecycle/sibling-keys";
 import { update } from "../lifecycle/update";
-import { lookUp } from "../plan/look-up";
+import { checkLogin, lookUp } from "../plan/look-up";
 import { checkNewObject, fingerprint, readData } from "../plan/queries";
 import type { Environment } from "../processes/processes";
 import { cleanSecret } from "../secrets/read-secret";
@@ -46,6 +46,7 @@ const HANDLERS: { readonly [Verb in JobVerb]: Handler<Verb> } = {
     if (failure) throw stepError(request.name, when, { ...failure, mayExist: false });
   },
   "look-up": lookUp,
+  "login-check": checkLogin,
   "import-check": checkNewObject,
   data: readData,
   fingerprint,

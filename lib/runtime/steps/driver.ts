@@ -1,6 +1,6 @@
 // What the runtime asks of a driver, and what it lends one.
 import type { Writable } from "node:stream";
-import type { Kind, ReadResult, Written } from "../../core/driver";
+import type { Kind, Listed, ReadResult, Written } from "../../core/driver";
 import type { Connection, Settings } from "../../state/connection";
 import type { SavedOutputs } from "../../state/saved-outputs";
 import type { SecretPlaces, WriteOnly } from "../../state/secret-ref";
@@ -93,6 +93,8 @@ export interface Driver extends Kind {
   read(request: ReadRequest, runtime: StepRuntime): Promise<ReadResult>;
   update(request: UpdateRequest, runtime: StepRuntime): Promise<Written>;
   delete(request: DestroyRequest, runtime: StepRuntime): Promise<Written>;
+  /** Every object of the collection that the request's own would belong to. It throws unless the list is whole. */
+  readonly list?: (request: ReadRequest, runtime: StepRuntime) => Promise<Listed[]>;
   /** A step in a form that still runs once the stack's folder has lost its files. */
   standalone?(step: Step): Step;
 }

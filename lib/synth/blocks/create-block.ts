@@ -196,7 +196,7 @@ export function createJob(resource: ResolvedResource, id: Expression): Fields {
 }
 
 /** It has no prevent_destroy, which would also stop the retry of a create that made nothing. The record has that. */
-export function createBlock(resource: ResolvedResource): Block {
+export function createBlock(resource: ResolvedResource, loginChecks: readonly Block[]): Block {
   const { id, registered, entry } = resource;
   const isRewrite = entry.mayRewrite ? raw(`can(self.input.${REWRITTEN_FROM})`) : undefined;
   const conditions = [
@@ -205,6 +205,7 @@ export function createBlock(resource: ResolvedResource): Block {
     ...readSucceeded(resource),
     ...importFound(resource),
     ...sameImport(resource),
+    ...loginChecks,
   ];
   return dataBlock(
     blockName(id, "create"),

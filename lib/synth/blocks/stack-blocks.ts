@@ -43,6 +43,8 @@ export interface LookUpNeeds {
   /** The ephemeral blocks that give it credentials. */
   readonly transfers: readonly Transfer[];
   readonly relocations?: Value;
+  /** The parts of connections that variables alone decide. */
+  readonly variables: readonly Value[];
 }
 
 /** Whether its `forEach` refers to nothing but variables, so that the gate can wait for it with no cycle. */
@@ -64,7 +66,10 @@ export function foundFor(id: string, key: Expression | undefined): Expression {
  * The one data source that reads the stack's state and then its objects. It refers to no managed resource, so it is read
  * at plan and may feed any block.
  */
-function lookUpBlocks(resources: readonly RegisteredResource[], { transfers, relocations }: LookUpNeeds): Block[] {
+function lookUpBlocks(
+  resources: readonly RegisteredResource[],
+  { transfers, relocations, variables }: LookUpNeeds,
+): Block[] {
   const result = raw(`${queryAddress(LOOK_UP)}.result`);
   const none = raw(`local.${NONE}`);
   const single = resources.filter(({ repeated }) => !repeated).map(({ id }) => id);
@@ -78,6 +83,7 @@ function lookUpBlocks(resources: readonly RegisteredResource[], { transfers, rel
   const job = {
     workspace: raw("terraform.workspace"),
     relocations,
+    variables: variables.length > 0 ? [...variables] : undefined,
     keys: keys.length > 0 ? Object.fromEntries(keys) : undefined,
   };
   const warnings = expr`lookup(${result}, "warnings", "")`;

@@ -83,6 +83,18 @@ export class StackGraph {
     });
   }
 
+  /** Whether the source draws on variables alone, through locals too, and so is known from the start of a plan. False in doubt. */
+  isOfVariables(source: string, context: IResolveContext): boolean {
+    return (
+      !/\b(timestamp|uuid|bcrypt)\(/.test(source) &&
+      addressesIn(source).every((address) => {
+        const local = address.startsWith("local.") ? this.theirs(context).get(address) : undefined;
+        if (local) return this.isOfVariables(sourceOf(local), context);
+        return address.startsWith("var.") || address === "terraform.workspace";
+      })
+    );
+  }
+
   /** Our constructs that a value depends on, however indirectly. */
   reachedFrom(value: unknown, context: IResolveContext): GraphNode[] {
     return this.reached(addressesIn(JSON.stringify(resolveIn(this.stack, value))), new Set(), context);

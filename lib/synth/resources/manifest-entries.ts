@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { type Manifest, type ManifestEntry, type Relocation, UNKNOWN } from "../../protocol/manifest";
+import { BLOCK_TYPE } from "../../state/addresses";
 import { type Endpoint, requestOf } from "../../state/endpoint";
 import { type SecretRef, secretsIn } from "../../state/secret-ref";
 import { INPUT_KEY } from "../../state/tracked-values";
@@ -78,6 +79,10 @@ export function manifestEntry(
     sensitive: outputsIn(spec, "sensitive"),
     sealed: outputsIn(spec, "sealed"),
     env: pick(spec.env ?? {}, (variable) => !hasReference(spec.env?.[variable])),
+    access: {
+      ...(withReferencesAs({ env: spec.env, origins: spec.origins, transport: spec.transport }, UNKNOWN) as object),
+      brokers: spec.brokers.map(({ address }) => address.slice(BLOCK_TYPE.length + 1)),
+    },
     secrets: mapValues(spec.secrets, ({ ref, keys, version, rotateOnChange }) => ({
       at: ifPlain(ref.at),
       keys,

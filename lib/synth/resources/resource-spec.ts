@@ -105,7 +105,7 @@ export function outputsIn({ outputs }: Pick<KindSpec, "outputs">, mode: OutputSp
 
 export type OutputLocal = "outputs" | "sensitive" | "hashes" | "written";
 
-type LocalRole = OutputLocal | "instances" | "connection" | "salt" | "import";
+type LocalRole = OutputLocal | "instances" | "connection" | "salt" | "import" | "login";
 
 export function localName(id: string, role: LocalRole): string {
   return `${id}_${role}`;

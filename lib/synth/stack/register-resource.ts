@@ -6,6 +6,7 @@ import { INPUT_KEY, SECRET_KEY } from "../../state/tracked-values";
 import { mapValues } from "../../values/json";
 import { createBlock } from "../blocks/create-block";
 import { importCheckBlocks, lastOutputsBlocks } from "../blocks/import-check";
+import { loginCheck } from "../blocks/login-check";
 import { outputLocal } from "../blocks/output-locals";
 import { recordBlock } from "../blocks/record-block";
 import { checkDependencies } from "../blocks/references";
@@ -112,9 +113,11 @@ function asDeclared(spec: ResourceSpec): object {
 function blocksOf(registered: RegisteredResource, support: StackSupport, context: IResolveContext): Block[] {
   const { id, name, spec, usesLookUp, usedLocals, transfers } = registered;
   const resource = new ResolvedResource(registered, support.connections, context);
+  const login = loginCheck(resource, context);
   const blocks = [
     resource.locals(),
-    createBlock(resource),
+    createBlock(resource, login.conditions),
+    ...login.blocks,
     ...(usesLookUp ? [] : [createAgainBlock(resource)]),
     ...(spec.update ? [updateBlock(resource)] : []),
     ...outcomeBlocks(resource),

@@ -8,12 +8,14 @@ import {
   TerraformStack,
 } from "cdktf";
 import { Construct } from "constructs";
+import { currentAddress, isWhole } from "../../core/ownership/moves";
 import { DIGESTS_FILE, digestsFile } from "../../protocol/shown-plan";
 import { emptyManifest, type Manifest, type OutputAddress, type Relocation, UNKNOWN } from "../../protocol/manifest";
 import { nodeProblem } from "../../protocol/surroundings";
 import { type Address, BLOCK_TYPE } from "../../state/addresses";
 import { LOCK_FILE, type LockedStack, missingStacks, readLock, writeLock } from "../../state/lock-file";
 import { secretVariablesIn } from "../../state/secret-ref";
+import { variablesForLookUp } from "../blocks/login-check";
 import { stored } from "../blocks/references";
 import { stackBlocks } from "../blocks/stack-blocks";
 import { StackGraph } from "../blocks/stack-graph";
@@ -107,7 +109,10 @@ export class StackSupport extends Construct {
     if (this.cached?.count === count) return this.cached;
     const departures = departuresOf(this.stack.node.path, this.resources, this.locked, this.forgotten);
     const moves = departures.moves.map(({ from, to }) => ({ from, to }));
-    this.cached = { ...departures, count, manifest: { ...this.manifest, moves, forgotten: [...departures.forgotten] } };
+    const keys = this.forgotten.filter(({ key }) => key !== undefined);
+    const forgottenKeys = keys.map((address) => currentAddress(moves.filter(isWhole), address));
+    const manifest = { ...this.manifest, moves, forgotten: [...departures.forgotten], forgottenKeys };
+    this.cached = { ...departures, count, manifest };
     return this.cached;
   }
 
@@ -133,7 +138,9 @@ export class StackSupport extends Construct {
       );
     const moved =
       relocations.length > 0 ? stored(relocations, context, `${this.stack.node.path}: formerBaseUrls`) : undefined;
-    return stackBlocks(this.resources, removed, { transfers, relocations: moved });
+    const { values, places } = variablesForLookUp(this.resources, context);
+    Object.assign(this.manifest.fromVariables, places);
+    return stackBlocks(this.resources, removed, { transfers, relocations: moved, variables: values });
   }
 
   /** Of the whole app. */

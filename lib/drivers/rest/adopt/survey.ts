@@ -13,16 +13,21 @@ import { valueAt } from "../../../values/field-path";
 import { isObject, type Json, type JsonObject, pick, toText } from "../../../values/json";
 import { looksMasked } from "../../../values/masks";
 import { placeholdersIn } from "../../../values/placeholders";
-import { matches } from "../matching";
+import { Apis } from "../exchange";
+import { isDeletedItem } from "../gone";
+import { idAt, idPathIn, ListError, listedItems, type ListOptions } from "../listing";
 import { comparable } from "../read-request";
-import { idAt, idPathIn } from "./listing";
-import { listedItems, type ListOptions } from "./listing";
 import { printableBody, type PrintableBody, secretsIn } from "./printable-body";
 
 const READS_AT_ONCE = 8;
 /** A shorter text under a secret's name, such as "none", is in other fields by chance. */
 const SHORTEST_SECRET = 8;
 const NAMING = ["name", "title", "login", "username", "slug", "display_name", "displayName", "label"];
+const FLAG_ADVICE: Readonly<Record<keyof ListOptions, string>> = {
+  path: 'If the API has one, give its path with --path. Otherwise import each object with "importFrom".',
+  in: "Name one with --in.",
+  next: 'So nothing is printed. Say with --next how to reach its other pages, as in --next "?cursor={reply.next_cursor}".',
+};
 
 export interface Survey extends ListOptions {
   readonly project: string;
@@ -75,7 +80,7 @@ async function examine(
   const inputs = { ...example.inputs, ...pick(remote, (name) => Object.hasOwn(example.inputs, name)) };
   const listed = { id, item, remote, outputs };
   if (isHeld(outputs, inputs)) return { ...listed, state: "held" };
-  if (endpoint.gone?.when && matches(item, endpoint.gone.when)) return { ...listed, state: "gone" };
+  if (isDeletedItem(endpoint, item)) return { ...listed, state: "gone" };
   if (requestOf(endpoint, "read").find ?? (!entry.read && isObject(item))) return { ...listed, state: "free" };
   // A list may have less of an object than its own read does.
   const subject = {
@@ -113,7 +118,13 @@ export async function objectsBeside(caller: StepCaller, setting: Survey): Promis
   const action = entry.read ?? { kind: "http", method: "GET" };
   const request: ReadRequest = { ...example, step: "read", action, timeout, retry, readAs, places };
   await learnEchoes(caller, example, undefined);
-  const items = await listedItems(request, await prepare(caller, request), setting);
+  const items = await listedItems(request, await prepare(caller, request), new Apis(), setting).catch(
+    (error: unknown) => {
+      throw error instanceof ListError
+        ? new UserError(error.code, `${error.message} ${FLAG_ADVICE[error.option]}`)
+        : error;
+    },
+  );
   const idPath = idPathIn(items, example.connection.endpoint as Endpoint, toText(outputs.values.id ?? ""));
   // A list that shifts while it is read may show an item twice.
   const byId = new Map(items.map((item) => [idAt(item, idPath), item]));

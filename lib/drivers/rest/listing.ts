@@ -1,22 +1,24 @@
 // Every item of the collection that an object belongs to.
-import { prefixed, UserError } from "../../../core/diagnostics";
-import type { Answer } from "../../../runtime/http/reply";
-import { succeeded } from "../../../runtime/http/retries";
-import { shownUrl } from "../../../runtime/http/send";
-import type { ReadRequest, StepRuntime } from "../../../runtime/steps/driver";
-import { type Endpoint, type Find, objectPathOf, pathOf, requestOf } from "../../../state/endpoint";
-import { fieldsIn, joinPath, splitPath, valueAt } from "../../../values/field-path";
-import { isNumber, isObject, type Json, pick, toText } from "../../../values/json";
-import { fieldNames } from "../../../values/names";
-import { isSegment, namesId, placeholdersIn } from "../../../values/placeholders";
-import { namedBy, type PlannedRequest, readRequest } from "../build-request";
-import { endpointOf } from "../driver";
-import { Apis, Exchange } from "../exchange";
-import { hasIdInBody } from "../ids";
-import { idField } from "../kind";
-import { matches } from "../matching";
-import { pagesOf } from "../pages";
-import { isAbsoluteUrl, lastSegment } from "../urls";
+import { type ErrorCode, UserError } from "../../core/diagnostics";
+import type { Listed } from "../../core/driver";
+import type { Answer } from "../../runtime/http/reply";
+import { succeeded } from "../../runtime/http/retries";
+import { shownUrl } from "../../runtime/http/send";
+import type { ReadRequest, StepRuntime } from "../../runtime/steps/driver";
+import { type Endpoint, type Find, objectPathOf, pathOf, requestOf } from "../../state/endpoint";
+import { fieldsIn, joinPath, splitPath, valueAt } from "../../values/field-path";
+import { isNumber, isObject, type Json, pick, toText } from "../../values/json";
+import { fieldNames } from "../../values/names";
+import { isSegment, namesId, placeholdersIn } from "../../values/placeholders";
+import { endpointOf, namedBy, type PlannedRequest, readRequest } from "./build-request";
+import { type Apis, Exchange } from "./exchange";
+import { isDeletedItem } from "./gone";
+import { hasIdInBody } from "./ids";
+import { idField } from "./kind";
+import { matches } from "./matching";
+import { pagesOf } from "./pages";
+import { comparable } from "./read-request";
+import { isAbsoluteUrl, lastSegment } from "./urls";
 
 /** Where the list is, if not where the resource's own settings say. */
 export interface ListOptions {
@@ -29,15 +31,24 @@ export interface ListOptions {
 const USUAL_PAGES = ["?page={page}", "?offset={offset}"];
 const BESIDE_ITEMS = /^_?(errors|messages|warnings|links|included)$/;
 
-function noList(why: string): UserError {
-  return new UserError(
-    "set-up",
-    `there is no list to read: ${why}. If the API has one, give its path with --path. Otherwise import each object with "importFrom".`,
-  );
+/** There is no whole list. `option` is the one that might lead to it. */
+export class ListError extends UserError {
+  constructor(
+    code: ErrorCode,
+    message: string,
+    readonly option: keyof ListOptions,
+  ) {
+    super(code, message);
+  }
+}
+
+function noList(why: string): ListError {
+  return new ListError("set-up", `there is no list to read: ${why}.`, "path");
 }
 
 function listPath(endpoint: Endpoint): string {
-  const { find } = requestOf(endpoint, "read");
+  const { find, method } = requestOf(endpoint, "read");
+  if (!find && method !== undefined) throw noList(`its read is a ${method}`);
   if (!find && placeholdersIn([objectPathOf(endpoint).pattern, requestOf(endpoint, "read")]).length === 0)
     throw noList("its path names no id");
   const path = find ? pathOf(endpoint, "read").pattern : endpoint.path.replace(/\/\{\+?id\}(?=[^/]*\/?$)/, "");
@@ -74,10 +85,7 @@ function placeOfList({ replyPath = "" }: Endpoint, { json, url }: Answer): strin
   const own = paths.find((path) => path === joinPath(splitPath(replyPath)));
   if (own !== undefined || paths.length === 1) return own ?? paths[0];
   if (paths.length === 0) throw noList(`the reply from ${shownUrl(url)} has none (its fields: ${fieldNames(json)})`);
-  throw new UserError(
-    "reply-invalid",
-    `the reply has several lists (its fields: ${fieldNames(json)}). Name one with --in.`,
-  );
+  throw new ListError("reply-invalid", `the reply has several lists (its fields: ${fieldNames(json)}).`, "in");
 }
 
 async function allPages(exchange: Exchange, find: Find, first: Answer, planned: PlannedRequest): Promise<Json[]> {
@@ -95,10 +103,15 @@ async function allPages(exchange: Exchange, find: Find, first: Answer, planned: 
   return all.flat();
 }
 
-export async function listedItems(request: ReadRequest, runtime: StepRuntime, options: ListOptions): Promise<Json[]> {
+export async function listedItems(
+  request: ReadRequest,
+  runtime: StepRuntime,
+  apis: Apis,
+  options: ListOptions = {},
+): Promise<Json[]> {
   const own = request.connection.endpoint as Endpoint;
   const endpoint = endpointOf({ ...request, connection: { ...request.connection, endpoint: listing(own, options) } });
-  const exchange = new Exchange(endpoint, request, runtime, new Apis());
+  const exchange = new Exchange(endpoint, request, runtime, apis);
   const planned = readRequest(endpoint, namedBy(endpoint, request));
   const first = await exchange.send(planned, true);
   if ([404, 405, 501].includes(first.status))
@@ -119,9 +132,21 @@ export async function listedItems(request: ReadRequest, runtime: StepRuntime, op
       incomplete ??= error;
     }
   }
-  const { message } = prefixed("nothing is printed.", incomplete);
-  const advice = 'Say with --next how to reach its other pages, as in --next "?cursor={reply.next_cursor}".';
-  throw new UserError("list-incomplete", `${message.replace(/ Set "next" of .*/, "")} ${advice}`);
+  throw new ListError("list-incomplete", incomplete?.message.replace(/ Set "next" of .*/, "") ?? "", "next");
+}
+
+/** The same as the core compares them. */
+export async function listObjects(request: ReadRequest, runtime: StepRuntime, apis: Apis): Promise<Listed[]> {
+  const endpoint = endpointOf(request);
+  const items = (await listedItems(request, runtime, apis)).filter((item) => !isDeletedItem(endpoint, item));
+  const paths = [...idPathsOf(endpoint), ["id"], []];
+  const listed = items.map((item): Listed => {
+    const id = paths.map((path) => idAt(item, path)).find(Boolean);
+    if (id === undefined) throw noList(`its items have no id (their fields: ${fieldNames(item)})`);
+    return { id, fields: isObject(item) ? comparable(endpoint, request, item, undefined) : {} };
+  });
+  // A list that shifts while it is read may show an item twice.
+  return [...new Map(listed.map((one) => [one.id, one])).values()];
 }
 
 /** A next page that is only a query would drop the query of the list's own path. */
@@ -142,18 +167,18 @@ export function idAt(item: Json, path: readonly string[]): string | undefined {
   return isSegment(id) ? id : undefined;
 }
 
+/** Where the settings say that an item has its id. */
+function idPathsOf(endpoint: Endpoint): string[][] {
+  const { where = {} } = requestOf(endpoint, "read").find ?? {};
+  const said = Object.keys(where).filter((path) => where[path] === "{id}");
+  return [...said.map(splitPath), ...(hasIdInBody(endpoint) ? [idField(endpoint), idField(endpoint).slice(-1)] : [])];
+}
+
 /** An empty path stands for a list of bare ids. */
 export function idPathIn(items: readonly Json[], endpoint: Endpoint, example: string): string[] {
   const [sample] = items.filter(isObject);
   if (!sample) return [];
-  const { where = {} } = requestOf(endpoint, "read").find ?? {};
-  const said = Object.keys(where).filter((path) => where[path] === "{id}");
-
-  const known = [
-    ...said.map(splitPath),
-    ...(hasIdInBody(endpoint) ? [idField(endpoint), idField(endpoint).slice(-1)] : []),
-  ];
-  const given = known.find((path) => items.some((item) => idAt(item, path) !== undefined));
+  const given = idPathsOf(endpoint).find((path) => items.some((item) => idAt(item, path) !== undefined));
   if (given) return given;
   const isUnique = (path: string[]): boolean =>
     new Set(items.map((item) => idAt(item, path))).size === new Set(items.map(toText)).size;

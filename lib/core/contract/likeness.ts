@@ -1,0 +1,121 @@
+// Whether what a read shows is our object, going by its fields.
+import { joinPath, splitPath, valueAt } from "../../values/field-path";
+import { type Json, type JsonObject, sameJson } from "../../values/json";
+import { looksMasked } from "../../values/masks";
+import { comparedInputs, type Subject } from "../drift/subject";
+import { isBlank, isFormOf, isSilent, leavesOf } from "./forms";
+import { isAnotherForm } from "./update";
+
+/** Our fields by what the API has for each. One that is blank on both sides, or masked, is in none of them. */
+export interface Likeness {
+  readonly agreeing: string[];
+  readonly differing: string[];
+  /** It has null, or an empty value. */
+  readonly emptied: string[];
+  /** It has no such field, or only a slug of our text. */
+  readonly unseen: string[];
+}
+
+/** An object that has left the code has only its inputs. */
+export type Ours = Subject | Pick<Subject, "inputs">;
+
+function isSlugOf(ours: Json, theirs: Json): boolean {
+  const [one, other] = [ours, theirs].map((text) =>
+    typeof text === "string" && /\p{L}/u.test(text)
+      ? text
+          .normalize("NFKD")
+          .toLowerCase()
+          .replace(/[^\p{L}\d]/gu, "")
+      : undefined,
+  );
+  return one !== undefined && one === other;
+}
+
+function verdictOn(ours: Json, theirs: Json | undefined): keyof Likeness | undefined {
+  if (isBlank(ours) && isBlank(theirs)) return undefined;
+  if (isFormOf(ours, theirs)) return "agreeing";
+  if (theirs === undefined || isSlugOf(ours, theirs)) return "unseen";
+  if (typeof theirs === "string" && looksMasked(theirs)) return undefined;
+  return isSilent(theirs) ? "emptied" : "differing";
+}
+
+/** Whether a rule says that the API does not give the value at a path as it is. */
+function isDisguised({ entry }: Subject, path: readonly string[]): boolean {
+  return Object.entries(entry.compare).some(
+    ([pattern, { kind }]) =>
+      !["exact", "strict", "unordered"].includes(kind) &&
+      splitPath(pattern).every((step, at) => at >= path.length || step === "*" || step === path[at]),
+  );
+}
+
+export function likenessOf(ours: Ours, remote: JsonObject): Likeness {
+  const subject = "entry" in ours ? ours : undefined;
+  const likeness: Likeness = { agreeing: [], differing: [], emptied: [], unseen: [] };
+  for (const [path, value] of leavesOf(subject ? comparedInputs(subject) : ours.inputs)) {
+    const verdict = verdictOn(value, valueAt(remote, path));
+    const isExcused =
+      subject &&
+      verdict !== "agreeing" &&
+      (isDisguised(subject, path) || (verdict === "differing" && isAnotherForm(subject, remote, { path })));
+    if (verdict && !isExcused) likeness[verdict].push(joinPath(path));
+  }
+  return likeness;
+}
+
+/** One of our fields agrees, and no more differ than agree. `orElse` is the answer where there is nothing to compare. */
+export function isLikeOurs({ agreeing, differing }: Likeness, orElse = true): boolean {
+  return agreeing.length + differing.length === 0 ? orElse : differing.length <= agreeing.length;
+}
+
+/** Whether it has all of our fields, as far as the API returns them. */
+export function hasOurFields({ agreeing, differing, emptied }: Likeness): boolean {
+  return agreeing.length > 0 && differing.length + emptied.length === 0;
+}
+
+/** Whether it has nothing in it that a create could overwrite, as a list of topics before the first. */
+export function isVacant({ inputs }: Subject, remote: JsonObject): boolean {
+  return leavesOf(remote).every(
+    ([path, value]) => isBlank(value) && (isSilent(value) || valueAt(inputs, path) === undefined),
+  );
+}
+
+/**
+ * Whether a create would leave an object under our name as it is. Its secrets cannot be seen, so where it has any, more than
+ * that name must agree.
+ */
+export function isAsCodeSays(subject: Subject, remote: JsonObject): boolean {
+  const { entry, inputs, outputs } = subject;
+  const { agreeing, differing, emptied, unseen } = likenessOf(subject, remote);
+  const isTelling = (path: string): boolean => !sameJson(valueAt(inputs, splitPath(path)), outputs.values.id);
+  const lacking = unseen.filter(isTelling);
+  return (
+    differing.length + emptied.length + lacking.length === 0 &&
+    (Object.keys(entry.secrets).length === 0 || agreeing.some(isTelling))
+  );
+}
+
+/** What is known of a create whose reply gave an id. */
+export interface Claim {
+  /** The reply, if it said that it is a new object. */
+  readonly newObject?: JsonObject;
+  /** The API has only taken the work on. */
+  readonly isAccepted: boolean;
+  /** The collection had that id before. */
+  readonly wasThere: boolean;
+}
+
+/** Whether the object at an id from a reply is the one that create has made. A task's id or a parent's leads to another. */
+export function isBelieved(subject: Subject, remote: JsonObject, { newObject, isAccepted, wasThere }: Claim): boolean {
+  const likeness = likenessOf(subject, remote);
+  const { agreeing, differing } = likeness;
+  if (wasThere) return differing.length === 0 && isLikeOurs(likeness, !isAccepted);
+  // A create may ignore most of its fields. Its reply then shows that too.
+  const isAsReplied = (path: string): boolean =>
+    sameJson(valueAt(newObject, splitPath(path)), valueAt(remote, splitPath(path)));
+  return isLikeOurs(likeness, !isAccepted) || (agreeing.length > 0 && differing.every(isAsReplied));
+}
+
+/** These are what a shell, jq and JavaScript make of an id that a reply lacks. */
+export function isNoId(id: Json | undefined): boolean {
+  return typeof id === "string" && ["", "null", "undefined"].includes(id.trim());
+}

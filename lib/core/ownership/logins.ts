@@ -1,0 +1,84 @@
+// Another login, header or query may lead to another tenant, whose objects have the same ids.
+import { isKnown } from "../../protocol/manifest";
+import type { Broker } from "../../state/broker";
+import type { Connection } from "../../state/connection";
+import type { StoredObject } from "../../state/state";
+import { splitPath, valueAt, withValueAt } from "../../values/field-path";
+import { canonicalJson, type Json, type JsonObject, pick, sameJson } from "../../values/json";
+import { isTraceOf } from "../contract/forms";
+import { isLikeOurs, likenessOf } from "../contract/likeness";
+import { isFixedOutput, otherOutputs } from "../contract/outputs";
+import type { Subject } from "../drift/subject";
+import type { Found, Kind, Resource, Stack } from "../driver";
+import { outputsAgree } from "./identity";
+
+/** All that says whose objects are meant. */
+export function loginOf(kind: Kind, connection: Connection): unknown[] {
+  return [connection.brokers.map(({ source }) => source), connection.env ?? {}, kind.address?.tenancy(connection)];
+}
+
+/** The same with the API that it is for. */
+export function loginAt(kind: Kind, connection: Connection): unknown[] {
+  return [kind.address?.placeOf(connection)?.base, ...loginOf(kind, connection)];
+}
+
+export function isSameLogin(kind: Kind, a: Connection, b: Connection): boolean {
+  return canonicalJson(loginOf(kind, a)).normalize() === canonicalJson(loginOf(kind, b)).normalize();
+}
+
+/** A resource as far as synth and the stack's variables tell it. A broker that they do not tell is undefined. */
+export interface KnownCode {
+  readonly entry: Resource;
+  readonly brokers: (Broker | undefined)[];
+}
+
+/** `variables` are the values that the look-up was given. */
+export function knownCode(stack: Stack, id: string, entry: Resource, variables: readonly Json[]): KnownCode {
+  const filled = <T>(owner: string, value: T): T =>
+    Object.entries(stack.fromVariables[owner] ?? {}).reduce<Json>(
+      (tree, [path, at]) => (at < variables.length ? withValueAt(tree, splitPath(path), variables[at] ?? null) : tree),
+      value as Json,
+    ) as T;
+  return {
+    entry: filled(id, entry),
+    brokers: entry.access.brokers.map((name) => filled(name, stack.brokers[name]) ?? undefined),
+  };
+}
+
+/** The code's connection, with UNKNOWN for what only Terraform knows. */
+export function connectionIn({ entry: { access, endpoint }, brokers }: KnownCode): Connection | undefined {
+  return brokers.every((broker) => broker !== undefined) ? { ...access, brokers, endpoint } : undefined;
+}
+
+/** The code's connection to a recorded object, unless its login is one that only Terraform knows. */
+export function plannedConnection(code: KnownCode, recorded: Connection): Connection | undefined {
+  const { entry } = code;
+  const connection = connectionIn(code);
+  if (!connection || !isKnown(loginAt(entry.kind, connection)) || entry.importFrom === null) return undefined;
+  const known = pick({ ...connection }, (part) => isKnown(connection[part as keyof Connection]));
+  const planned = { ...recorded, env: undefined, ...known, endpoint: recorded.endpoint };
+  return entry.kind.address?.planned(entry, planned) ?? planned;
+}
+
+/** Whether `importFrom` has just been given, and names it. One that was left in the code says nothing of a new login. */
+export function isVouchedFor(object: StoredObject, { outputs }: Subject, importFrom?: JsonObject | null): boolean {
+  return !object.block("lastOutputs") && outputsAgree(importFrom, outputs.values) === true;
+}
+
+/** The fields and outputs in which what a new login finds is not as we left it, nor as the former one finds it. */
+export function changesUnderLogin(subject: Subject, found: Found & { outputs: JsonObject }, former?: Found): string[] {
+  const likeness = likenessOf(subject, found.fields);
+  const isAsBefore = (path: string): boolean =>
+    former !== undefined && sameJson(valueAt(former.fields, splitPath(path)), valueAt(found.fields, splitPath(path)));
+  const { rewritten = [], unreturned = [] } = subject.outputs.notes;
+  // What the API has never given back as it was sent counts only if nothing else speaks for the object.
+  const isRespelt = (path: string): boolean =>
+    !former && isLikeOurs(likeness, false) && rewritten.includes(splitPath(path)[0] ?? "");
+  const lost = [...likeness.emptied, ...(likeness.agreeing.length === 0 ? likeness.unseen : [])].filter(
+    (path) => subject.entry.kind.document && !unreturned.some((other) => `${path}.`.startsWith(`${other}.`)),
+  );
+  const outputs = Object.keys(otherOutputs(subject, found.outputs)).filter(
+    (name) => isFixedOutput(subject, name) && !isTraceOf(subject.outputs.values[name], found.outputs[name]),
+  );
+  return [...likeness.differing, ...lost, ...outputs].filter((path) => !isAsBefore(path) && !isRespelt(path));
+}

@@ -1,0 +1,31 @@
+// An id from a reply may be a task's or a parent's. Nothing is written or deleted there until a read has shown an object like ours.
+import { isLikeOurs, likenessOf, type Ours } from "../../core/contract/likeness";
+import { stop } from "../../core/diagnostics";
+import type { Subject } from "../../core/drift/subject";
+import { chosenId } from "../../core/driver";
+import type { NamedObject } from "../../core/messages";
+import { shownOutputs } from "../../core/outputs";
+import { REPLY_ID } from "../../core/ownership/messages";
+import type { JsonObject } from "../../values/json";
+
+/** Whether its id came from a reply that no read has borne out. */
+export function isUnproven({ entry, connection, inputs, outputs }: Subject): boolean {
+  return (
+    entry.read !== undefined &&
+    outputs.notes.neverFound === true &&
+    chosenId(entry.kind, connection, inputs) === undefined
+  );
+}
+
+export function showsOurs(ours: Ours, fields: JsonObject | undefined): boolean {
+  return fields !== undefined && isLikeOurs(likenessOf(ours, fields));
+}
+
+/** `fields` are what read has found at its id, if anything. */
+export function requireOurs(object: NamedObject, subject: Subject, fields: JsonObject | undefined): void {
+  if (!isUnproven(subject) || showsOurs(subject, fields)) return;
+  throw stop(
+    object.name,
+    REPLY_ID.unproven(object, shownOutputs(subject.outputs, subject.entry), fields !== undefined),
+  );
+}

@@ -1,0 +1,195 @@
+// What keeps a create from a stranger's object, and from making a second one of ours.
+import { isAsCodeSays, isLikeOurs, likenessOf } from "../../core/contract/likeness";
+import { type Problem, stop, toUserError } from "../../core/diagnostics";
+import type { Subject } from "../../core/drift/subject";
+import { asWritten, chosenId, type Identity, type Listed } from "../../core/driver";
+import { shownOutputs } from "../../core/outputs";
+import { type Holder, pendingHolder, underItsName } from "../../core/ownership/holders";
+import { identityOf, same } from "../../core/ownership/identity";
+import { namedImport } from "../../core/ownership/imports";
+import { matchUp } from "../../core/ownership/lost";
+import { NAME, SECOND, shownIds } from "../../core/ownership/messages";
+import type { Job } from "../../protocol/jobs";
+import { isKnown } from "../../protocol/manifest";
+import { isAt } from "../../state/addresses";
+import type { PendingEntry } from "../../state/pending";
+import { fromTracked } from "../../state/tracked-values";
+import { type JsonObject, mapValues } from "../../values/json";
+import { listedBefore, lookalikesIn, Search, type Sought, underName, withId } from "../contract/search";
+import { logOf } from "../steps/driver";
+import { leftAt, shownPath, warnOfPending } from "./review";
+import { type Caller, entryOf, nameOf, objectAt, outputsShown } from "./run";
+
+type NewObject = Pick<Job<"create">, "key" | "inputs" | "access" | "import">;
+
+/** What a create knows of the API beforehand. */
+export interface Beforehand {
+  /** Why it must not be sent. */
+  readonly problem?: Problem;
+  /** The outputs of the object that has its name already. */
+  readonly existing?: string;
+  /** Its collection, if the API chooses the id. */
+  readonly listed?: readonly Listed[];
+}
+
+export function soughtBy(caller: Caller, job: NewObject): Sought {
+  const entry = entryOf(caller);
+  return { entry, name: nameOf(caller, job.key), ...asWritten(entry, job) };
+}
+
+/** Undefined if the API chooses its id. */
+function namedObject(caller: Caller, job: NewObject): { subject: Subject; identity: Identity } | undefined {
+  const sought = soughtBy(caller, job);
+  const { entry, connection: access, inputs } = sought;
+  const id = chosenId(entry.kind, access, inputs);
+  if (id === undefined) return undefined;
+  const subject = withId(sought, id);
+  const record = { access, inputs, outputs: subject.outputs, destroy: entry.destroy };
+  return { subject, identity: identityOf(caller.run.stack, objectAt(caller, job.key), record) };
+}
+
+/** Whether a pending file is of a create under that very name. */
+function isOfName({ run: { stack } }: Caller, entry: PendingEntry, identity: Identity | undefined): boolean {
+  const earlier = underItsName(stack, pendingHolder(stack, entry));
+  return identity !== undefined && earlier !== undefined && same(earlier.identity, identity) === "yes";
+}
+
+/** Whether what has its name is what a create of ours has left, by this folder's note of that, or by its block in state. */
+async function isOwnLeftover(
+  caller: Caller,
+  job: NewObject,
+  subject: Subject,
+  identity: Identity,
+  fields: JsonObject,
+): Promise<boolean> {
+  const { journal, facts } = caller.run;
+  const noted = journal
+    .fromEarlierRuns()
+    .filter((entry) => entry[1].state === facts.stateName && isOfName(caller, entry, identity))
+    .filter(([, { status }]) => ["started", "left", "created"].includes(status));
+  if (noted.some(([, { inputs }]) => isLikeOurs(likenessOf({ ...subject, inputs }, fields)))) return true;
+  const failed = (await facts.state())?.objects.find((one) => isAt(one, objectAt(caller, job.key)) && !one.record);
+  const { inputs } = fromTracked(failed?.created ?? {});
+  return failed !== undefined && subject.entry.ifExists === undefined && isAsCodeSays({ ...subject, inputs }, fields);
+}
+
+/** Looks under the name that a create gives its object. `deleted` are about to go. */
+export async function lookFirst(caller: Caller, job: NewObject, deleted: readonly Holder[] = []): Promise<Beforehand> {
+  const { journal, facts } = caller.run;
+  const entry = entryOf(caller);
+  const named = entry.kind.address?.looksFirst(entry) ? namedObject(caller, job) : undefined;
+  if (!named) return {};
+  const { subject, identity } = named;
+  const { holders, isLeaving } = (await facts.ofStack())();
+  const going = [
+    ...journal.left.filter(({ isDeleted }) => isDeleted).map(({ holder }) => holder),
+    ...holders.filter((one) => isLeaving(one) || isAt(one, objectAt(caller, job.key))),
+    ...deleted,
+  ];
+  // Nothing is a stranger's within an object that this run has made, such as the settings that it starts with.
+  const isWithin = ({ identity: { location }, record }: Holder): boolean =>
+    location !== undefined &&
+    !("mayBeTheirs" in record && record.mayBeTheirs) &&
+    identity.location?.startsWith(location) === true &&
+    location !== identity.location;
+  const isFree = going.some((holder) => same(holder.identity, identity) === "yes");
+  if (isFree || journal.made.some((holder) => !holder.isUnfinishedImport && isWithin(holder))) return {};
+  try {
+    const found = await underName(caller, subject);
+    if (found.is === "gone")
+      return found.doubt && !found.doubt.isWitnessed ? { problem: NAME.unchecked(found.doubt) } : {};
+    const existing = shownOutputs(subject.outputs, entry);
+    const goesOn =
+      (entry.ifExists === undefined && isAsCodeSays(subject, found.fields)) ||
+      (await isOwnLeftover(caller, job, subject, identity, found.fields));
+    return goesOn ? { existing } : { problem: NAME.taken(existing) };
+  } catch (error) {
+    return { problem: NAME.unchecked(toUserError(error).problem) };
+  }
+}
+
+/** Stops a replace whose create would find its name taken, while the old object is still in state. */
+export async function requireFreeName(caller: Caller, holder: Holder, isKept: boolean): Promise<void> {
+  const { id, key, name, record } = holder;
+  const entry = caller.run.stack.resources[id];
+  const access = entry?.importFrom === undefined && entry?.kind.address?.planned(entry, record.access);
+  if (!entry || !access || !isKnown(access) || !(await caller.run.facts.intent()).hasSuccessor(holder)) return;
+  const inputs = mapValues(entry.inputs, (value, input) => (isKnown(value) ? value : (record.inputs[input] ?? null)));
+  const { problem } = await lookFirst(caller, { key, inputs, access }, isKept ? [] : [holder]);
+  if (problem)
+    throw stop(name, {
+      ...problem,
+      message: `it is to be replaced, and its old object was left as it is: ${problem.message}`,
+    });
+}
+
+/** The ids under which the object of a pending file may exist. Undefined if a read cannot tell. */
+async function stillThere(caller: Caller, job: NewObject, [, file]: PendingEntry): Promise<string[] | undefined> {
+  const { entry, name } = soughtBy(caller, job);
+  const { status, access: connection, inputs, outputs } = file;
+  const id = outputs?.values.id;
+  // An accepted create has made an object, whatever a list shows. An id that no read has borne out may be a task's.
+  const isTold = status === "started" || (status !== "left" && typeof id === "string" && !outputs?.notes.neverFound);
+  if (!entry.read || file.destroy.step.kind !== entry.read.kind) return undefined;
+  const search = new Search(caller, (await caller.run.facts.ofStack())().holders);
+  const found = await search
+    .candidates({ entry, name, connection, inputs }, isTold && typeof id === "string" ? id : undefined)
+    .catch(() => undefined);
+  const [match] = found ? matchUp([found]) : [];
+  if (match?.is === "found") return [match.object.id];
+  if (match?.is === "unclear") return match.candidates.map((one) => one.id);
+  return match && isTold ? [] : undefined;
+}
+
+/** Stops while this folder knows of an object that an earlier run may have made for the same resource. */
+async function refuseSecond(caller: Caller, job: NewObject): Promise<void> {
+  const { journal, facts, stack } = caller.run;
+  const here = objectAt(caller, job.key);
+  const identity = namedObject(caller, job)?.identity;
+  const isReplace = journal.left.some(({ holder }) => isAt(holder, here));
+  for (const entry of await leftAt(caller, here)) {
+    const [id, { state, status, outputs }] = entry;
+    if (state === facts.stateName && isOfName(caller, entry, identity)) continue;
+    if (state !== facts.stateName || status === "imported" || isReplace) {
+      warnOfPending(caller, entry);
+      continue;
+    }
+    const ids = await stillThere(caller, job, entry);
+    if (ids?.length === 0) {
+      journal.drop(id);
+      continue;
+    }
+    const noted = outputs ? outputsShown(caller, pendingHolder(stack, entry)) : undefined;
+    const known = ids && !ids.includes("") ? `${noted ? "" : "what may be "}${shownIds(ids)}` : noted;
+    journal.of(id).isWarnedOf = true;
+    throw stop(here.name, SECOND.refused(here.name, known, shownPath(caller, journal.files.pathOf(id))));
+  }
+}
+
+/** Names what looks like its object. With no note or block to prove a create, that may as well be a stranger's. */
+async function warnOfLookalikes(caller: Caller, job: NewObject): Promise<Beforehand> {
+  const { journal, facts } = caller.run;
+  const sought = soughtBy(caller, job);
+  const all = sought.entry.read && !namedObject(caller, job) ? await listedBefore(caller, sought) : undefined;
+  if (!all || all.length === 0) return {};
+  const { holders } = (await facts.ofStack())();
+  const known = [...holders, ...journal.left.map(({ holder }) => holder)];
+  const failed = (await facts.state())?.objects.find((one) => isAt(one, objectAt(caller, job.key)) && !one.record);
+  const versions = [sought, ...(failed?.created ? [{ ...sought, inputs: fromTracked(failed.created).inputs }] : [])];
+  const ids = new Set(versions.flatMap((one) => lookalikesIn(caller, one, all, known)));
+  if (ids.size > 0) logOf(caller, sought.name).warn(SECOND.lookalikes([...ids]));
+  return { listed: all };
+}
+
+/** It throws if the create must not be sent. */
+export async function beforeCreate(caller: Caller, job: NewObject): Promise<Beforehand> {
+  const name = nameOf(caller, job.key);
+  if (!entryOf(caller).kind.hasObject) return {};
+  await refuseSecond(caller, job);
+  const { problem, existing } = await lookFirst(caller, job);
+  const isSpent = problem?.code === "already-exists" && namedImport(job.import) !== undefined;
+  if (problem)
+    throw stop(name, isSpent ? { ...problem, message: `${problem.message} ${NAME.importIsSpent(name)}` } : problem);
+  if (existing) logOf(caller, name).say(NAME.asCodeSays(existing));
+  return { existing, ...(await warnOfLookalikes(caller, job)) };
+}

@@ -1,0 +1,97 @@
+// An object is read with a new login, header or query before its record takes that over.
+import { type Problem, toUserError } from "../../core/diagnostics";
+import type { Subject } from "../../core/drift/subject";
+import { placeOf } from "../../core/driver";
+import { named } from "../../core/look-up/from-read";
+import type { Examined } from "../../core/look-up/from-state";
+import { shownOutputs } from "../../core/outputs";
+import {
+  changesUnderLogin,
+  isSameLogin,
+  isVouchedFor,
+  knownCode,
+  plannedConnection,
+} from "../../core/ownership/logins";
+import { underNewLogin } from "../../core/ownership/messages";
+import { plan } from "../../core/plan";
+import { LookedUpSchema } from "../../protocol/look-up";
+import { isKnown } from "../../protocol/manifest";
+import type { Connection } from "../../state/connection";
+import { type JsonObject, mapValues, sameJson } from "../../values/json";
+import { requireWitness } from "../contract/witness";
+import { readObject } from "../drift/reading";
+import type { Caller } from "../lifecycle/run";
+import { Collector } from "../processes/output";
+import { withoutUnknownSecrets } from "../redaction/redactor";
+import * as v from "valibot";
+
+/** What the code has for a recorded object. */
+export interface Reach {
+  readonly connection: Connection;
+  readonly inputs: JsonObject;
+  readonly importFrom?: JsonObject | null;
+}
+
+/** As the look-up knows it. Undefined if the login is the recorded one, is left to a check of its own, or is for a new object. */
+export function newReach(
+  { run: { stack, facts } }: Caller,
+  { subject, recorded, result }: Examined,
+): Reach | undefined {
+  const code = knownCode(stack, recorded.object.id, subject.entry, facts.planned.variables);
+  const { entry } = code;
+  const connection = plannedConnection(code, subject.connection);
+  if (!entry.read || !connection || isSameLogin(entry.kind, connection, recorded.record.access)) return undefined;
+  const inputs = mapValues(entry.inputs, (value, name) => (isKnown(value) ? value : (subject.inputs[name] ?? null)));
+  const versions = mapValues(entry.secrets, ({ version, keys }, name) =>
+    version === undefined ? (result.applied?.versions[name] ?? null) : { version, ...(keys && { keys }) },
+  );
+  const change = plan(entry, v.parse(LookedUpSchema, result), { inputs, versions, place: placeOf(entry, connection) });
+  return change.action === "replace" ? undefined : { connection, inputs, importFrom: entry.importFrom };
+}
+
+/** A script or a function may have its address in any input, and a token must go only to its own. */
+function reachedBy(subject: Subject, { connection, inputs }: Reach): Subject {
+  return { ...subject, connection, inputs: subject.entry.kind.address ? subject.inputs : inputs };
+}
+
+async function problemWith(caller: Caller, examined: Examined, reach: Reach): Promise<Problem | undefined> {
+  const { subject, recorded } = examined;
+  const now = await readObject(caller, reachedBy(subject, reach));
+  if (now.is === "found") {
+    const isVouched = isVouchedFor(recorded.object, subject, reach.importFrom);
+    if (isVouched || changesUnderLogin(subject, now).length === 0) return undefined;
+  }
+  // It may have been edited or deleted by hand, which the former login then shows too.
+  const former = await readObject(caller, subject).catch(() => undefined);
+  if (now.is === "gone" && former?.is === "gone") {
+    const isReallyGone = await requireWitness(caller, subject.name, recorded.record, former.doubt).then(
+      () => true,
+      () => false,
+    );
+    if (isReallyGone) return undefined;
+  }
+  const differing =
+    now.is === "found" ? changesUnderLogin(subject, now, former?.is === "found" ? former : undefined) : undefined;
+  if (differing?.length === 0) return undefined;
+  const hasImport = recorded.object.block("lastOutputs") !== undefined;
+  return underNewLogin(named(examined), shownOutputs(subject.outputs, subject.entry), differing, hasImport);
+}
+
+/** Why the record must not take the code's login, if that is so. */
+export function loginProblem(caller: Caller, examined: Examined, reach: Reach): Promise<Problem | undefined> {
+  return problemWith({ ...caller, output: new Collector(1) }, examined, reach).catch((error: unknown) => {
+    const { code, message } = toUserError(error).problem;
+    const said = ["request-refused", "function-failed"].includes(code) ? withoutUnknownSecrets(message) : message;
+    // A value that waits for one of our resources reaches the agent only after the plan.
+    return code === "value-not-transferred"
+      ? undefined
+      : { code, message: `its login, headers or query have changed, and with the new ones ${said}` };
+  });
+}
+
+/** The object as the rest of the look-up reads it, once its new login has passed. */
+export function withReach(examined: Examined, reach: Reach): Examined {
+  const { subject } = examined;
+  const reached = reachedBy(subject, reach);
+  return sameJson(reached.inputs, subject.inputs) ? { ...examined, subject: reached } : examined;
+}
