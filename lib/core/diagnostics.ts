@@ -158,7 +158,7 @@ const NOTHING_DONE: Readonly<Record<StepName, string>> = {
 };
 
 const MAY_EXIST =
-  'The object may exist. If it does, take it over with "importFrom": another run would make a second one.';
+  'The object may exist. If it does, take it over with "importFrom": a run in another folder would make a second one.';
 
 export function notStarted(error: unknown): StepFailure {
   const { code, message } = toUserError(error);

@@ -165,8 +165,6 @@ export interface Written {
   readonly outputs?: Json;
   /** Nothing has said that create made the object, and it may have been there before. */
   readonly mayBeTheirs?: boolean;
-  /** The API has said in so many words that `outputs` are those of a new object. */
-  readonly isNew?: boolean;
   /** The reply was not the object, so the outputs may need a read. */
   readonly partial?: boolean;
   /** What the driver wants to find in the record later. */

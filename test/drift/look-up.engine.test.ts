@@ -203,9 +203,7 @@ test("a login that fails stops the plan, unless that plan changes the login or t
       });
       rest("a", { read: true, replaceOnMove: false, baseUrl, auth: new TokenBroker(stack, "auth", { source }) });
     };
-  expect(unwrapped(await code(moved(await deadUrl())).deploy())).toContain(
-    "prod/a: it could not be read, so this plan shows no drift",
-  );
+  expect(await failure(code(moved(await deadUrl())).deploy())).toMatch(/prod\/a: its login, .* new ones .*\[network\]/);
   await code(moved(`${api.url}/v1`)).deploy();
   api.intercept = ({ url }) => (url.startsWith("/v1") ? [404] : undefined);
   await code(moved(`${api.url}/v2`)).deploy();

@@ -176,7 +176,8 @@ test.each(["{ id: null }", "{ id: true }", '{ id: "", size: "large" }', "null", 
   async (returned) => {
     const { code, steps, api } = await functions("terraform", `await save({ id: made.id }); return ${returned};`);
     const outputs = { id: Type.string, size: Type.optional(Type.number) };
-    expect(await failure(code(steps({ outputs })).deploy())).toContain("[outputs-invalid]");
+    const stop = returned.includes('id: ""') ? "[no-id]" : "[outputs-invalid]";
+    expect(await failure(code(steps({ outputs })).deploy())).toContain(stop);
     expect(api.writes).toEqual(["POST a", "DELETE a"]);
   },
 );

@@ -84,7 +84,7 @@ test("dropping forEach moves the imported key's object, and deletes the others",
   expect([api.writes, api.names()]).toEqual([["DELETE us"], ["eu"]]);
 });
 
-// Unsafe: "Removing a resource while another imports its object from a variable"
+// Unsafe: "A resource without read"
 test("where the apply cannot know of the import in time, diff says so before, and the import after", async () => {
   const { apply, code, deployment, env } = await world();
   await apply(({ rest }) => rest("eu"));

@@ -29,8 +29,7 @@ test.each(ENGINES)(
   },
 );
 
-// Unsafe: "Tainting a record block"
-test("a tainted record is named when a destroy or a replace drops it, and stops a plan that has the look-up", async () => {
+test("a tainted record stops a plan that has the look-up, and a destroy deletes its object", async () => {
   const { code, deployment, api } = await world();
   await code(({ thing }) => [thing("plain"), thing("reading", { read })]).deploy();
   for (const name of ["plain", "reading"]) await deployment.run(["taint", `terraform_data.${name}`]);
@@ -38,10 +37,8 @@ test("a tainted record is named when a destroy or a replace drops it, and stops 
   expect(await failure(deployment.plan())).toMatch(
     /prod\/reading: its record is tainted.*terraform untaint.*\[would-orphan\]/,
   );
-  const output = unwrapped(await deployment.destroy());
-  for (const name of ["plain", "reading"])
-    expect(output).toContain(`prod/${name}: warning: its destroy step has not run`);
-  expect(api.names()).toEqual(["plain", "reading"]);
+  await deployment.destroy();
+  expect(api.names()).toEqual([]);
 });
 
 test("a destroy script whose line ends are bare CRs runs as meant", async () => {

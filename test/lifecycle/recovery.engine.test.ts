@@ -22,7 +22,7 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
   });
 
   test.each<[string, (scope: Scope) => unknown, string, string[]]>([
-    ["apply", ({ thing }) => thing("a"), "apply", ["POST a"]],
+    ["apply", ({ thing }) => thing("a"), "apply", []],
     ["destroy", ({ thing }) => thing("a"), "destroy", []],
     ["removal", ({ auth }) => auth, "apply", []],
   ])(
@@ -36,7 +36,7 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
       api.takeWrites();
       const { output } = await code(next).run([command, "-auto-approve"]);
       expect(
-        output.match(/prod\/a: warning: .*\{"id":"id-1"\}.*importFrom.*SCRIPTED_FORGET.*\[pending-object\]/g),
+        output.match(/prod\/a: .*\{"id":"id-1"\}.*importFrom.*SCRIPTED_FORGET.*\[pending-object\]/g),
       ).toHaveLength(1);
       expect(api.writes).toEqual(writes);
     },
@@ -52,43 +52,18 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
     expect(readdirSync(join(deployment.folder, "cdktf.out/stacks/prod/scripted-handoff"))).toEqual([]);
   });
 
-  test("lost outputs stop the plan and not a destroy, and import is the way out", async () => {
+  test("lost outputs stop the plan and a destroy, and import is the way out", async () => {
     const { code, api, deployment } = await world(engine);
     await code(({ thing }) => thing("a")).deploy(ONLY_CREATE);
     const [stuck, abandoned] = [track(deployment.freshCheckout()), track(deployment.freshCheckout())];
     expect(await failure(stuck.deploy())).toMatch(
       /prod\/a: the object was created, but its outputs were never saved.*importFrom.*-replace='terraform_data.a_create'/,
     );
-    expect(await abandoned.destroy()).toMatch(/prod\/a: warning: .*may still exist.*\[outputs-lost\]/);
+    expect(await failure(abandoned.destroy())).toMatch(/prod\/a: .*may exist.*\[outputs-lost\]/);
 
     await code(({ thing }) => thing("a", { importFrom: { id: "id-1" } }), stuck).deploy();
     await stuck.destroy();
     expect(api.writes).toEqual(["POST a", "DELETE a"]);
-  });
-
-  test("a create that loses its id is warned of, and the warning's way out records the object", async () => {
-    const { code, api, deployment } = await world(engine);
-    const giving = (id: string) => ({ create: Script.sh(`${CREATE}\necho '{"id":"${id}"}' > "$OUTPUTS_FILE"`) });
-    const output = await code(({ thing }) => [
-      thing("a", giving("")),
-      thing("b", giving("null")),
-      thing("c", giving("undefined")),
-      thing("d"),
-    ]).deploy();
-    expect(output.match(/prod\/\w(?=: warning: create gave the id .*\[no-id\])/g)?.sort()).toEqual([
-      "prod/a",
-      "prod/b",
-      "prod/c",
-    ]);
-    expect(output).toContain("-replace='terraform_data.a_create' and SCRIPTED_FORGET='prod/a'");
-
-    const importFrom = { id: [...api.things.values()].find(({ name }) => name === "a")?.id };
-    await code(({ thing }) => [thing("a", { importFrom }), thing("b"), thing("c"), thing("d")]).deploy({
-      args: ["-replace=terraform_data.a_create"],
-      env: { SCRIPTED_FORGET: "prod/a" },
-    });
-    await deployment.destroy();
-    expect(api.names().sort()).toEqual(["b", "c"]);
   });
 
   test("import takes an object over without a script, and a later replace really creates", async () => {

@@ -5,7 +5,7 @@ import { Output, Type } from "cdktf-scripted";
 import { team, type Team } from "../support/team";
 import { actionsIn, failure, type Scope, unwrapped, world } from "../support/world";
 
-// Unsafe: "Losing `cdktf.out` after a kill"
+// Unsafe: "A resource without read"
 test("an object that was never recorded has no name once its pending file is lost, and the plan stops", async () => {
   const { apply, api, here } = await team("terraform", { read: false });
   await apply((scope) => scope.rest("a"), { args: ["-target=terraform_data.a_create"] });
@@ -44,7 +44,7 @@ test("a resource at another host name deletes the object that both hold", async 
   expect(await apply((scope) => at(scope, 0))).toEqual(["DELETE /hooks/1"]);
 });
 
-// Unsafe: "Going back in the code after an update that failed but took effect"
+// Unsafe: "Losing `cdktf.out` after a run that state never heard of"
 test("a field that a failed update has added stays, from another folder", async () => {
   const { apply, api, other } = await team();
   const patched = (body: object) => (scope: Team) => scope.rest("a", { body, send: "changes" });
@@ -56,8 +56,7 @@ test("a field that a failed update has added stays, from another folder", async 
   expect(api.objects.get("/hooks/1").added).toBe(1);
 });
 
-// Unsafe: "Removing an object straight after its rename was cut short"
-test("destroy finds nothing at the old name, and gives the outputs", async () => {
+test("an object whose rename was cut short is not taken for gone at its old name", async () => {
   const { code, api } = await world();
   const outputs = { id: Output.changing(Type.string) };
   const named = (name: string) => (scope: Scope) =>
@@ -70,17 +69,17 @@ test("destroy finds nothing at the old name, and gives the outputs", async () =>
   };
   await code(named("a")).deploy();
   await failure(code(named("b")).deploy());
-  expect([await code(({ auth }) => auth).deploy(), name]).toEqual([
-    expect.stringContaining('Its outputs were {"id":"a"}'),
+  expect([await failure(code(({ auth }) => auth).deploy()), name]).toEqual([
+    expect.stringContaining("[update-in-doubt]"),
     "b",
   ]);
 });
 
-// Unsafe: "An API that answers a wrong credential with 404"
-test("objects that a 404 hides leave state with their ids in the log, unless preventDestroy stops the plan", async () => {
+// Unsafe: "An API that shows a wrong credential an empty collection"
+test("objects that an empty collection hides leave state with their ids in the log, unless preventDestroy stops the plan", async () => {
   const { apply, api, code } = await team();
   await apply((scope) => scope.rest("a"));
-  api.intercept = () => [404, {}];
+  api.intercept = ({ url }) => (url === "/hooks" ? [200, []] : [404, {}]);
   expect(await failure(code((scope) => scope.rest("a", { preventDestroy: true })).plan())).toContain(
     "[prevent-destroy]",
   );

@@ -70,13 +70,9 @@ function diceOf(cell: Cell) {
 /** The entry of "What remains unsafe" that lets a cell fail to converge. It excuses no loss. */
 export function excuseOf({ shape, start, edit }: Cell) {
   const keepsIt = ["none", "change", "hide", "rename", "regroup", "import", "host"].includes(edit);
-  if (start === "gone" && shape !== "read" && keepsIt) return "Deleting an object behind a resource without read";
-  if (start === "gone" && edit === "host") return "Changing the host while an object is gone";
   const importsOther =
-    start === "import-unfinished"
-      ? edit === "replace"
-      : start === "update-failed" && shape === "update" && edit === "move";
-  return importsOther ? "Importing an object that differs from the code" : undefined;
+    start === "import-unfinished" ? edit === "replace" : start === "update-failed" && edit === "move";
+  return shape !== "read" && ((start === "gone" && keepsIt) || importsOther) ? "A resource without read" : undefined;
 }
 
 /** The engine, the backend and the kind of steps vary from cell to cell. */
@@ -175,11 +171,17 @@ export async function playCell(cell: Cell, start: StartStage) {
   // A script's id may be that of the child, whose replace then stops. The message says to deploy the removal first.
   if (!played.ok && bare && kind === "script" && stage.log.includes("[imported-elsewhere]"))
     await stage.play(EDITS.remove(code, "child"));
-  const last =
+  let last =
     played.ok && cell.way !== "target"
       ? played
       : await stage.play(edited, { command, folder: Number(saved), diff: true });
   stage.checkRecords(last);
+  // Neither host has the object. The message says how to make it anew, if it is really gone.
+  const [, forgets, address] = /SCRIPTED_FORGET='([^']*)'.*?-replace='([^']*)'.*\[url-in-doubt\]/.exec(last.output) ?? [];
+  if (address && cell.start === "gone" && cell.edit === "host") {
+    last = await stage.play(edited, { args: [`-replace=${address}`], env: { SCRIPTED_FORGET: forgets }, diff: true });
+    stage.checkRecords(last);
+  }
 
   let excused = false;
   const excuse = () => (excused = excuseOf(cell) !== undefined);

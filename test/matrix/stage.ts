@@ -187,7 +187,7 @@ export abstract class Stage {
   }
 
   /** The writes are those that diff showed, but for a rollback and one update of a new object. A failed run may send fewer. */
-  private compare({ ok, writes }: Played, changes: readonly DescribedChange[], existing: string[]) {
+  private compare({ ok, writes, output }: Played, changes: readonly DescribedChange[], existing: string[]) {
     const shown = shownRequests(changes).sort(
       (a, b) => Number(a.text.includes("{id}")) - Number(b.text.includes("{id}")),
     );
@@ -198,9 +198,11 @@ export abstract class Stage {
       else if (kind !== "create" && made.includes(url)) made.splice(made.indexOf(url), 1);
       else this.broken.push(`differs from diff: ${request} was not shown`);
     }
-    // The API carries out nothing for an object that was gone already.
+    // Nothing is carried out for an object that was gone already, or that was there as the code says.
     const isInVain = (text: string) =>
-      text.startsWith("destroy") || (text.startsWith("DELETE") && !existing.includes(text.slice(7)));
+      text.startsWith("destroy") ||
+      (text.startsWith("DELETE") && !existing.includes(text.slice(7))) ||
+      output.includes(`"${text.split("/").at(-1)}"} exists already, and is as the code says, so it is recorded as it is`);
     for (const { text } of ok ? shown.filter(({ isSure, text }) => isSure && !isInVain(text)) : [])
       this.broken.push(`differs from diff: ${text} was not sent`);
   }

@@ -1,6 +1,7 @@
 // A model of the plan that an engine makes of our blocks. The core's `plan` stands in for the create block's triggers.
 import * as v from "valibot";
 import { placeOf } from "../../lib/core/driver";
+import { loginMark, loginOf } from "../../lib/core/ownership/logins";
 import { plan } from "../../lib/core/plan";
 import { digestOf, foundKey, LookedUpSchema, NOT_FOUND } from "../../lib/protocol/look-up";
 import { isKnown, UNKNOWN } from "../../lib/protocol/manifest";
@@ -172,7 +173,8 @@ export class Plan {
     const isRewrite = found.rewrite && !isMadeAgain;
     const action = this.actionOn(instance, "create", isAsked || isMadeAgain || isRewrite);
     const imports = importFrom?.id ? IMPORT_REASON + JSON.stringify(importFrom) : null;
-    const reason = entry.read && found.recorded !== "" ? (found.reason ?? null) : imports;
+    const login = entry.read ? loginMark(loginOf(entry.kind, access)) : null;
+    const reason = (entry.read && found.recorded !== "" ? found.reason : imports) ?? login;
     const input = action === "no-op" ? create.input : isRewrite ? { same_object_as: found.recorded } : reason;
     this.add(instance, "create", action, {
       isAsked,

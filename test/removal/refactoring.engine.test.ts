@@ -143,7 +143,7 @@ test("a new host does not replace an object that another folder has yet to recor
   const { apply, api, code, here, other, settings } = await team();
   await apply((scope) => scope.rest("a"), { args: ["-target=terraform_data.a_create"] });
   Object.assign(settings, { baseUrl: api.hosts[1].url, formerBaseUrls: [api.url] });
-  expect(await failure(code((scope) => scope.rest("a"), other).deploy())).toContain("[outputs-lost]");
+  expect(await apply((scope) => scope.rest("a"), { in: other })).toEqual([]);
   expect(await apply((scope) => scope.rest("a"), { in: here })).toEqual([]);
   expect(api.urls()).toEqual(["/hooks/1"]);
 });
@@ -183,18 +183,16 @@ test("a path that has really changed under replaceOnMove: false is warned of, an
   expect([await apply(at("/hooks")), api.urls()]).toEqual([[], ["/hooks/1"]]);
 });
 
-test("a create under a name that is taken warns, in diff too, or with ifExists stops", async () => {
+test("a create under a name that is taken stops, as diff says, and goes on if it is meant to overwrite", async () => {
   const { apply, api, code } = await team();
   api.add("named", { name: "theirs" }, "x");
   const named = (ifExists?: string) => (scope: Team) =>
     scope.rest("a", { id: "x", path: "/named/{id}", methods: { create: "PUT" }, ifExists });
-  expect(await failure(apply(named("fail")))).toContain("[already-exists]");
-  await code(named("fail")).destroy();
+  expect((await code(named()).plan()).diff.warnings).toEqual([expect.objectContaining({ code: "already-exists" })]);
+  expect(await failure(apply(named()))).toContain("[already-exists]");
+  await code(named()).destroy();
   expect(api.objects.get("/named/x").name).toBe("theirs");
-  expect((await code(named()).plan()).diff.warnings).toEqual([
-    expect.objectContaining({ resource: "prod/a", code: "already-exists" }),
-  ]);
-  expect(await code(named()).deploy()).toMatch(/warning: .*exists already, so create overwrites it/);
+  expect([await apply(named("overwrite")), (await code(named()).plan()).changes]).toEqual([["PUT /named/x"], {}]);
 });
 
 test('with ifExists "fail", a replace stops while the old object is still in state if its new name is taken', async () => {
@@ -310,7 +308,7 @@ test("a generated token is rotated with no gap by keeping two generations", asyn
   ]);
 });
 
-// Unsafe: "Deleting a whole stack from the code"
+// Unsafe: "Losing a resource from both the code and the lock file"
 test("diff shows the stacks that it can plan, names the one that it cannot, and warns of one that has left the code", async () => {
   const { code, env } = await team("terraform", { read: false });
   code((scope) => scope.rest("a", {}, new TerraformStack(scope.app, "retired")));

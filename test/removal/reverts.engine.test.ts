@@ -42,7 +42,7 @@ test("a create that failed needs no sync", async () => {
   expect(await apply(before)).toEqual([]);
 });
 
-// Unsafe: "Reverting the lock file after a failed apply"
+// Unsafe: "Losing a resource from both the code and the lock file"
 test("without a look-up, diff and the apply say so, also in a folder that has no pending file", async () => {
   const { code, api, deployment, env, lockFile } = await world();
   env.TF_HTTP_ADDRESS = `${(await startBackend()).url}/prod`;

@@ -201,7 +201,7 @@ test("a data source that finds nothing stops the plan, and a moved object whose 
 
 test("each new object is read back once, so drift is seen in a field that it has shown, and in no other", async () => {
   const { code, api, deployment } = await world();
-  const reads = () => api.seen.filter(({ method }) => method === "GET").length;
+  const reads = () => api.seen.filter(({ method, url }) => method === "GET" && url !== "/things").length;
   const named = (names: string[]) =>
     code(({ rest }) => names.map((name) => rest(name, { read: true, body: { size: 1 } })));
   await named(["a", "b", "c"]).deploy({ args: ["-parallelism=1"] });

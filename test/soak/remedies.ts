@@ -37,6 +37,7 @@ export function remedyFor(output: string, team: Team): Play {
   // The team's own object has the name: one that was retained, or that a lost runner made from other code.
   for (const [, id, key] of output.matchAll(about(String.raw`(?:it is to be replaced[^{]*)?\S+ exists already, so`)))
     if (team.isRecorded(id, key) || !imports(id, key)) team.set({ ifExists: "overwrite" }, (one) => one.id === id);
+  for (const [, id, key] of output.matchAll(about(String.raw`it may be \S+\.(?! To create)`))) imports(id, key);
   // The call has done its work, or its key never reached state.
   if (output.includes("[looks-forgotten]"))
     team.code = { ...team.code, forgotten: team.code.forgotten.filter(({ key }) => !key) };

@@ -61,7 +61,8 @@ export async function restObject(
     const versions = Object.fromEntries(
       Object.entries(spec.secrets).map(([name, { version, keys }]) => [name, { version, keys }]),
     );
-    const access = JSON.stringify({ brokers: [auth.config], endpoint: spec.endpoint, secrets });
+    const brokers = "auth" in props && !props.auth ? [] : [auth.config];
+    const access = JSON.stringify({ brokers, endpoint: spec.endpoint, secrets });
     const manifest = JSON.parse(JSON.stringify(StackSupport.of(stack).manifest));
     return {
       manifest,
@@ -134,6 +135,7 @@ export async function restObject(
 
   return {
     url,
+    folder,
     seen,
     env,
     look,
@@ -165,6 +167,11 @@ export async function restObject(
     },
     /** Stands in for the outputs that an earlier version recorded. */
     recorded: (values: object) => save(JSON.stringify(values)),
+    /** The same for other props. */
+    recordWith(changed: Props) {
+      props = { ...props, ...changed };
+      save(String(record.outputs));
+    },
     destroy: () => send("destroy", { id: "c1", record, workspace: "default" }),
   };
 }

@@ -6,7 +6,7 @@ import { Script } from "cdktf-scripted";
 import fc from "fast-check";
 import { SEED } from "./awkward";
 import { until } from "./waiting";
-import { CREATE, update, world } from "./world";
+import { CREATE, unwrapped, update, world } from "./world";
 
 /** Interrupts an apply of `count` objects at a seeded moment, `rounds` times. Every other round applies again. */
 export async function interrupt(engine: string, rounds: number, count: number) {
@@ -43,7 +43,10 @@ export async function interrupt(engine: string, rounds: number, count: number) {
     const unclaimed = [...api.things.keys()].filter((id) => !ours.includes(id));
     const kept = () => [...api.things.keys()].filter((id) => !unclaimed.includes(id));
     if (round % 2 === 1) {
-      await deployment.deploy();
+      // The next create of such a script stops, and says how to go on.
+      const { output: again } = await deployment.run(["apply", "-auto-approve", "-no-color"]);
+      const stopped = [...unwrapped(again).matchAll(/SCRIPTED_FORGET='([^']*)'/g)].map(([, name]) => name);
+      await deployment.deploy({ env: { SCRIPTED_FORGET: stopped.join() } });
       const recorded = [...api.things].filter(([id]) => state().includes(`\\"${id}\\"`));
       assert.deepEqual(
         kept().filter((id) => !recorded.some(([other]) => other === id)),

@@ -1,6 +1,6 @@
 // Whether what a read shows is our object, going by its fields.
 import { joinPath, splitPath, valueAt } from "../../values/field-path";
-import { type Json, type JsonObject, sameJson } from "../../values/json";
+import { isObject, type Json, type JsonObject, sameJson } from "../../values/json";
 import { looksMasked } from "../../values/masks";
 import { comparedInputs, type Subject } from "../drift/subject";
 import { isBlank, isFormOf, isSilent, leavesOf } from "./forms";
@@ -12,7 +12,7 @@ export interface Likeness {
   readonly differing: string[];
   /** It has null, or an empty value. */
   readonly emptied: string[];
-  /** It has no such field, or only a slug of our text. */
+  /** It has no such field, only a slug of our text, or the object that our value refers to. */
   readonly unseen: string[];
 }
 
@@ -31,10 +31,17 @@ function isSlugOf(ours: Json, theirs: Json): boolean {
   return one !== undefined && one === other;
 }
 
+/** Whether the API has given the whole of what we refer to by its id or its name. */
+function isExpanded(ours: Json, theirs: Json): boolean {
+  if (Array.isArray(ours))
+    return Array.isArray(theirs) && ours.every((item) => theirs.some((other) => isExpanded(item, other)));
+  return !isBlank(ours) && isObject(theirs) && Object.values(theirs).some((field) => isFormOf(ours, field));
+}
+
 function verdictOn(ours: Json, theirs: Json | undefined): keyof Likeness | undefined {
   if (isBlank(ours) && isBlank(theirs)) return undefined;
   if (isFormOf(ours, theirs)) return "agreeing";
-  if (theirs === undefined || isSlugOf(ours, theirs)) return "unseen";
+  if (theirs === undefined || isSlugOf(ours, theirs) || isExpanded(ours, theirs)) return "unseen";
   if (typeof theirs === "string" && looksMasked(theirs)) return undefined;
   return isSilent(theirs) ? "emptied" : "differing";
 }
@@ -79,40 +86,55 @@ export function isVacant({ inputs }: Subject, remote: JsonObject): boolean {
   );
 }
 
+/** Whether it has anything but its name that the code does not speak of, and that a create might erase. */
+export function hasMore({ inputs, outputs }: Subject, remote: JsonObject): boolean {
+  return leavesOf(remote).some(
+    ([path, value]) => !isBlank(value) && valueAt(inputs, path) === undefined && !isFormOf(outputs.values.id, value),
+  );
+}
+
 /**
- * Whether a create would leave an object under our name as it is. Its secrets cannot be seen, so where it has any, more than
- * that name must agree.
+ * Whether an object under our name may be taken for ours. Where it has secrets, which cannot be seen, or fields that may be a
+ * stranger's, more than that name must agree.
  */
 export function isAsCodeSays(subject: Subject, remote: JsonObject): boolean {
   const { entry, inputs, outputs } = subject;
   const { agreeing, differing, emptied, unseen } = likenessOf(subject, remote);
   const isTelling = (path: string): boolean => !sameJson(valueAt(inputs, splitPath(path)), outputs.values.id);
-  const lacking = unseen.filter(isTelling);
+  const isBare = Object.keys(entry.secrets).length === 0 && !hasMore(subject, remote);
   return (
-    differing.length + emptied.length + lacking.length === 0 &&
-    (Object.keys(entry.secrets).length === 0 || agreeing.some(isTelling))
+    entry.ifExists === undefined &&
+    differing.length + emptied.length + unseen.filter(isTelling).length === 0 &&
+    (isBare || agreeing.some(isTelling))
   );
 }
 
 /** What is known of a create whose reply gave an id. */
 export interface Claim {
-  /** The reply, if it said that it is a new object. */
-  readonly newObject?: JsonObject;
+  /** The fields of the reply. */
+  readonly reply: JsonObject;
   /** The API has only taken the work on. */
   readonly isAccepted: boolean;
-  /** The collection had that id before. */
+  /** Another object had that id, going by the collection's list or by a record. */
   readonly wasThere: boolean;
 }
 
 /** Whether the object at an id from a reply is the one that create has made. A task's id or a parent's leads to another. */
-export function isBelieved(subject: Subject, remote: JsonObject, { newObject, isAccepted, wasThere }: Claim): boolean {
+export function isBelieved(subject: Subject, remote: JsonObject, { reply, isAccepted, wasThere }: Claim): boolean {
   const likeness = likenessOf(subject, remote);
   const { agreeing, differing } = likeness;
-  if (wasThere) return differing.length === 0 && isLikeOurs(likeness, !isAccepted);
   // A create may ignore most of its fields. Its reply then shows that too.
   const isAsReplied = (path: string): boolean =>
-    sameJson(valueAt(newObject, splitPath(path)), valueAt(remote, splitPath(path)));
-  return isLikeOurs(likeness, !isAccepted) || (agreeing.length > 0 && differing.every(isAsReplied));
+    sameJson(valueAt(reply, splitPath(path)), valueAt(remote, splitPath(path)));
+  if (wasThere && isAccepted) return false;
+  if (agreeing.length > 0 && differing.every(isAsReplied)) return true;
+  return isLikeOurs(likeness, !isAccepted) && (differing.length === 0 || !(wasThere || isAccepted));
+}
+
+/** The fields of a listed object that a create has overwritten, if it was matched by others and its id was given back. */
+export function overwrittenIn(subject: Subject, before: JsonObject): string[] {
+  const { agreeing, differing } = likenessOf(subject, before);
+  return agreeing.length > 0 ? differing : [];
 }
 
 /** These are what a shell, jq and JavaScript make of an id that a reply lacks. */

@@ -116,6 +116,7 @@ function formAdvice(subject: Subject, remote: JsonObject, path: readonly string[
   const mask = MASKS.find(
     (one) => hidesAll(theirs, one, []) || (theirs.includes(one.repeat(2)) && fitsMask(toText(ours), theirs, one)),
   );
+  if (theirs.length < 2) return undefined;
   return mask && rule("masked", `masked(${mask === "*" ? "" : toJson(mask)})`);
 }
 

@@ -166,8 +166,9 @@ function foreignImporter({ stack }: StackFacts, { id, key, identity }: Holder): 
   return undefined;
 }
 
-/** A key of its resource that the code forgets, and that state lacks. */
-function strayKeyBeside({ stack, addresses }: StackFacts, { id }: Address): string | undefined {
+/** A key of its resource that the code forgets, and that state lacks. It cannot mean a key that is still in the code. */
+function strayKeyBeside({ stack, addresses }: StackFacts, { id, key = "" }: Address): string | undefined {
+  if (stack.resources[id]?.keys?.includes(key)) return undefined;
   return stack.forgottenKeys.find((one) => one.id === id && addresses?.some((other) => isAt(other, one)) === false)
     ?.key;
 }

@@ -1,4 +1,5 @@
 // Another login, header or query may lead to another tenant, whose objects have the same ids.
+import { digestOf } from "../../protocol/look-up";
 import { isKnown } from "../../protocol/manifest";
 import type { Broker } from "../../state/broker";
 import type { Connection } from "../../state/connection";
@@ -12,6 +13,9 @@ import type { Subject } from "../drift/subject";
 import type { Found, Kind, Resource, Stack } from "../driver";
 import { outputsAgree } from "./identity";
 
+export const LOGIN_MARK = "login ";
+export const MARK_LENGTH = 8;
+
 /** All that says whose objects are meant. */
 export function loginOf(kind: Kind, connection: Connection): unknown[] {
   return [connection.brokers.map(({ source }) => source), connection.env ?? {}, kind.address?.tenancy(connection)];
@@ -24,6 +28,17 @@ export function loginAt(kind: Kind, connection: Connection): unknown[] {
 
 export function isSameLogin(kind: Kind, a: Connection, b: Connection): boolean {
   return canonicalJson(loginOf(kind, a)).normalize() === canonicalJson(loginOf(kind, b)).normalize();
+}
+
+/** What the input of a create block says of its login. login-check.ts has Terraform work out the same. */
+export function loginMark(login: unknown[]): string {
+  return LOGIN_MARK + digestOf(JSON.parse(JSON.stringify(login)) as Json).slice(0, MARK_LENGTH);
+}
+
+/** Whether its create block says that it was made with another login. */
+export function isOtherLogin(object: StoredObject, kind: Kind, connection: Connection): boolean {
+  const mark = object.block("create")?.input;
+  return typeof mark === "string" && mark.startsWith(LOGIN_MARK) && mark !== loginMark(loginOf(kind, connection));
 }
 
 /** A resource as far as synth and the stack's variables tell it. A broker that they do not tell is undefined. */

@@ -1,8 +1,10 @@
 // The words for the stops that keep a run from a stranger's object, and from making a second one of ours.
 import { forgetSetting } from "../../protocol/surroundings";
 import { REPLACE_RISK } from "../../state/addresses";
+import { splitPath, valueAt } from "../../values/field-path";
 import { printable, toJson } from "../../values/json";
-import type { Problem } from "../diagnostics";
+import type { Problem, StepFailure } from "../diagnostics";
+import type { Listed } from "../driver";
 import { forgetAndReplace, type NamedObject, problem, quoted, replacing } from "../messages";
 
 const MOST_IDS = 10;
@@ -38,7 +40,8 @@ export const NAME = {
       `create sends nothing, because it could not look whether its name is taken: ${message}`,
       'To create it without looking, set ifExists: "overwrite".',
     ),
-  asCodeSays: (outputs: string): string => `${outputs} exists already, and is as the code says, so create goes on`,
+  asCodeSays: (outputs: string, isSent: boolean): string =>
+    `${outputs} exists already, and is as the code says, so ${isSent ? "create goes on" : "it is recorded as it is"}`,
   wasThere: (outputs: string): string => `${outputs} was there before. Take it over with "importFrom".`,
 };
 
@@ -47,9 +50,19 @@ export const REPLY_ID = {
   unlike: (outputs: string, differing: readonly string[]): string =>
     `gave ${outputs}, but ${differing.length > 0 ? `the object there differs from ours in ${fields(differing)}` : "nothing shows that the object there is ours"}. ` +
     'That may be the id of a task or of a parent, so nothing is written or deleted there. Say where the id is, as with "wait" or "idPath".',
+  overwritten: ({ id, fields: before }: Listed, paths: readonly string[]): StepFailure => ({
+    code: "not-ours",
+    cause:
+      `gave ${shownIds([id])}, which was there before, with ${printable(toJson(Object.fromEntries(paths.map((path) => [path, valueAt(before, splitPath(path)) ?? null]))))}. ` +
+      'The API may have overwritten another\'s object, so that is not recorded. Put it right by hand, and give ours other values, or take it over with "importFrom".',
+    reach: "unknown",
+    mayExist: true,
+  }),
   none: (id: string): string => `gave the id ${toJson(id)}, which is none. Have it give the object's, or fail.`,
   likeOurs: (ids: readonly string[]): string =>
     ids.length > 0 ? `The object may exist as ${shownIds(ids)}. Take it over with "importFrom".` : "",
+  inItsPlace: (object: NamedObject): string =>
+    `The id that create gave may be a task's, so apply that with ${forgetAndReplace(object)}.`,
   unproven: (object: NamedObject, outputs: string, isFound: boolean, isRollback = false): Problem =>
     problem(
       isFound ? "not-ours" : "url-in-doubt",
@@ -67,7 +80,7 @@ export function underNewLogin(
   object: NamedObject,
   outputs: string,
   differing: readonly string[] | undefined,
-  hasImport: boolean,
+  { hasImport, isFormerRefused }: Record<"hasImport" | "isFormerRefused", boolean>,
 ): Problem {
   const vouch = hasImport
     ? `If it is the same object, have "importFrom" name it, and apply with ${forgetAndReplace(object)}.`
@@ -79,29 +92,32 @@ export function underNewLogin(
     "That may be another tenant, so nothing is changed. Put the old ones back.",
     differing ? vouch : "",
     `To delete it with the old ones and make it anew with these, apply with ${replacing(object)}.`,
+    isFormerRefused ? `If the old ones work no more, and it is really gone, also set ${forgetSetting(object.name)}.` : "",
   );
 }
 
 /** Of a create that might make a second object. */
 export const SECOND = {
-  refused: (name: string, known: string | undefined, file: string): Problem =>
+  refused: (name: string, known: string | undefined): Problem =>
     problem(
       "pending-object",
       `create sends nothing, because an earlier run ${known ? `has left ${known}, which this state has no record of` : "may have made the object"}.`,
       'The object may exist. If it does, take it over with "importFrom".',
-      `To create one all the same, run again with ${forgetSetting(name)}, or delete ${file}.`,
+      `To create one all the same, run again with ${forgetSetting(name)}.`,
     ),
   lookalikes: (ids: readonly string[]): Problem =>
     problem(
       "pending-object",
-      `the API has ${shownIds(ids)} already, which looks like this object, and which no record holds. A new one is made.`,
-      "If a run that was killed made that, it may exist twice: delete the old one by hand.",
+      `the API has ${shownIds(ids)} already, which looks like this object, and which no record holds. Create goes on.`,
+      "If it gives another id, and a run that was killed made that one, the object may exist twice.",
     ),
 };
 
 /** An object that a create has made, or may have, and that could not be found. */
 export interface Unfound extends NamedObject {
   readonly why: string;
+  /** Its name is taken, so it cannot be created again. */
+  readonly isTaken?: boolean;
 }
 
 /** Of create blocks that have no record. */
@@ -110,19 +126,23 @@ export const LOST = {
     noRead: "it has no read step",
     noList: "its steps cannot list objects",
     unknown: "its settings have changed, or only Terraform knows them",
-    leftCode: "it has left the code",
+    otherLogin: "its login, headers or query have changed since, and with the old ones it would be looked for",
+    leftCode: "it has left the code, and must be put back to be looked for or imported",
     failed: (message: string): string =>
       `it could not be looked for: ${message.replace(/\s+/g, " ").replace(/\.$/, "")}`,
     candidates: (ids: readonly string[]): string => `it may be ${shownIds(ids)}`,
     lacksOutputs: (id: string, names: readonly string[]): string =>
       `it is ${shownIds([id])}, and read does not give its output ${fields(names)}`,
   },
+  neverMade: "a run has sent its create, but the API has nothing like it",
   atPlan: (all: readonly Unfound[]): Problem =>
     problem(
       "outputs-lost",
       "a run has sent these creates, and was stopped before it recorded their objects, which may exist. Apply from its folder,",
       `or give the outputs of each in "importFrom". ${REPLACE_RISK}`,
-      ...all.map((one) => `\n${one.name}: ${one.why}. To create it again, apply with ${replacing(one)}.`),
+      ...all.map(
+        (one) => `\n${one.name}: ${one.why}.${one.isTaken ? "" : ` To create it again, apply with ${replacing(one)}.`}`,
+      ),
       "\nAfter a taint, use terraform untaint.",
     ),
   /** `all` are listed if this is the run's first such stop. */

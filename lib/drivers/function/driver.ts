@@ -99,7 +99,7 @@ async function runFunction(
     isObject(saved) && (returned === undefined || isObject(returned)) ? { ...saved, ...returned } : returned;
   redactOutputs(outputs, request.hidden ?? [], agent.host.redactor);
   const failure = failureIn(result, step, agent.host.redactor);
-  const id = request.step === "create" && request.declared?.includes("id") ? idSuffix(outputs) : "";
+  const id = request.step === "create" && request.declared?.includes("id") ? idSuffix(outputs, request) : "";
   runtime.log.say(`${step} function ${failure ? "failed" : "returned"} ${elapsed(start)}${id}`);
   return {
     failure: failure && isInDoubt ? { ...failure, reach: "unknown" } : failure,

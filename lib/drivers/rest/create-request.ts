@@ -137,7 +137,7 @@ class Creation {
     const polled = await awaitWork(exchange, wait, answer, { ...named, id: this.given.id, outputs: this.outputs });
     const isNew = this.given.id === undefined;
     if (isNew) this.given = finalId(endpoint, polled, named);
-    exchange.endLine(isNew ? idSuffix({ id: this.given.id ?? null }) : "");
+    exchange.endLine(isNew ? idSuffix({ id: this.given.id ?? null }, exchange.request) : "");
     this.fields = { ...this.fields, ...polledFields(endpoint, polled) };
     this.partial = !polled.isObject;
   }
@@ -165,7 +165,7 @@ class Creation {
     }
     const url = noteworthyUrl(exchange.endpoint, this.given, answer.url, named);
     const { outputs, mayBeTheirs, partial } = this;
-    return { outputs, mayBeTheirs, partial, isNew: answer.status === 201, notes: { url } };
+    return { outputs, mayBeTheirs, partial, notes: { url } };
   }
 }
 
@@ -181,7 +181,7 @@ export async function createByRequest(
   const wait = waitAfter(requestOf(endpoint, "create"), answer);
   const creation = new Creation(exchange, planned.method, answer, wait, findNew);
   const { id = null } = creation.given;
-  exchange.endLine(idSuffix({ id }));
+  exchange.endLine(idSuffix({ id }, request));
   if (id !== null) request.onClaim?.(creation.outputs);
   if (wait) {
     const failed = await creation.follow(wait).catch((error: unknown) => creation.failed(error, wait));

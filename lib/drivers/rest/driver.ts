@@ -191,6 +191,6 @@ export function requestDriver(kind: Kind, steps: RequestSteps, apis: Apis): Driv
       exchanging(steps.read, firstRequest(request, runtime) as PlannedRequest, request, runtime),
     update: writing(steps.update),
     delete: writing(steps.delete),
-    list: kind.hasObject ? (request, runtime) => listObjects(request, runtime, apis) : undefined,
+    list: kind.hasObject ? (request, runtime, isThorough) => listObjects(request, runtime, apis, isThorough) : undefined,
   };
 }

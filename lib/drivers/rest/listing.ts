@@ -108,6 +108,7 @@ export async function listedItems(
   runtime: StepRuntime,
   apis: Apis,
   options: ListOptions = {},
+  isThorough = false,
 ): Promise<Json[]> {
   const own = request.connection.endpoint as Endpoint;
   const endpoint = endpointOf({ ...request, connection: { ...request.connection, endpoint: listing(own, options) } });
@@ -122,10 +123,17 @@ export async function listedItems(
   // What `where` asks of every object, and not of the example alone.
   const { where = {} } = requestOf(own, "read").find ?? {};
   const fixed = pick(where, (path) => placeholdersIn(where[path]).length === 0);
+  const byPages = (next: string | undefined): Promise<Json[]> =>
+    allPages(exchange, { ...find, next: withQueryOf(endpoint, next) }, first, planned);
   let incomplete: UserError | undefined;
   for (const next of find.next === undefined ? [undefined, ...USUAL_PAGES] : [find.next]) {
     try {
-      const items = await allPages(exchange, { ...find, next: withQueryOf(endpoint, next) }, first, planned);
+      let items = await byPages(next);
+      // An API that has no such pages refuses them, or repeats its first.
+      for (const usual of isThorough && next === undefined && first.headers.link === undefined ? USUAL_PAGES : []) {
+        const more = await byPages(usual).catch(() => []);
+        if (more.length > items.length) items = more;
+      }
       return items.filter((item) => matches(item, fixed));
     } catch (error) {
       if (!(error instanceof UserError) || (!incomplete && error.code !== "list-incomplete")) throw error;
@@ -136,9 +144,9 @@ export async function listedItems(
 }
 
 /** The same as the core compares them. */
-export async function listObjects(request: ReadRequest, runtime: StepRuntime, apis: Apis): Promise<Listed[]> {
+export async function listObjects(request: ReadRequest, runtime: StepRuntime, apis: Apis, isThorough: boolean): Promise<Listed[]> {
   const endpoint = endpointOf(request);
-  const items = (await listedItems(request, runtime, apis)).filter((item) => !isDeletedItem(endpoint, item));
+  const items = (await listedItems(request, runtime, apis, {}, isThorough)).filter((item) => !isDeletedItem(endpoint, item));
   const paths = [...idPathsOf(endpoint), ["id"], []];
   const listed = items.map((item): Listed => {
     const id = paths.map((path) => idAt(item, path)).find(Boolean);

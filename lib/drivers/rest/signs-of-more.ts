@@ -80,10 +80,11 @@ export function signOfMore(
   const hasAll = first([TOTAL, is(seen)]) && fields.every(({ key }) => key !== "count");
   // Some APIs give a cursor with every page, the last too.
   if (hasAll || first([HAS_MORE, is(false)], [IS_LAST, is(true)])) return null;
-  if (size === 0) return undefined;
+  // A first page may be empty and still have a next one.
+  if (size === 0 && (seen > 0 || pages > 1)) return undefined;
   if (next) return { name: next.name, url };
   if (answer.status === 206) return { name: "its status, 206" };
-  if (first([NEXT, isEmpty]) || answer.headers.link) return undefined;
+  if (size === 0 || first([NEXT, isEmpty]) || answer.headers.link) return undefined;
   const full = first([PAGE_SIZE, is(size)]);
   return full && { name: `${full.name}, which this page fills` };
 }

@@ -79,7 +79,7 @@ export async function runScriptStep(
     const exit = await host.processes.run({ command, env, cwd: host.project, timeout, signal, output, onOpenLine });
     const written = outputs && !update ? undefined : readResult(files.OUTPUTS_FILE);
     const remote = files.REMOTE_FILE === undefined ? undefined : readResult(files.REMOTE_FILE);
-    const id = request.step === "create" && request.declared?.includes("id") ? idSuffix(written) : "";
+    const id = request.step === "create" && request.declared?.includes("id") ? idSuffix(written, request) : "";
     runtime.log.say(
       `${step} script ${exit.code === undefined ? "stopped" : `exit ${exit.code}`} ${elapsed(start)}${id}`,
     );

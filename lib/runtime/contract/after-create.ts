@@ -41,22 +41,21 @@ async function check(caller: StepCaller, subject: Subject, { fields, outputs }: 
 export interface Created extends Written {
   /** It has not given all of its outputs. */
   readonly needsOutputs: boolean;
-  /** Its collection had that id before. */
+  /** Another object had that id before. */
   readonly wasThere: boolean;
 }
 
 function isOurs(
   subject: Subject,
   { fields }: FoundObject,
-  { isNew, outputs, isAccepted = false, wasThere }: Created,
+  { outputs, isAccepted = false, wasThere }: Created,
 ): boolean {
   const { entry, connection, inputs } = subject;
   const isFromReply = chosenId(entry.kind, connection, inputs) === undefined && Object.keys(entry.outputs).length > 0;
-  // A script or a function gives its outputs as those of a new object.
-  const newObject = isNew || !entry.kind.document ? fieldsOf(outputs) : undefined;
+  const reply = fieldsOf(outputs);
   return (
     !isFromReply ||
-    isBelieved(subject, fields, { newObject, isAccepted: isAccepted && entry.read !== undefined, wasThere })
+    isBelieved(subject, fields, { reply, isAccepted: isAccepted && entry.read !== undefined, wasThere })
   );
 }
 

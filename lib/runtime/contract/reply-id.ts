@@ -1,5 +1,5 @@
 // An id from a reply may be a task's or a parent's. Nothing is written or deleted there until a read has shown an object like ours.
-import { isLikeOurs, likenessOf, type Ours } from "../../core/contract/likeness";
+import { likenessOf, type Ours } from "../../core/contract/likeness";
 import { stop } from "../../core/diagnostics";
 import type { Subject } from "../../core/drift/subject";
 import { chosenId } from "../../core/driver";
@@ -18,7 +18,8 @@ export function isUnproven({ entry, connection, inputs, outputs }: Subject): boo
 }
 
 export function showsOurs(ours: Ours, fields: JsonObject | undefined): boolean {
-  return fields !== undefined && isLikeOurs(likenessOf(ours, fields));
+  // Another object may have got that id since, and share a field or two.
+  return fields !== undefined && likenessOf(ours, fields).differing.length === 0;
 }
 
 /** `fields` are what read has found at its id, if anything. */

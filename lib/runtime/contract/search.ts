@@ -7,11 +7,13 @@ import { hasOurId, type Holder } from "../../core/ownership/holders";
 import { identityOf } from "../../core/ownership/identity";
 import { type Candidate, looksLikeOwn } from "../../core/ownership/lost";
 import { LOST } from "../../core/ownership/messages";
+import { hiddenOutputs } from "../../protocol/manifest";
 import { toJson } from "../../values/json";
 import { type FoundObject, readObject, readResult } from "../drift/reading";
 import type { Caller } from "../lifecycle/run";
 import { Collector } from "../processes/output";
 import type { ReadRequest } from "../steps/driver";
+import { redactOutputs } from "../steps/hidden-outputs";
 import { prepare } from "../steps/perform";
 import { requireWitness } from "./witness";
 
@@ -40,6 +42,11 @@ export async function underName(caller: Caller, subject: Subject): Promise<Found
   return result.is === "unsure" || (hasFields && isVacant(subject, result.fields)) ? { is: "gone" } : result;
 }
 
+/** Whether only its collection can lead to it. A step that gives no outputs finds its object by its inputs. */
+export function isListed({ entry, connection, inputs }: Omit<Sought, "name">): boolean {
+  return chosenId(entry.kind, connection, inputs) === undefined && Object.keys(entry.outputs).length > 0;
+}
+
 function collectionKey({ entry, connection }: Sought): string {
   return toJson([connection, entry.readAs, entry.secrets]);
 }
@@ -52,7 +59,9 @@ async function fetchList(caller: Caller, sought: Sought, isGlance: boolean): Pro
   const limits = isGlance ? { timeout: GLANCE, retry: { attempts: 1, delay: 0 } } : entry;
   const { timeout, retry } = limits;
   const request: ReadRequest = { step: "read", name, action, connection, inputs, readAs, places, timeout, retry };
-  return list(request, await prepare({ ...caller, output: new Collector(1) }, request));
+  const items = await list(request, await prepare({ ...caller, output: new Collector(1) }, request), !isGlance);
+  for (const { id } of items) redactOutputs({ id }, hiddenOutputs(entry), caller.agent.host.redactor);
+  return items;
 }
 
 /** Its collection as it was before this run made anything in it. Undefined if there is no whole list to be had at once. */
@@ -103,9 +112,8 @@ export class Search {
   /** Every object that may be it: under its name, at `knownId`, or in its collection. It throws if that cannot be told. */
   async candidates(sought: Sought, knownId?: string): Promise<FoundCandidate[]> {
     const { entry, connection, inputs } = sought;
-    const name = chosenId(entry.kind, connection, inputs) ?? knownId;
-    // A step that gives no outputs finds its object by its inputs.
-    if (name !== undefined || Object.keys(entry.outputs).length === 0) return this.named(withId(sought, name));
+    if (knownId !== undefined || !isListed(sought))
+      return this.named(withId(sought, chosenId(entry.kind, connection, inputs) ?? knownId));
     const collection = collectionKey(sought);
     const list = this.lists.get(collection) ?? fetchList(this.caller, sought, false);
     this.lists.set(collection, list);

@@ -1,5 +1,5 @@
 // What keeps a create from a stranger's object, and from making a second one of ours.
-import { isAsCodeSays, isLikeOurs, likenessOf } from "../../core/contract/likeness";
+import { hasMore, hasOurFields, isAsCodeSays, isLikeOurs, likenessOf } from "../../core/contract/likeness";
 import { type Problem, stop, toUserError } from "../../core/diagnostics";
 import type { Subject } from "../../core/drift/subject";
 import { asWritten, chosenId, type Identity, type Listed } from "../../core/driver";
@@ -10,14 +10,15 @@ import { namedImport } from "../../core/ownership/imports";
 import { matchUp } from "../../core/ownership/lost";
 import { NAME, SECOND, shownIds } from "../../core/ownership/messages";
 import type { Job } from "../../protocol/jobs";
-import { isKnown } from "../../protocol/manifest";
+import { hiddenOutputs, isKnown } from "../../protocol/manifest";
+import { isNamedIn } from "../../protocol/surroundings";
 import { isAt } from "../../state/addresses";
 import type { PendingEntry } from "../../state/pending";
 import { fromTracked } from "../../state/tracked-values";
-import { type JsonObject, mapValues } from "../../values/json";
-import { listedBefore, lookalikesIn, Search, type Sought, underName, withId } from "../contract/search";
+import { type Json, type JsonObject, mapValues } from "../../values/json";
+import { isListed, listedBefore, lookalikesIn, Search, type Sought, underName, withId } from "../contract/search";
 import { logOf } from "../steps/driver";
-import { leftAt, shownPath, warnOfPending } from "./review";
+import { leftAt, warnOfPending } from "./review";
 import { type Caller, entryOf, nameOf, objectAt, outputsShown } from "./run";
 
 type NewObject = Pick<Job<"create">, "key" | "inputs" | "access" | "import">;
@@ -28,6 +29,8 @@ export interface Beforehand {
   readonly problem?: Problem;
   /** The outputs of the object that has its name already. */
   readonly existing?: string;
+  /** Its id, if the create could only erase what else that object has, and so is not sent. */
+  readonly keptId?: Json;
   /** Its collection, if the API chooses the id. */
   readonly listed?: readonly Listed[];
 }
@@ -70,7 +73,8 @@ async function isOwnLeftover(
   if (noted.some(([, { inputs }]) => isLikeOurs(likenessOf({ ...subject, inputs }, fields)))) return true;
   const failed = (await facts.state())?.objects.find((one) => isAt(one, objectAt(caller, job.key)) && !one.record);
   const { inputs } = fromTracked(failed?.created ?? {});
-  return failed !== undefined && subject.entry.ifExists === undefined && isAsCodeSays({ ...subject, inputs }, fields);
+  // A create that was stopped here has a failed block too, so that counts only where this would not have stopped it.
+  return failed !== undefined && isAsCodeSays({ ...subject, inputs }, fields);
 }
 
 /** Looks under the name that a create gives its object. `deleted` are about to go. */
@@ -99,10 +103,12 @@ export async function lookFirst(caller: Caller, job: NewObject, deleted: readonl
     if (found.is === "gone")
       return found.doubt && !found.doubt.isWitnessed ? { problem: NAME.unchecked(found.doubt) } : {};
     const existing = shownOutputs(subject.outputs, entry);
-    const goesOn =
-      (entry.ifExists === undefined && isAsCodeSays(subject, found.fields)) ||
-      (await isOwnLeftover(caller, job, subject, identity, found.fields));
-    return goesOn ? { existing } : { problem: NAME.taken(existing) };
+    if (isAsCodeSays(subject, found.fields)) {
+      const isNeeded = Object.keys(entry.secrets).length + hiddenOutputs(entry).length > 0;
+      return { existing, keptId: hasMore(subject, found.fields) && !isNeeded ? subject.outputs.values.id : undefined };
+    }
+    const isOwn = await isOwnLeftover(caller, job, subject, identity, found.fields);
+    return isOwn ? { existing } : { problem: NAME.taken(existing) };
   } catch (error) {
     return { problem: NAME.unchecked(toUserError(error).problem) };
   }
@@ -128,12 +134,14 @@ async function stillThere(caller: Caller, job: NewObject, [, file]: PendingEntry
   const { entry, name } = soughtBy(caller, job);
   const { status, access: connection, inputs, outputs } = file;
   const id = outputs?.values.id;
-  // An accepted create has made an object, whatever a list shows. An id that no read has borne out may be a task's.
-  const isTold = status === "started" || (status !== "left" && typeof id === "string" && !outputs?.notes.neverFound);
+  // An id that no read has borne out may be a task's.
+  const knownId = status !== "left" && typeof id === "string" && !outputs?.notes.neverFound ? id : undefined;
+  // The API may still be at work on a create, so a list that lacks its object proves nothing.
+  const isTold = knownId !== undefined || (status === "started" && !isListed({ entry, connection, inputs }));
   if (!entry.read || file.destroy.step.kind !== entry.read.kind) return undefined;
   const search = new Search(caller, (await caller.run.facts.ofStack())().holders);
   const found = await search
-    .candidates({ entry, name, connection, inputs }, isTold && typeof id === "string" ? id : undefined)
+    .candidates({ entry, name, connection, inputs }, knownId)
     .catch(() => undefined);
   const [match] = found ? matchUp([found]) : [];
   if (match?.is === "found") return [match.object.id];
@@ -162,11 +170,11 @@ async function refuseSecond(caller: Caller, job: NewObject): Promise<void> {
     const noted = outputs ? outputsShown(caller, pendingHolder(stack, entry)) : undefined;
     const known = ids && !ids.includes("") ? `${noted ? "" : "what may be "}${shownIds(ids)}` : noted;
     journal.of(id).isWarnedOf = true;
-    throw stop(here.name, SECOND.refused(here.name, known, shownPath(caller, journal.files.pathOf(id))));
+    throw stop(here.name, SECOND.refused(here.name, known));
   }
 }
 
-/** Names what looks like its object. With no note or block to prove a create, that may as well be a stranger's. */
+/** Names what looks like its object. Unless a create has failed, which may have made that, it may as well be a stranger's. */
 async function warnOfLookalikes(caller: Caller, job: NewObject): Promise<Beforehand> {
   const { journal, facts } = caller.run;
   const sought = soughtBy(caller, job);
@@ -177,6 +185,10 @@ async function warnOfLookalikes(caller: Caller, job: NewObject): Promise<Beforeh
   const failed = (await facts.state())?.objects.find((one) => isAt(one, objectAt(caller, job.key)) && !one.record);
   const versions = [sought, ...(failed?.created ? [{ ...sought, inputs: fromTracked(failed.created).inputs }] : [])];
   const ids = new Set(versions.flatMap((one) => lookalikesIn(caller, one, all, known)));
+  const [, sent] = isNamedIn(facts.forget, sought.name) ? [] : versions;
+  const made = all.filter(({ id, fields }) => sent && ids.has(id) && hasOurFields(likenessOf(withId(sent, id), fields)));
+  if (made.length > 0)
+    throw stop(sought.name, SECOND.refused(sought.name, `what may be ${shownIds(made.map(({ id }) => id))}`));
   if (ids.size > 0) logOf(caller, sought.name).warn(SECOND.lookalikes([...ids]));
   return { listed: all };
 }
@@ -186,10 +198,10 @@ export async function beforeCreate(caller: Caller, job: NewObject): Promise<Befo
   const name = nameOf(caller, job.key);
   if (!entryOf(caller).kind.hasObject) return {};
   await refuseSecond(caller, job);
-  const { problem, existing } = await lookFirst(caller, job);
+  const { problem, existing, keptId } = await lookFirst(caller, job);
   const isSpent = problem?.code === "already-exists" && namedImport(job.import) !== undefined;
   if (problem)
     throw stop(name, isSpent ? { ...problem, message: `${problem.message} ${NAME.importIsSpent(name)}` } : problem);
-  if (existing) logOf(caller, name).say(NAME.asCodeSays(existing));
-  return { existing, ...(await warnOfLookalikes(caller, job)) };
+  if (existing) logOf(caller, name).say(NAME.asCodeSays(existing, keptId === undefined));
+  return { existing, keptId, ...(await warnOfLookalikes(caller, job)) };
 }

@@ -1,8 +1,8 @@
 import { isTraceOf } from "../../core/contract/forms";
-import { isNoId } from "../../core/contract/likeness";
+import { isNoId, overwrittenIn } from "../../core/contract/likeness";
 import { placeNotes } from "../../core/contract/update";
 import { notStarted, stepError, type StepFailure, UserError } from "../../core/diagnostics";
-import { asWritten, chosenId, type Written } from "../../core/driver";
+import { asWritten, chosenId, type Listed, type Written } from "../../core/driver";
 import { IMPORT, LEAVING, UNRECORDED } from "../../core/messages";
 import { type CheckedOutputs, checkOutputs } from "../../core/outputs";
 import { type Holder, holderOf, isForgottenInCode, twinsOf } from "../../core/ownership/holders";
@@ -19,7 +19,7 @@ import { FORMAT } from "../../state/upgrade";
 import { valueAt } from "../../values/field-path";
 import { fieldsOf, isObject, type Json, type JsonObject, pick, toText } from "../../values/json";
 import { readNewObject } from "../contract/after-create";
-import { isHeld, lookalikesNow } from "../contract/search";
+import { isHeld, isListed, lookalikesNow } from "../contract/search";
 import { logOf, type StepCaller } from "../steps/driver";
 import { redactOutputs, sealerFor, withHeldOutput } from "../steps/hidden-outputs";
 import { performWrite } from "../steps/perform";
@@ -28,7 +28,7 @@ import { confirmGone, refuseToOrphan } from "./guards";
 import { importable, importObject } from "./import";
 import { leftAt, shownPath, warnOfPending } from "./review";
 import { abandon } from "./roll-back";
-import { type Caller, codeFor, entryOf, nameOf, outputsShown } from "./run";
+import { type Caller, codeFor, entryOf, nameOf, objectAt, outputsShown } from "./run";
 import { settle } from "./send-update";
 
 type CreateJob = Job<"create">;
@@ -63,10 +63,16 @@ interface Made extends CheckedOutputs {
   readonly notes: Notes;
 }
 
-/** Whether the collection had an id before the create, and this run has not deleted what had it. */
-function wasListed(caller: Caller, job: CreateJob, { listed = [] }: Beforehand, id: Json | undefined): boolean {
-  const deleted = caller.run.journal.left.map(({ holder }) => holder);
-  return listed.some((item) => item.id === id && !isHeld(caller, soughtBy(caller, job), item.id, deleted));
+/** What had an id before the create, by the collection's list or by a record, unless this run has deleted it. */
+async function earlierAt(caller: Caller, job: CreateJob, before: Beforehand, id: Json | undefined): Promise<Listed | undefined> {
+  const { journal, facts } = caller.run;
+  const sought = soughtBy(caller, job);
+  const deleted = journal.left.map(({ holder }) => holder);
+  if (typeof id !== "string" || !isListed(sought) || isHeld(caller, sought, id, deleted)) return undefined;
+  const listed = before.listed?.find((item) => item.id === id);
+  const { holders, isLeaving } = (await facts.ofStack())();
+  const others = holders.filter((one) => one.createId !== job.id && !isLeaving(one));
+  return listed ?? (isHeld(caller, sought, id, others) ? { id, fields: {} } : undefined);
 }
 
 /** Runs the step, reads the object back where that tells more, and checks the outputs. */
@@ -102,7 +108,8 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject, befo
   };
   const { timeout, retry } = entry;
 
-  const written = await performWrite(caller, {
+  const kept = before.keptId === undefined ? undefined : { outputs: { id: before.keptId }, partial: true };
+  const written: Written = kept ?? await performWrite(caller, {
     ...subject,
     step: "create",
     action: entry.create,
@@ -114,7 +121,8 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject, befo
     isRead: entry.read !== undefined,
     onClaim,
   });
-  const wasThere = wasListed(caller, job, before, check(written.outputs).outputs.id);
+  const earlier = await earlierAt(caller, job, before, check(written.outputs).outputs.id);
+  const wasThere = earlier !== undefined;
   const result = wasThere || before.existing !== undefined ? { ...written, mayBeTheirs: true } : written;
   const notes = { ...result.notes, ...placeNotes(entry) };
   // A step that fails gives all that it still claims: a failed task may have shown that the object is not ours.
@@ -125,7 +133,10 @@ async function make(caller: Caller, job: CreateJob, started: PendingObject, befo
   const outputs = { values: pick(checked.outputs, (name) => !entry.sealed.includes(name)), notes };
   const needsOutputs = result.partial === true && checked.failure !== undefined;
   const back = await readNewObject(caller, { ...subject, outputs }, { ...result, needsOutputs, wasThere });
-  if (back.isAnothers) return { ...checked, claimed: false, failure: back.failure, result, notes };
+  const overwritten = earlier ? overwrittenIn({ ...subject, outputs }, earlier.fields) : [];
+  const failure = earlier && overwritten.length > 0 ? REPLY_ID.overwritten(earlier, overwritten) : undefined;
+  if (back.isAnothers ?? failure)
+    return { ...checked, claimed: false, failure: back.isAnothers ? back.failure : failure, result, notes };
   const given = fieldsOf(result.outputs);
   // Only the id and what is given once are worth more than what read finds.
   const isRead = (name: string): boolean =>
@@ -206,7 +217,7 @@ async function createObject(
   const created = { ...started, status: "created", outputs: storable, mayBeTheirs: result.mayBeTheirs } as const;
   const failure = result.failure ?? made.failure ?? obstacleTo(caller, job, created, made);
   const elsewhere = made.notes.neverFound ? await whereElse(caller, job, before) : "";
-  if (elsewhere) logOf(caller, name).warn(elsewhere);
+  if (elsewhere) logOf(caller, name).warn(`${elsewhere} ${REPLY_ID.inItsPlace(objectAt(caller, job.key))}`);
   if (!failure) return created;
   const isMade = !result.failure || result.isAccepted === true;
   const facts = {

@@ -209,6 +209,7 @@ async function refuseIfLost(caller: Caller, status: Status): Promise<void> {
 export async function destroyUnrecorded(caller: Caller, createId: string): Promise<void> {
   const { facts, journal, stack } = caller.run;
   const status = await facts.statusOf(createId);
+  if (status.isVoid && status.file?.isSearched) logOf(caller, nameOf(caller, status.object?.key)).say(LOST.neverMade);
   if (journal.of(createId).left || status.isVoid || ["failed", "refused", "tainted"].includes(status.is)) return;
   // After a rename, a failed apply or -target, Terraform may not have the record go first.
   if ("record" in status && !status.object.block("record")?.tainted) return refuseToSupersede(caller, status.object);

@@ -1,11 +1,12 @@
 // Records queue behind creates, so a run that is killed leaves create blocks with none. If its folder is lost too, the plan
 // looks for their objects, and writes the pending files that the run would have left.
+import { isSilent } from "../../core/contract/forms";
 import { placeNotes } from "../../core/contract/update";
 import type { Problem } from "../../core/diagnostics";
 import { type Place, placeOf, type Resource } from "../../core/driver";
 import { checkOutputs } from "../../core/outputs";
 import { holdersIn } from "../../core/ownership/holders";
-import { connectionIn, knownCode } from "../../core/ownership/logins";
+import { connectionIn, isOtherLogin, knownCode } from "../../core/ownership/logins";
 import { type Match, matchUp } from "../../core/ownership/lost";
 import { LOST, type Unfound } from "../../core/ownership/messages";
 import { relocationOf } from "../../core/ownership/moves";
@@ -58,6 +59,7 @@ async function searchFor(caller: Caller, state: StoredState, search: Search, los
   if (!entry.read) return { ...lost, why: LOST.why.noRead };
   const connection = connectionOf(caller, state, lost);
   if (!connection) return { ...lost, why: LOST.why.unknown };
+  if (isOtherLogin(object, entry.kind, connection)) return { ...lost, why: LOST.why.otherLogin };
   const sought = { entry, name, connection, inputs: fromTracked(object.created ?? {}).inputs };
   try {
     return { ...lost, sought, candidates: await search.candidates(sought, status.file?.outputs?.values.id as string) };
@@ -84,7 +86,8 @@ async function take(
   const { storable } = checkOutputs(given, schemas, agent.host.redactor, entry.sensitive);
   // What the API shows only once is lost with the run. A destroy needs none of that.
   const lacking = Object.keys(entry.outputs).filter(
-    (name) => storable[name] === null && !entry.outputs[name]?.optional,
+    (name) =>
+      !entry.outputs[name]?.optional && (entry.sensitive.includes(name) ? isSilent(storable[name]) : storable[name] === null),
   );
   if (lacking.length > 0 && !facts.destroys) return LOST.why.lacksOutputs(id, lacking);
   const notes = { ...(await notesOf(caller, subject, fields)), ...placeNotes(entry) };
@@ -132,8 +135,9 @@ export async function findLostObjects(outer: Caller, state: StoredState): Promis
   for (const [at, one] of all.entries()) {
     const why = await settle(caller, one, matches[at] ?? { is: "none" });
     const { id, key } = one.object;
+    const isTaken = "candidates" in one && one.candidates[0]?.isNamed && one.entry.kind.address?.looksFirst(one.entry);
     if (why !== undefined)
-      unfound.set(one.status.createId, { id, key, name: one.name, why: caller.agent.host.redactor.redact(why) });
+      unfound.set(one.status.createId, { id, key, name: one.name, why: caller.agent.host.redactor.redact(why), isTaken });
   }
   facts.forgetHolders();
   return unfound;

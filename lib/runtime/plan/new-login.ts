@@ -74,7 +74,7 @@ async function problemWith(caller: Caller, examined: Examined, reach: Reach): Pr
     now.is === "found" ? changesUnderLogin(subject, now, former?.is === "found" ? former : undefined) : undefined;
   if (differing?.length === 0) return undefined;
   const hasImport = recorded.object.block("lastOutputs") !== undefined;
-  return underNewLogin(named(examined), shownOutputs(subject.outputs, subject.entry), differing, hasImport);
+  return underNewLogin(named(examined), shownOutputs(subject.outputs, subject.entry), differing, { hasImport, isFormerRefused: !former });
 }
 
 /** Why the record must not take the code's login, if that is so. */

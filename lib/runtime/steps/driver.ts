@@ -93,8 +93,11 @@ export interface Driver extends Kind {
   read(request: ReadRequest, runtime: StepRuntime): Promise<ReadResult>;
   update(request: UpdateRequest, runtime: StepRuntime): Promise<Written>;
   delete(request: DestroyRequest, runtime: StepRuntime): Promise<Written>;
-  /** Every object of the collection that the request's own would belong to. It throws unless the list is whole. */
-  readonly list?: (request: ReadRequest, runtime: StepRuntime) => Promise<Listed[]>;
+  /**
+   * Every object of the collection that the request's own would belong to. It throws unless the list is whole. If `isThorough`,
+   * it also asks for pages of which the first shows no sign.
+   */
+  readonly list?: (request: ReadRequest, runtime: StepRuntime, isThorough: boolean) => Promise<Listed[]>;
   /** A step in a form that still runs once the stack's folder has lost its files. */
   standalone?(step: Step): Step;
 }

@@ -33,7 +33,7 @@ export function elapsed(start: number): string {
 }
 
 /** The end of a create's line. */
-export function idSuffix(outputs: Json | undefined): string {
-  const id = valueAt(outputs, ["id"]);
+export function idSuffix(outputs: Json | undefined, { hidden }: { readonly hidden?: readonly string[] }): string {
+  const id = hidden?.includes("id") ? undefined : valueAt(outputs, ["id"]);
   return typeof id === "string" || isNumber(id) ? `, id ${toText(id)}` : "";
 }

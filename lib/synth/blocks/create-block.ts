@@ -117,12 +117,13 @@ function sameImport(resource: ResolvedResource): Block[] {
   return [condition("postcondition", expr`${isUnfinished} ? self.input == ${imports} : true`, message)];
 }
 
-/** Says in the plan why the block is created, if that is not simply to make a new object. */
-function reasonOf(resource: ResolvedResource): Value | undefined {
+/** Says in the plan why the block is created, if that is not simply to make a new object. Else it has the mark of its login. */
+function reasonOf(resource: ResolvedResource, login: Expression | undefined): Value | undefined {
   const { found, spec } = resource;
   const imports = importReason(resource);
   if (!spec.read) return imports;
-  return imports ? expr`${found}.recorded == "" ? ${imports} : ${found}.reason` : expr`${found}.reason`;
+  const reason = imports ? expr`${found}.recorded == "" ? ${imports} : ${found}.reason` : expr`${found}.reason`;
+  return login ? expr`coalesce(${reason}, ${login})` : reason;
 }
 
 /**
@@ -130,8 +131,8 @@ function reasonOf(resource: ResolvedResource): Value | undefined {
  * input that it stands for the same object. Where the plan cannot tell yet whether the object is replaced too, it destroys that,
  * and the file which the destroy leaves has the apply make a new one.
  */
-function inputOf(resource: ResolvedResource): Value | undefined {
-  const reason = reasonOf(resource);
+function inputOf(resource: ResolvedResource, login: Expression | undefined): Value | undefined {
+  const reason = reasonOf(resource, login);
   if (!resource.entry.mayRewrite) return reason;
   const file = template(`${PENDING_FOLDER}/`, raw("f.recorded"), raw('other ? ".none" : ""'), PENDING_EXTENSION);
   const choices = [reason ?? null, { [REWRITTEN_FROM]: raw("f.recorded") }];
@@ -196,7 +197,7 @@ export function createJob(resource: ResolvedResource, id: Expression): Fields {
 }
 
 /** It has no prevent_destroy, which would also stop the retry of a create that made nothing. The record has that. */
-export function createBlock(resource: ResolvedResource, loginChecks: readonly Block[]): Block {
+export function createBlock(resource: ResolvedResource, loginChecks: readonly Block[], login?: Expression): Block {
   const { id, registered, entry } = resource;
   const isRewrite = entry.mayRewrite ? raw(`can(self.input.${REWRITTEN_FROM})`) : undefined;
   const conditions = [
@@ -211,7 +212,7 @@ export function createBlock(resource: ResolvedResource, loginChecks: readonly Bl
     blockName(id, "create"),
     {
       ...resource.instances,
-      input: inputOf(resource),
+      input: inputOf(resource, login),
       triggers_replace: triggersOf(resource),
       depends_on: addresses([
         blockAddress(GATE),

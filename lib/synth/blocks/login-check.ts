@@ -1,16 +1,17 @@
 // The look-up checks a new login by itself, if it can know that. It is told the parts of connections that variables alone
 // decide. A login that comes from anything else gets a check of its own, since the look-up cannot wait for that.
 import { type IResolveContext, Token } from "cdktf";
-import { loginAt } from "../../core/ownership/logins";
+import { LOGIN_MARK, loginAt, loginOf, MARK_LENGTH } from "../../core/ownership/logins";
 import type { Manifest } from "../../protocol/manifest";
 import { ONLY_IMPORT } from "../../protocol/look-up";
 import { BLOCK_TYPE, queryAddress, queryName } from "../../state/addresses";
+import type { Connection } from "../../state/connection";
 import { joinPath } from "../../values/field-path";
 import { isPlainObject } from "../../values/json";
 import { localAddress, localName, type RegisteredResource } from "../resources/resource-spec";
 import { type Block, condition, locals } from "../terraform/block";
 import { capture, hasReference } from "../terraform/capture";
-import { expr, raw, toHcl, type Value } from "../terraform/expression";
+import { expr, type Expression, raw, template, toHcl, type Value } from "../terraform/expression";
 import { objectIdOf, queryBlock } from "./agent-calls";
 import type { ResolvedResource } from "./resolved-resource";
 import { foundFor } from "./stack-blocks";
@@ -57,9 +58,19 @@ export function variablesForLookUp(
   return { values: [...values.values()].map(({ value }) => value), places };
 }
 
-function isCheckedApart({ spec, entry }: ResolvedResource, context: IResolveContext): boolean {
-  const connection = { brokers: spec.brokers.map(({ config }) => config), env: spec.env, endpoint: spec.endpoint };
-  const login = loginAt(entry.kind, connection);
+function connectionOf({ spec }: ResolvedResource): Connection {
+  return { brokers: spec.brokers.map(({ config }) => config), env: spec.env, endpoint: spec.endpoint };
+}
+
+/** For the create block, so that an object whose record is lost is not looked for with another login. */
+export function markOfLogin(resource: ResolvedResource, context: IResolveContext): Expression | undefined {
+  const login = ofVariables(loginOf(resource.entry.kind, connectionOf(resource)), context);
+  return login === undefined ? login : template(LOGIN_MARK, expr`substr(sha256(jsonencode(${login})), 0, ${MARK_LENGTH})`);
+}
+
+function isCheckedApart(resource: ResolvedResource, context: IResolveContext): boolean {
+  const { spec, entry } = resource;
+  const login = loginAt(entry.kind, connectionOf(resource));
   return (
     spec.read !== undefined && (entry.importFrom === null || (hasReference(login) && !ofVariables(login, context)))
   );

@@ -6,7 +6,7 @@ import { INPUT_KEY, SECRET_KEY } from "../../state/tracked-values";
 import { mapValues } from "../../values/json";
 import { createBlock } from "../blocks/create-block";
 import { importCheckBlocks, lastOutputsBlocks } from "../blocks/import-check";
-import { loginCheck } from "../blocks/login-check";
+import { loginCheck, markOfLogin } from "../blocks/login-check";
 import { outputLocal } from "../blocks/output-locals";
 import { recordBlock } from "../blocks/record-block";
 import { checkDependencies } from "../blocks/references";
@@ -116,7 +116,7 @@ function blocksOf(registered: RegisteredResource, support: StackSupport, context
   const login = loginCheck(resource, context);
   const blocks = [
     resource.locals(),
-    createBlock(resource, login.conditions),
+    createBlock(resource, login.conditions, markOfLogin(resource, context)),
     ...login.blocks,
     ...(usesLookUp ? [] : [createAgainBlock(resource)]),
     ...(spec.update ? [updateBlock(resource)] : []),
