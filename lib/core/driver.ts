@@ -99,6 +99,8 @@ export interface AddressRules {
   placeOf(settings: Settings): Place | undefined;
   /** Whether create looks for an object of that name first. */
   looksFirst(entry: ManifestEntry): boolean;
+  /** Whether an update can give the object another id. */
+  mayRename(settings: Settings): boolean;
   /** All besides the brokers that goes with a read, and that may say whose objects are meant. */
   tenancy(settings: Settings): unknown;
   /** The code's settings as they were for a create at that place. Undefined if they do not fit it. */

@@ -20,3 +20,7 @@ export type Connection = v.InferOutput<typeof ConnectionSchema>;
 
 /** The part of a connection, or of the code, that only a driver can interpret. */
 export type Settings = Pick<Connection, "endpoint" | "env">;
+
+export function withAddressOf(connection: Connection, { endpoint }: Settings): Connection {
+  return { ...connection, endpoint };
+}

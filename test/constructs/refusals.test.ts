@@ -286,6 +286,15 @@ describe("bad props are refused", () =>
     ["a secret in a query", (s) => rest(s, { query: { key: secret } }), 'Send it in "headers"'],
     ["a prop in the wrong case", (s) => rest(s, { idpath: "uid" }), 'has no prop "idpath". Write "idPath".'],
     ["a match that anything fits", (s) => rest(s, { gone: { when: {} } }), "would match anything"],
+    ["an entry that anything fits", (s) => rest(s, { gone: [{}] }), "would match anything"],
+    [
+      "a status and a match that may mean both or either",
+      (s) => rest(s, { gone: { status: [400], when: { code: "E005" } } }),
+      "may mean both or either",
+    ],
+    ["a name in a path that nothing fills", (s) => rest(s, { path: "/teams/{team-id}/hooks" }), "{team-id}"],
+    ["the same in an object's path", (s) => rest(s, { objectPath: "/{org}/hooks/{id}" }), "{org}"],
+    ["the same in a base URL", (s) => rest(s, { baseUrl: "https://api.example/{org}" }), '{org} in "baseUrl"'],
     ["two ways to the id", (s) => rest(s, { idPath: "a", idHeader: "Location" }), '"idPath" and "idHeader". Keep one'],
     ["a sealed id", (s) => rest(s, { outputs: { id: Output.sealed(secret) } }), '"id" cannot be sealed'],
     [

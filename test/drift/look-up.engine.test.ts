@@ -6,18 +6,7 @@ import { onHttpBackend, startBackend } from "../support/backend";
 import { writeFiles } from "../support/clean-up";
 import { deadUrl } from "../support/http";
 import { until } from "../support/waiting";
-import {
-  actionsIn,
-  CURL,
-  failure,
-  ONE_ENGINE,
-  read,
-  type Scope,
-  track,
-  unwrapped,
-  update,
-  world,
-} from "../support/world";
+import { actionsIn, CURL, failure, ONE_ENGINE, read, type Scope, track, update, world } from "../support/world";
 
 const idOf = (api, name: string) => [...api.things].find(([, thing]) => thing.name === name)[0];
 

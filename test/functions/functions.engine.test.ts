@@ -171,6 +171,16 @@ test.each([
   expect(api.writes).toEqual(["POST a", "DELETE a"]);
 });
 
+test("after a 504 to its POST, a function makes no second object, and an import ends the stop", async () => {
+  const { code, steps, api } = await functions("terraform");
+  api.intercept = ({ method }) => (method === "POST" ? (api.add({ name: "a" }), [504, {}]) : undefined);
+  await failure(code(steps()).deploy());
+  api.intercept = undefined;
+  expect(await failure(code(steps()).deploy())).toContain("[pending-object]");
+  await code(steps({ importFrom: { id: "id-1" } })).deploy();
+  expect([api.names(), (await code(steps()).plan()).changes]).toEqual([["a"], {}]);
+});
+
 test.each(["{ id: null }", "{ id: true }", '{ id: "", size: "large" }', "null", '{ id: "a-task", size: "large" }'])(
   "a create that returns %s is rolled back by what it saved",
   async (returned) => {

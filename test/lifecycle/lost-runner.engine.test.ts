@@ -9,67 +9,96 @@ const EMPTY_PLAN = expect.objectContaining({ diff: NO_DIFF });
 const onlyCreates = (...ids: string[]) => ({ args: ids.map((id) => `-target=terraform_data.${id}_create`) });
 
 /** Its address, its header and its broker come from variables. */
-const many = (url: string) => ({ stack, rest }: Team) => {
-  const variable = (name: string, value: string) => new TerraformVariable(stack, name, { default: value }).stringValue;
-  const auth = new TokenBroker(stack, "other", { source: TokenSource.fromEnv(variable("name", "TOKEN")) });
-  const api = new RestApi({ auth, baseUrl: variable("url", url), headers: { "X-Org": variable("org", "acme") } });
-  const forEach = TerraformIterator.fromList(["x", "y"]);
-  const parent = rest("parent");
-  api.resource(stack, "each", { forEach, path: "/hooks", body: { name: forEach.key, open: true } });
-  api.resource(stack, "child", { path: "/kids{parent}", params: { parent: parent.outputs.id }, body: { name: "child" } });
-  rest("named", { id: "n", path: "/named/{id}", methods: { create: "PUT" } });
-};
+const many =
+  (url: string) =>
+  ({ stack, rest }: Team) => {
+    const variable = (name: string, value: string) =>
+      new TerraformVariable(stack, name, { default: value }).stringValue;
+    const auth = new TokenBroker(stack, "other", { source: TokenSource.fromEnv(variable("name", "TOKEN")) });
+    const api = new RestApi({ auth, baseUrl: variable("url", url), headers: { "X-Org": variable("org", "acme") } });
+    const forEach = TerraformIterator.fromList(["x", "y"]);
+    const parent = rest("parent");
+    api.resource(stack, "each", { forEach, path: "/hooks", body: { name: forEach.key, open: true } });
+    api.resource(stack, "child", {
+      path: "/kids{parent}",
+      params: { parent: parent.outputs.id },
+      body: { name: "child" },
+    });
+    rest("named", { id: "n", path: "/named/{id}", methods: { create: "PUT" } });
+  };
 
-test.each(ENGINES)("%s: a fresh runner's apply finds each object, also from a saved plan, and its destroy does", async (engine) => {
-  const { api, apply, code, here, other, loseFolder } = await team(engine);
-  api.add("hooks", { name: "theirs", open: true });
-  await apply(many(api.url), onlyCreates("each", "child", "named"));
-  const made = api.urls();
-  expect(actionsIn(await code(many(api.url), other).plan())).toEqual(
-    ["child", "each[x]", "each[y]", "named"].map((name) => `import prod/${name}`),
-  );
-  loseFolder(other);
-  await other.run(["plan", "-out=plan"]);
-  api.takeRequests();
-  expect([(await other.run(["apply", "plan"])).exitCode, api.takeRequests(), api.urls()]).toEqual([0, [], made]);
-  expect(await code(many(api.url)).plan()).toEqual(EMPTY_PLAN);
-
-  await here.destroy();
-  await apply(many(api.url), onlyCreates("each", "child", "named"));
-  await code(many(api.url), other).destroy();
-  expect(api.urls()).toEqual(["/hooks/1"]);
-});
-
-test.each(ONE_ENGINE)("%s: what was never made is created, and what is unclear is listed once, with its ways out", async (engine) => {
-  const { api, apply, code, other } = await team(engine);
-  const all = (imports: Record<string, string> = {}) => ({ rest }: Team) =>
-    ["absent", "twice", "near", "unread"].map((id) =>
-      rest(id, { path: `/${id}`, body: { size: 1 }, read: id !== "unread", importFrom: imports[id] && { id: imports[id] } }),
+test.each(ENGINES)(
+  "%s: a fresh runner's apply finds each object, also from a saved plan, and its destroy does",
+  async (engine) => {
+    const { api, apply, code, here, other, loseFolder } = await team(engine);
+    api.add("hooks", { name: "theirs", open: true });
+    await apply(many(api.url), onlyCreates("each", "child", "named"));
+    const made = api.urls();
+    expect(actionsIn(await code(many(api.url), other).plan())).toEqual(
+      ["child", "each[x]", "each[y]", "named"].map((name) => `import prod/${name}`),
     );
-  await apply(all(), onlyCreates("absent", "twice", "near", "unread"));
-  api.objects.delete("/absent/1");
-  api.add("twice", { name: "twice", size: 1 });
-  api.objects.delete("/near/1");
-  api.add("near", { name: "theirs", size: 1 });
+    loseFolder(other);
+    await other.run(["plan", "-out=plan"]);
+    api.takeRequests();
+    expect([(await other.run(["apply", "plan"])).exitCode, api.takeRequests(), api.urls()]).toEqual([0, [], made]);
+    expect(await code(many(api.url)).plan()).toEqual(EMPTY_PLAN);
 
-  const message = await failure(code(all(), other).plan());
-  expect(message.match(/\[outputs-lost\]/g)).toHaveLength(1);
-  for (const said of ['twice: it may be {"id":"2"}, {"id":"1"}', 'near: it may be {"id":"2"}', "unread: it has no read step"])
-    expect(message).toContain(said);
-  const args = ["-replace=terraform_data.near_create"];
-  const imported = all({ twice: "1", unread: "1" });
-  expect((await apply(imported, { in: other, args })).sort()).toEqual(["POST /absent", "POST /near"]);
-  expect(await code(imported, other).plan()).toEqual(EMPTY_PLAN);
-});
+    await here.destroy();
+    await apply(many(api.url), onlyCreates("each", "child", "named"));
+    await code(many(api.url), other).destroy();
+    expect(api.urls()).toEqual(["/hooks/1"]);
+  },
+);
 
-test.each(ONE_ENGINE)("%s: a destroy stops at what it cannot find, and lists it all, until that is let go of", async (engine) => {
-  const { api, apply, code, other } = await team(engine, { read: false });
-  const both = ({ rest }: Team) => [rest("a"), rest("b")];
-  await apply(both, onlyCreates("a", "b"));
-  expect(await failure(code(both, other).destroy())).toMatch(/SCRIPTED_FORGET='prod\/(a,prod\/b|b,prod\/a)'.*\[outputs-lost\]/);
-  await other.destroy({ env: { SCRIPTED_FORGET: "prod/a,prod/b" } });
-  expect(api.urls()).toEqual(["/hooks/1", "/hooks/2"]);
-});
+test.each(ONE_ENGINE)(
+  "%s: what was never made is created, and what is unclear is listed once, with its ways out",
+  async (engine) => {
+    const { api, apply, code, other } = await team(engine);
+    const all =
+      (imports: Record<string, string> = {}) =>
+      ({ rest }: Team) =>
+        ["absent", "twice", "near", "unread"].map((id) =>
+          rest(id, {
+            path: `/${id}`,
+            body: { size: 1 },
+            read: id !== "unread",
+            importFrom: imports[id] && { id: imports[id] },
+          }),
+        );
+    await apply(all(), onlyCreates("absent", "twice", "near", "unread"));
+    api.objects.delete("/absent/1");
+    api.add("twice", { name: "twice", size: 1 });
+    api.objects.delete("/near/1");
+    api.add("near", { name: "theirs", size: 1 });
+
+    const message = await failure(code(all(), other).plan());
+    expect(message.match(/\[outputs-lost\]/g)).toHaveLength(1);
+    for (const said of [
+      'twice: it may be {"id":"2"}, {"id":"1"}',
+      'near: it may be {"id":"2"}',
+      "unread: it has no read step",
+    ])
+      expect(message).toContain(said);
+    const args = ["-replace=terraform_data.near_create"];
+    const imported = all({ twice: "1", unread: "1" });
+    expect((await apply(imported, { in: other, args })).sort()).toEqual(["POST /absent", "POST /near"]);
+    expect(await code(imported, other).plan()).toEqual(EMPTY_PLAN);
+  },
+);
+
+test.each(ONE_ENGINE)(
+  "%s: a destroy stops at what it cannot find, and lists it all, until that is let go of",
+  async (engine) => {
+    const { api, apply, code, other } = await team(engine, { read: false });
+    const both = ({ rest }: Team) => [rest("a"), rest("b")];
+    await apply(both, onlyCreates("a", "b"));
+    expect(await failure(code(both, other).destroy())).toMatch(
+      /SCRIPTED_FORGET='prod\/(a,prod\/b|b,prod\/a)'.*\[outputs-lost\]/,
+    );
+    await other.destroy({ env: { SCRIPTED_FORGET: "prod/a,prod/b" } });
+    expect(api.urls()).toEqual(["/hooks/1", "/hooks/2"]);
+  },
+);
 
 test("an import in place of lost outputs is followed by the update that the code has had since", async () => {
   const { apply, other, api } = await team("terraform", { read: false });
@@ -93,10 +122,19 @@ test("an object is found on a page of which the first shows no sign, though the 
 
 test.each(["code", "variable"])("an object is not looked for under another tenant from the %s", async (source) => {
   const { apply, other, code } = await team("terraform");
-  const at = (tenant: string) => ({ stack, rest }: Team) =>
-    rest("a", { headers: { "X-Tenant": source === "code" ? tenant : new TerraformVariable(stack, "tenant", { default: tenant }).stringValue } });
+  const at =
+    (tenant: string) =>
+    ({ stack, rest }: Team) =>
+      rest("a", {
+        headers: {
+          "X-Tenant":
+            source === "code" ? tenant : new TerraformVariable(stack, "tenant", { default: tenant }).stringValue,
+        },
+      });
   await apply(at("a <é>"), onlyCreates("a"));
-  expect(await failure(apply(at("b"), { in: other }))).toMatch(/login, headers or query have changed.*\[outputs-lost\]/);
+  expect(await failure(apply(at("b"), { in: other }))).toMatch(
+    /login, headers or query have changed.*\[outputs-lost\]/,
+  );
   expect([await apply(at("a <é>"), { in: other }), await code(at("a <é>")).plan()]).toEqual([[], EMPTY_PLAN]);
 });
 

@@ -1,6 +1,6 @@
 import { Script } from "cdktf-scripted";
 import { writeFiles } from "../support/clean-up";
-import { DESTROY, ENGINES, failure, read, unwrapped, world } from "../support/world";
+import { DESTROY, ENGINES, failure, read, world } from "../support/world";
 
 const MODULE = `variable "in" {}
 resource "terraform_data" "early" {

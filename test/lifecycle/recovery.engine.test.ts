@@ -35,9 +35,9 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
       api.intercept = undefined;
       api.takeWrites();
       const { output } = await code(next).run([command, "-auto-approve"]);
-      expect(
-        output.match(/prod\/a: .*\{"id":"id-1"\}.*importFrom.*SCRIPTED_FORGET.*\[pending-object\]/g),
-      ).toHaveLength(1);
+      expect(output.match(/prod\/a: .*\{"id":"id-1"\}.*importFrom.*SCRIPTED_FORGET.*\[pending-object\]/g)).toHaveLength(
+        1,
+      );
       expect(api.writes).toEqual(writes);
     },
   );

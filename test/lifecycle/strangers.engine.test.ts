@@ -11,7 +11,9 @@ const TENANTS: Record<string, (scope: Team, tenant: string) => string> = {
   "the code": (_, tenant) => tenant,
   "a variable": ({ stack }, tenant) => new TerraformVariable(stack, "tenant", { default: tenant }).stringValue,
   "an output": ({ rest }, tenant) => {
-    const [a, b] = ["a", "b"].map((id) => rest(`tenant_${id}`, { id, path: "/named/{id}", methods: { create: "PUT" } }));
+    const [a, b] = ["a", "b"].map((id) =>
+      rest(`tenant_${id}`, { id, path: "/named/{id}", methods: { create: "PUT" } }),
+    );
     return (tenant === "a" ? a : b).outputs.id;
   },
 };
@@ -22,8 +24,10 @@ test.each(Object.keys(TENANTS).map((source, at) => [source, ENGINES[at]]))(
     const { api, apply, code } = await team(engine);
     const second = Collections.inMemory();
     api.intercept = (request) => (request.headers["x-tenant"] === "b" ? second.handle(request) : undefined);
-    const at = (tenant: string, size: number, props = {}) => (scope: Team) =>
-      scope.rest("it", { headers: { "X-Tenant": TENANTS[source](scope, tenant) }, body: { size }, ...props });
+    const at =
+      (tenant: string, size: number, props = {}) =>
+      (scope: Team) =>
+        scope.rest("it", { headers: { "X-Tenant": TENANTS[source](scope, tenant) }, body: { size }, ...props });
     await apply(at("a", 1));
     expect(await failure(apply(at("b", 1)))).toMatch(/is not found.*-replace=.*\[login-changed\]/);
     second.add("hooks", { name: "it", size: 9 });
@@ -44,11 +48,18 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
     const second = Collections.inMemory();
     for (const one of [api, second]) one.add("hooks", { name: "it", size: one === api ? 1 : 9 });
     api.intercept = (request) => (request.url.includes("tenant=b") ? second.handle(request) : undefined);
-    const at = (tenant: string) => ({ rest }: Team) => rest("it", { query: { tenant }, body: { size: 1 }, importFrom: { id: "1" } });
+    const at =
+      (tenant: string) =>
+      ({ rest }: Team) =>
+        rest("it", { query: { tenant }, body: { size: 1 }, importFrom: { id: "1" } });
     await apply(at("a"));
     expect(await failure(apply(at("b")))).toContain("[login-changed]");
     await apply(at("b"), { args: ["-replace=terraform_data.it_create"] });
-    expect([api.urls(), second.takeRequests(), await code(at("b")).plan()]).toEqual([[], ["POST /hooks?tenant=b"], EMPTY_PLAN]);
+    expect([api.urls(), second.takeRequests(), await code(at("b")).plan()]).toEqual([
+      [],
+      ["POST /hooks?tenant=b"],
+      EMPTY_PLAN,
+    ]);
   });
 
   test("a blind credential stops plan and destroy, and a real deletion passes by another object, or once the API is vouched for", async () => {
@@ -56,7 +67,8 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
     const both = ({ rest }: Team) => [rest("a"), rest("b")];
     await apply(both);
     api.intercept = () => [404, {}];
-    for (const command of [() => here.plan(), () => here.destroy()]) expect(await failure(command())).toContain("[login-in-doubt]");
+    for (const command of [() => here.plan(), () => here.destroy()])
+      expect(await failure(command())).toContain("[login-in-doubt]");
     api.intercept = ({ method, url }) => (method === "GET" && url === "/hooks" ? [404, {}] : undefined);
     api.objects.delete("/hooks/1");
     expect(await apply(both)).toEqual(["POST /hooks"]);
@@ -78,12 +90,18 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
     for (const folder of [{ in: other }, {}])
       expect(await failure(apply(({ rest }) => rest("a"), folder))).toMatch(/may be \{"id":"2"\}.*\[pending-object\]/);
     expect(await apply(({ rest }) => rest("a", { importFrom: { id: "2" } }))).toEqual([]);
-    expect([await code(({ rest }) => rest("a")).plan(), api.objects.get("/hooks/1").name]).toEqual([EMPTY_PLAN, "theirs"]);
+    expect([await code(({ rest }) => rest("a")).plan(), api.objects.get("/hooks/1").name]).toEqual([
+      EMPTY_PLAN,
+      "theirs",
+    ]);
   });
 
   test("a PUT whose reply was lost is finished by another runner, even with newer code", async () => {
     const { api, apply, other } = await team(engine);
-    const named = (size: number) => ({ rest }: Team) => rest("a", { id: "a", path: "/named/{id}", methods: { create: "PUT" }, body: { size } });
+    const named =
+      (size: number) =>
+      ({ rest }: Team) =>
+        rest("a", { id: "a", path: "/named/{id}", methods: { create: "PUT" }, body: { size } });
     api.intercept = (request) => (request.method === "PUT" ? (api.handle(request), "drop") : undefined);
     await failure(apply(named(1)));
     api.intercept = undefined;
@@ -99,14 +117,24 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
       if (method === "PUT") size = JSON.parse(body).size;
       return url.endsWith("/settings") ? [200, { size }] : undefined;
     };
-    await apply(({ rest }) => rest("settings", { id: rest("a").outputs.id, path: "/hooks/{id}/settings", methods: { create: "PUT" }, body: { size: 1 } }));
+    await apply(({ rest }) =>
+      rest("settings", {
+        id: rest("a").outputs.id,
+        path: "/hooks/{id}/settings",
+        methods: { create: "PUT" },
+        body: { size: 1 },
+      }),
+    );
     expect(size).toBe(1);
   });
 
   test("a stranger's object that has only our name stops a create, and one that is as the code says keeps the rest", async () => {
     const { api, apply, code } = await team(engine);
     api.add("named", { name: "a", size: 1, members: ["x"] }, "a");
-    const named = (body: object) => ({ rest }: Team) => rest("a", { id: "a", path: "/named/{id}", methods: { create: "PUT" }, body });
+    const named =
+      (body: object) =>
+      ({ rest }: Team) =>
+        rest("a", { id: "a", path: "/named/{id}", methods: { create: "PUT" }, body });
     for (let run = 0; run < 2; run++) expect(await failure(apply(named({})))).toContain("[already-exists]");
     expect([await apply(named({ size: 1 })), api.objects.get("/named/a").members]).toEqual([[], ["x"]]);
     expect(await code(named({ size: 1 })).plan()).toEqual(EMPTY_PLAN);
@@ -115,9 +143,15 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
   test("an object that a POST has overwritten is not recorded, and so never deleted", async () => {
     const { api, apply, code, here } = await team(engine);
     api.add("hooks", { name: "a", size: 9 });
-    api.intercept = (request) => (request.method === "POST" ? api.handle({ ...request, method: "PUT", url: "/hooks/1" }) : undefined);
-    const sized = (props = {}) => ({ rest }: Team) => rest("a", { body: { size: 1 }, ...props });
-    expect(await failure(apply(sized()))).toMatch(/\{"id":"1"\}, which was there before, with \{"size":9\}.*\[not-ours\]/);
+    api.intercept = (request) =>
+      request.method === "POST" ? api.handle({ ...request, method: "PUT", url: "/hooks/1" }) : undefined;
+    const sized =
+      (props = {}) =>
+      ({ rest }: Team) =>
+        rest("a", { body: { size: 1 }, ...props });
+    expect(await failure(apply(sized()))).toMatch(
+      /\{"id":"1"\}, which was there before, with \{"size":9\}.*\[not-ours\]/,
+    );
     await here.destroy();
     expect(api.urls()).toEqual(["/hooks/1"]);
     await apply(sized({ importFrom: { id: "1" } }));
@@ -131,14 +165,19 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
     await failure(apply(one));
     api.intercept = undefined;
     expect(await failure(apply(one))).toMatch(/SCRIPTED_FORGET='prod\/a'.*\[pending-object\]/);
-    expect([await apply(one, { env: { SCRIPTED_FORGET: "prod/a" } }), await code(one).plan()]).toEqual([["POST /hooks"], EMPTY_PLAN]);
+    expect([await apply(one, { env: { SCRIPTED_FORGET: "prod/a" } }), await code(one).plan()]).toEqual([
+      ["POST /hooks"],
+      EMPTY_PLAN,
+    ]);
   });
 
   test("an object that was let go of for an import that failed is not made again by the revert", async () => {
     const { api, apply, code } = await team(engine);
     await apply(({ rest }) => rest("old"));
     api.intercept = ({ method }) => (method === "PUT" ? [400, {}] : undefined);
-    await failure(apply(({ rest }) => rest("new", { importFrom: { id: "1" } }), { env: { SCRIPTED_FORGET: "prod/old" } }));
+    await failure(
+      apply(({ rest }) => rest("new", { importFrom: { id: "1" } }), { env: { SCRIPTED_FORGET: "prod/old" } }),
+    );
     api.intercept = undefined;
     expect(await failure(apply(({ rest }) => rest("old")))).toMatch(/has left \{"id":"1"\}.*\[pending-object\]/);
     await apply(({ rest }) => rest("old", { importFrom: { id: "1" } }));
@@ -147,11 +186,13 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
 
   test("a misspelt key in forget deletes nothing, and the right one lets the object go", async () => {
     const { api, apply, code } = await team(engine);
-    const keyed = (keys: string[], key?: string) => ({ stack, rest }: Team) => {
-      const forEach = TerraformIterator.fromList(keys);
-      rest("each", { forEach, body: { name: forEach.key } });
-      if (key) forget(stack, "each", { key });
-    };
+    const keyed =
+      (keys: string[], key?: string) =>
+      ({ stack, rest }: Team) => {
+        const forEach = TerraformIterator.fromList(keys);
+        rest("each", { forEach, body: { name: forEach.key } });
+        if (key) forget(stack, "each", { key });
+      };
     await apply(keyed(["eu", "asia"]));
     expect(await failure(apply(keyed(["eu"], "apac")))).toContain("[looks-forgotten]");
     expect([await apply(keyed(["eu"], "asia")), api.urls().length]).toEqual([[], 2]);
@@ -159,12 +200,15 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
     expect(await apply(keyed([]))).toHaveLength(1);
   });
 
-  test.each(["", "null", "undefined"])("a script's id of %j is none: nothing is recorded or deleted by it, and no second is made", async (id) => {
-    const { code, api, deployment } = await world(engine);
-    const create = Script.sh(`${CREATE}\necho '{"id":"${id}"}' > "$OUTPUTS_FILE"`);
-    expect(await failure(code(({ thing }) => thing("a", { create })).deploy())).toMatch(/may exist.*\[no-id\]/);
-    expect(await failure(deployment.deploy())).toContain("[pending-object]");
-    await code(({ thing }) => thing("a", { importFrom: { id: "id-1" } })).deploy();
-    expect([api.takeWrites(), await deployment.plan()]).toEqual([["POST a"], EMPTY_PLAN]);
-  });
+  test.each(["", "null", "undefined"])(
+    "a script's id of %j is none: nothing is recorded or deleted by it, and no second is made",
+    async (id) => {
+      const { code, api, deployment } = await world(engine);
+      const create = Script.sh(`${CREATE}\necho '{"id":"${id}"}' > "$OUTPUTS_FILE"`);
+      expect(await failure(code(({ thing }) => thing("a", { create })).deploy())).toMatch(/may exist.*\[no-id\]/);
+      expect(await failure(deployment.deploy())).toContain("[pending-object]");
+      await code(({ thing }) => thing("a", { importFrom: { id: "id-1" } })).deploy();
+      expect([api.takeWrites(), await deployment.plan()]).toEqual([["POST a"], EMPTY_PLAN]);
+    },
+  );
 });

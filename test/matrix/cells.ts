@@ -177,7 +177,8 @@ export async function playCell(cell: Cell, start: StartStage) {
       : await stage.play(edited, { command, folder: Number(saved), diff: true });
   stage.checkRecords(last);
   // Neither host has the object. The message says how to make it anew, if it is really gone.
-  const [, forgets, address] = /SCRIPTED_FORGET='([^']*)'.*?-replace='([^']*)'.*\[url-in-doubt\]/.exec(last.output) ?? [];
+  const [, forgets, address] =
+    /SCRIPTED_FORGET='([^']*)'.*?-replace='([^']*)'.*\[url-in-doubt\]/.exec(last.output) ?? [];
   if (address && cell.start === "gone" && cell.edit === "host") {
     last = await stage.play(edited, { args: [`-replace=${address}`], env: { SCRIPTED_FORGET: forgets }, diff: true });
     stage.checkRecords(last);

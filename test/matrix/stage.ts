@@ -202,7 +202,9 @@ export abstract class Stage {
     const isInVain = (text: string) =>
       text.startsWith("destroy") ||
       (text.startsWith("DELETE") && !existing.includes(text.slice(7))) ||
-      output.includes(`"${text.split("/").at(-1)}"} exists already, and is as the code says, so it is recorded as it is`);
+      output.includes(
+        `"${text.split("/").at(-1)}"} exists already, and is as the code says, so it is recorded as it is`,
+      );
     for (const { text } of ok ? shown.filter(({ isSure, text }) => isSure && !isInVain(text)) : [])
       this.broken.push(`differs from diff: ${text} was not sent`);
   }

@@ -140,7 +140,7 @@ test("a new host replaces nothing, is read and deleted at from the first plan, a
 });
 
 test("a new host does not replace an object that another folder has yet to record", async () => {
-  const { apply, api, code, here, other, settings } = await team();
+  const { apply, api, here, other, settings } = await team();
   await apply((scope) => scope.rest("a"), { args: ["-target=terraform_data.a_create"] });
   Object.assign(settings, { baseUrl: api.hosts[1].url, formerBaseUrls: [api.url] });
   expect(await apply((scope) => scope.rest("a"), { in: other })).toEqual([]);

@@ -174,6 +174,7 @@ describe("an update", () => {
     );
     await object.create();
     await failure(object.update({ body: { name: "b" } }));
+    await object.update({ body: { name: "a" } });
     await object.destroy();
     expect(things).toEqual({ b: { name: "b", user: "stranger" } });
   });

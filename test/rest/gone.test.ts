@@ -11,14 +11,21 @@ const hasLogin = ({ headers }: Seen) => "authorization" in headers || "x-key" in
 async function made(props: object, later: (request: Seen) => Answer | Promise<Answer>) {
   const whole = { ...THING, data: THING, items: [THING] };
   let answer: typeof later = () => [200, whole];
-  const object = await restObject({ read: true, retry: 1, timeout: 2, body: { name: "a" }, ...props }, (request) => answer(request), { isOpen: true });
+  const object = await restObject(
+    { read: true, retry: 1, timeout: 2, body: { name: "a" }, ...props },
+    (request) => answer(request),
+    { isOpen: true },
+  );
   await object.create();
   answer = later;
   return object;
 }
 
 const always = (answer: Answer) => () => answer;
-const orWithoutLogin = (status: number, answer: Answer) => (request: Seen): Answer => (hasLogin(request) ? answer : [status, {}]);
+const orWithoutLogin =
+  (status: number, answer: Answer) =>
+  (request: Seen): Answer =>
+    hasLogin(request) ? answer : [status, {}];
 const withList = (answer: Answer) => routes({ "GET /things": [200, []], GET: answer, DELETE: answer });
 const BY_HEADER = { auth: undefined, headers: { "X-Key": Secret.fromEnv("TOKEN") } };
 const CHILD = { path: "/teams/{team}/members", params: { team: 3 } };
@@ -29,7 +36,11 @@ test.each<[string, object, Parameters<typeof made>[1]]>([
   ["the collection is found", {}, withList([404, {}])],
   ["a read without a login gets 401", {}, orWithoutLogin(401, [404, {}])],
   ["one without the secret header gets 403", BY_HEADER, orWithoutLogin(403, [410, {}])],
-  ["its parent is gone too, and the parents' collection is found", CHILD, routes({ "GET /teams": [200, { items: [] }] })],
+  [
+    "its parent is gone too, and the parents' collection is found",
+    CHILD,
+    routes({ "GET /teams": [200, { items: [] }] }),
+  ],
   ["there is no login", { auth: undefined }, always([404, {}])],
   ["the user vouches", { gone: { status: [404] } }, always([404, {}])],
   ["all of an entry fits", CODED, always([400, { code: "E005" }])],
@@ -44,17 +55,36 @@ test.each<[string, object, Parameters<typeof made>[1]]>([
 test.each<[string, object, Parameters<typeof made>[1], string]>([
   ["everything gets 404", {}, always([404, {}]), "gone: { status: [404] }"],
   ["everything gets 404 for a secret header", BY_HEADER, always([404, {}]), "[login-in-doubt]"],
-  ["the collection is a page to sign in on", {}, routes({ "GET /things": [200, "<html>", { "content-type": "text/html" }] }), "[login-in-doubt]"],
-  ["only a public page is above it", { path: "/v1/things" }, routes({ "GET /v1": [200, { version: 1 }] }), "[login-in-doubt]"],
+  [
+    "the collection is a page to sign in on",
+    {},
+    routes({ "GET /things": [200, "<html>", { "content-type": "text/html" }] }),
+    "[login-in-doubt]",
+  ],
+  [
+    "only a public page is above it",
+    { path: "/v1/things" },
+    routes({ "GET /v1": [200, { version: 1 }] }),
+    "[login-in-doubt]",
+  ],
   ["a listed 403 is what no login gets too", HIDING, always([403, {}]), "[login-in-doubt]"],
   ["a listed 403 is a rate limit", HIDING, withList([403, {}, { "retry-after": "60" }]), "[server-busy]"],
   ["a listed 400 is what everything gets", { gone: { status: [400] } }, always([400, {}]), "[login-in-doubt]"],
   ["only the status of an entry fits", CODED, withList([400, { code: "E001" }]), "[request-refused]"],
-  ["its null has the code 401 beside it", { replyPath: "data" }, orWithoutLogin(401, [200, { code: 401, data: null }]), "[request-refused]"],
+  [
+    "its null has the code 401 beside it",
+    { replyPath: "data" },
+    orWithoutLogin(401, [200, { code: 401, data: null }]),
+    "[request-refused]",
+  ],
 ])("it is not gone, and destroy fails, if %s", async (_, props, later, said) => {
   const object = await made(props, later);
   const { gone, error } = await object.look();
-  expect([gone, error, await failure(object.destroy())]).toEqual([undefined, expect.stringContaining(said), expect.stringContaining(said)]);
+  expect([gone, error, await failure(object.destroy())]).toEqual([
+    undefined,
+    expect.stringContaining(said),
+    expect.stringContaining(said),
+  ]);
 });
 
 test.each<[object, boolean]>([

@@ -128,7 +128,7 @@ test("a 404 at destroy is a success, with a line that gives the URL", async () =
   await object.destroy();
   expect(object.log).toMatch(
     new RegExp(
-      `prod/a: DELETE ${object.url}/things/7 404 \\(\\d+ ms\\); nothing was there\n.*Its outputs were ."id":"7"`,
+      `prod/a: DELETE ${object.url}/things/7 404 \\(\\d+ ms\\); nothing was there\n[^]*Its outputs were ."id":"7"`,
     ),
   );
 });

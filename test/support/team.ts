@@ -69,7 +69,8 @@ export async function team(engine = "terraform", { read = true, remote = false }
       return api.takeRequests();
     },
     /** As on a fresh runner. */
-    loseFolder: ({ folder }: Deployment) => rmSync(join(folder, "cdktf.out/stacks/prod/scripted-handoff"), { recursive: true }),
+    loseFolder: ({ folder }: Deployment) =>
+      rmSync(join(folder, "cdktf.out/stacks/prod/scripted-handoff"), { recursive: true }),
     /** Has the API refuse each create and update of these names. */
     refuse(...names: string[]) {
       api.intercept = ({ body }) =>

@@ -36,12 +36,15 @@ export type DepartureVerdict =
         "gone" | "unfinished-import" | "retained" | "forgotten-in-code" | "forgotten-in-run" | "held" | "no-destroy";
     };
 
+/** A variable is not reviewed, so it gets past "preventDestroy" only where the object stays in state. */
+function isForgottenInRun(facts: Departure): boolean {
+  return facts.forgottenInRun && (facts.isHeld || facts.isImported || facts.retain || !facts.preventDestroy);
+}
+
 export function onDeparture(facts: Departure): DepartureVerdict {
   if (facts.isUnfinishedImport) return { action: "leave", reason: "unfinished-import" };
   if (facts.forgottenInCode) return { action: "leave", reason: "forgotten-in-code" };
-  // A variable is not reviewed, so it gets past "preventDestroy" only where the object stays in state.
-  if (facts.forgottenInRun && (facts.isHeld || facts.isImported || facts.retain || !facts.preventDestroy))
-    return { action: "leave", reason: "forgotten-in-run" };
+  if (isForgottenInRun(facts)) return { action: "leave", reason: "forgotten-in-run" };
   if (facts.isGone) return { action: "leave", reason: "gone" };
   if (facts.retain) return { action: "leave", reason: "retained" };
   if (facts.isHeld) return { action: "leave", reason: "held" };

@@ -2,7 +2,7 @@
 import { digestOf } from "../../protocol/look-up";
 import { isKnown } from "../../protocol/manifest";
 import type { Broker } from "../../state/broker";
-import type { Connection } from "../../state/connection";
+import { type Connection, withAddressOf } from "../../state/connection";
 import type { StoredObject } from "../../state/state";
 import { splitPath, valueAt, withValueAt } from "../../values/field-path";
 import { canonicalJson, type Json, type JsonObject, pick, sameJson } from "../../values/json";
@@ -61,8 +61,10 @@ export function knownCode(stack: Stack, id: string, entry: Resource, variables: 
 }
 
 /** The code's connection, with UNKNOWN for what only Terraform knows. */
-export function connectionIn({ entry: { access, endpoint }, brokers }: KnownCode): Connection | undefined {
-  return brokers.every((broker) => broker !== undefined) ? { ...access, brokers, endpoint } : undefined;
+export function connectionIn({ entry, brokers }: KnownCode): Connection | undefined {
+  return brokers.every((broker) => broker !== undefined)
+    ? withAddressOf({ ...entry.access, brokers }, entry)
+    : undefined;
 }
 
 /** The code's connection to a recorded object, unless its login is one that only Terraform knows. */
@@ -71,7 +73,7 @@ export function plannedConnection(code: KnownCode, recorded: Connection): Connec
   const connection = connectionIn(code);
   if (!connection || !isKnown(loginAt(entry.kind, connection)) || entry.importFrom === null) return undefined;
   const known = pick({ ...connection }, (part) => isKnown(connection[part as keyof Connection]));
-  const planned = { ...recorded, env: undefined, ...known, endpoint: recorded.endpoint };
+  const planned = withAddressOf({ ...recorded, env: undefined, ...known }, recorded);
   return entry.kind.address?.planned(entry, planned) ?? planned;
 }
 

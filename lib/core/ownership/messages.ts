@@ -3,7 +3,7 @@ import { forgetSetting } from "../../protocol/surroundings";
 import { REPLACE_RISK } from "../../state/addresses";
 import { splitPath, valueAt } from "../../values/field-path";
 import { printable, toJson } from "../../values/json";
-import type { Problem, StepFailure } from "../diagnostics";
+import type { Problem } from "../diagnostics";
 import type { Listed } from "../driver";
 import { forgetAndReplace, type NamedObject, problem, quoted, replacing } from "../messages";
 
@@ -50,14 +50,9 @@ export const REPLY_ID = {
   unlike: (outputs: string, differing: readonly string[]): string =>
     `gave ${outputs}, but ${differing.length > 0 ? `the object there differs from ours in ${fields(differing)}` : "nothing shows that the object there is ours"}. ` +
     'That may be the id of a task or of a parent, so nothing is written or deleted there. Say where the id is, as with "wait" or "idPath".',
-  overwritten: ({ id, fields: before }: Listed, paths: readonly string[]): StepFailure => ({
-    code: "not-ours",
-    cause:
-      `gave ${shownIds([id])}, which was there before, with ${printable(toJson(Object.fromEntries(paths.map((path) => [path, valueAt(before, splitPath(path)) ?? null]))))}. ` +
-      'The API may have overwritten another\'s object, so that is not recorded. Put it right by hand, and give ours other values, or take it over with "importFrom".',
-    reach: "unknown",
-    mayExist: true,
-  }),
+  overwritten: ({ id, fields: before }: Listed, paths: readonly string[]): string =>
+    `gave ${shownIds([id])}, which was there before, with ${printable(toJson(Object.fromEntries(paths.map((path) => [path, valueAt(before, splitPath(path)) ?? null]))))}. ` +
+    'The API may have overwritten another\'s object, so that is not recorded. Put it right by hand, and give ours other values, or take it over with "importFrom".',
   none: (id: string): string => `gave the id ${toJson(id)}, which is none. Have it give the object's, or fail.`,
   likeOurs: (ids: readonly string[]): string =>
     ids.length > 0 ? `The object may exist as ${shownIds(ids)}. Take it over with "importFrom".` : "",
@@ -92,7 +87,9 @@ export function underNewLogin(
     "That may be another tenant, so nothing is changed. Put the old ones back.",
     differing ? vouch : "",
     `To delete it with the old ones and make it anew with these, apply with ${replacing(object)}.`,
-    isFormerRefused ? `If the old ones work no more, and it is really gone, also set ${forgetSetting(object.name)}.` : "",
+    isFormerRefused
+      ? `If the old ones work no more, and it is really gone, also set ${forgetSetting(object.name)}.`
+      : "",
   );
 }
 

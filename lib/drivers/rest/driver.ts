@@ -1,5 +1,5 @@
 // The driver of a `RestResource`.
-import type { Kind, ReadResult, Unsure, Written } from "../../core/driver";
+import type { Kind, Listed, ReadResult, Unsure, Written } from "../../core/driver";
 import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
 import type {
@@ -191,6 +191,8 @@ export function requestDriver(kind: Kind, steps: RequestSteps, apis: Apis): Driv
       exchanging(steps.read, firstRequest(request, runtime) as PlannedRequest, request, runtime),
     update: writing(steps.update),
     delete: writing(steps.delete),
-    list: kind.hasObject ? (request, runtime, isThorough) => listObjects(request, runtime, apis, isThorough) : undefined,
+    list: kind.hasObject
+      ? (request, runtime, isThorough): Promise<Listed[]> => listObjects(request, runtime, apis, isThorough)
+      : undefined,
   };
 }

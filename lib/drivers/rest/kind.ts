@@ -230,6 +230,10 @@ const ADDRESS: AddressRules = {
     return methodOf(create) !== "PATCH" && !sendsNothing(destroy.step) && !isSetBack;
   },
 
+  mayRename({ endpoint }) {
+    return endpoint?.id === undefined || Boolean(endpoint.moves);
+  },
+
   tenancy({ endpoint }) {
     const { headers = {}, query = {}, tokenHeader, tokenPrefix, requests: { read = {} } = {} } = endpoint ?? {};
     return [headers, query, tokenHeader, tokenPrefix, read.headers ?? {}, read.query ?? {}];
@@ -263,7 +267,7 @@ const ADDRESS: AddressRules = {
   },
 
   planned({ endpoint: code }, connection) {
-    return { ...connection, endpoint: code && (knownOr(code as Json, connection.endpoint as Json) as Endpoint) };
+    return { ...connection, endpoint: code && (knownOr(code, connection.endpoint) as Endpoint) };
   },
 
   asWritten(entry, { access, inputs }) {

@@ -1,5 +1,5 @@
 // Every item of the collection that an object belongs to.
-import { type ErrorCode, UserError } from "../../core/diagnostics";
+import { type ErrorCode, toUserError, UserError } from "../../core/diagnostics";
 import type { Listed } from "../../core/driver";
 import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
@@ -125,16 +125,30 @@ export async function listedItems(
   const fixed = pick(where, (path) => placeholdersIn(where[path]).length === 0);
   const byPages = (next: string | undefined): Promise<Json[]> =>
     allPages(exchange, { ...find, next: withQueryOf(endpoint, next) }, first, planned);
+  const probes = isThorough && first.headers.link === undefined;
+  return (await wholeList(byPages, find.next, probes)).filter((item) => matches(item, fixed));
+}
+
+type ByPages = (next: string | undefined) => Promise<Json[]>;
+
+/** For a list that shows no sign of more. An API that has no such pages refuses them, or repeats its first. */
+async function longest(byPages: ByPages, items: Json[]): Promise<Json[]> {
+  for (const next of USUAL_PAGES) {
+    const more = await byPages(next).catch((error: unknown) => {
+      if (["network", "server-busy"].includes(toUserError(error).code)) throw error;
+      return [];
+    });
+    if (more.length > items.length) return more;
+  }
+  return items;
+}
+
+async function wholeList(byPages: ByPages, named: string | undefined, probes: boolean): Promise<Json[]> {
   let incomplete: UserError | undefined;
-  for (const next of find.next === undefined ? [undefined, ...USUAL_PAGES] : [find.next]) {
+  for (const next of named === undefined ? [undefined, ...USUAL_PAGES] : [named]) {
     try {
-      let items = await byPages(next);
-      // An API that has no such pages refuses them, or repeats its first.
-      for (const usual of isThorough && next === undefined && first.headers.link === undefined ? USUAL_PAGES : []) {
-        const more = await byPages(usual).catch(() => []);
-        if (more.length > items.length) items = more;
-      }
-      return items.filter((item) => matches(item, fixed));
+      const items = await byPages(next);
+      return probes && next === undefined ? await longest(byPages, items) : items;
     } catch (error) {
       if (!(error instanceof UserError) || (!incomplete && error.code !== "list-incomplete")) throw error;
       incomplete ??= error;
@@ -144,9 +158,16 @@ export async function listedItems(
 }
 
 /** The same as the core compares them. */
-export async function listObjects(request: ReadRequest, runtime: StepRuntime, apis: Apis, isThorough: boolean): Promise<Listed[]> {
+export async function listObjects(
+  request: ReadRequest,
+  runtime: StepRuntime,
+  apis: Apis,
+  isThorough: boolean,
+): Promise<Listed[]> {
   const endpoint = endpointOf(request);
-  const items = (await listedItems(request, runtime, apis, {}, isThorough)).filter((item) => !isDeletedItem(endpoint, item));
+  const items = (await listedItems(request, runtime, apis, {}, isThorough)).filter(
+    (item) => !isDeletedItem(endpoint, item),
+  );
   const paths = [...idPathsOf(endpoint), ["id"], []];
   const listed = items.map((item): Listed => {
     const id = paths.map((path) => idAt(item, path)).find(Boolean);

@@ -44,7 +44,8 @@ export function comparable(
 }
 
 function invalidReply(cause: string, { answer, object }: ReadAnswer): Unsure {
-  const mayBeVacant = answer.text.trim() === "" || (object !== undefined && isEmpty(object));
+  const mayBeVacant =
+    answer.text.trim() === "" || [object, answer.json].some((one) => one !== undefined && isEmpty(one));
   return { is: "unsure", failure: { code: "reply-invalid", cause, reach: "ended", mayBeVacant } };
 }
 

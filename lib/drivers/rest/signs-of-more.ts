@@ -81,7 +81,7 @@ export function signOfMore(
   // Some APIs give a cursor with every page, the last too.
   if (hasAll || first([HAS_MORE, is(false)], [IS_LAST, is(true)])) return null;
   // A first page may be empty and still have a next one.
-  if (size === 0 && (seen > 0 || pages > 1)) return undefined;
+  if (size === 0 && seen + pages > 1) return undefined;
   if (next) return { name: next.name, url };
   if (answer.status === 206) return { name: "its status, 206" };
   if (size === 0 || first([NEXT, isEmpty]) || answer.headers.link) return undefined;

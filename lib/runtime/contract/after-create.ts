@@ -1,10 +1,10 @@
 // A create is done when a read shows its object.
-import { isBelieved, likenessOf } from "../../core/contract/likeness";
+import { isBelieved, likenessOf, overwrittenIn } from "../../core/contract/likeness";
 import { isAnotherForm } from "../../core/contract/update";
 import { type StepFailure, toUserError } from "../../core/diagnostics";
 import { splitDrift } from "../../core/drift/drift";
 import { patternOf, type Subject } from "../../core/drift/subject";
-import { chosenId, type Gone, type Written } from "../../core/driver";
+import { chosenId, type Gone, type Listed, type Written } from "../../core/driver";
 import { shownOutputs } from "../../core/outputs";
 import { REPLY_ID } from "../../core/ownership/messages";
 import type { Drift } from "../../protocol/look-up";
@@ -41,22 +41,39 @@ async function check(caller: StepCaller, subject: Subject, { fields, outputs }: 
 export interface Created extends Written {
   /** It has not given all of its outputs. */
   readonly needsOutputs: boolean;
-  /** Another object had that id before. */
-  readonly wasThere: boolean;
+  /** What had that id before. */
+  readonly earlier?: Listed;
 }
 
-function isOurs(
-  subject: Subject,
-  { fields }: FoundObject,
-  { outputs, isAccepted = false, wasThere }: Created,
-): boolean {
+function isOurs(subject: Subject, { fields }: FoundObject, { outputs, isAccepted = false, earlier }: Created): boolean {
   const { entry, connection, inputs } = subject;
   const isFromReply = chosenId(entry.kind, connection, inputs) === undefined && Object.keys(entry.outputs).length > 0;
   const reply = fieldsOf(outputs);
   return (
     !isFromReply ||
-    isBelieved(subject, fields, { reply, isAccepted: isAccepted && entry.read !== undefined, wasThere })
+    isBelieved(subject, fields, {
+      reply,
+      isAccepted: isAccepted && entry.read !== undefined,
+      wasThere: earlier !== undefined,
+    })
   );
+}
+
+function whyNotOurs(subject: Subject, shown: FoundObject | Gone | Unread, created: Created): string | undefined {
+  if (shown.is === "found" && !isOurs(subject, shown, created))
+    return REPLY_ID.unlike(shownOutputs(subject.outputs, subject.entry), likenessOf(subject, shown.fields).differing);
+  const { earlier } = created;
+  const overwritten = earlier ? overwrittenIn(subject, earlier.fields) : [];
+  return earlier && overwritten.length > 0 ? REPLY_ID.overwritten(earlier, overwritten) : undefined;
+}
+
+function notShown(caller: StepCaller, name: string, shown: Gone | Unread): ReadBack {
+  logOf(caller, name).warn(
+    shown.is === "gone"
+      ? "read does not find the object that was just created."
+      : { code: shown.error.code, message: `it could not be read back. ${shown.error.problem.message}` },
+  );
+  return { notes: caller.signal?.aborted ? {} : { neverFound: true } };
 }
 
 /** Without a read step, an object is read only for outputs that its create did not give, or for an id that may be a task's. */
@@ -74,19 +91,11 @@ export async function readNewObject(caller: StepCaller, subject: Subject, create
     (one) => !isAwaited || (one.is === "found" && isOurs(subject, one, created)),
     ({ is }) => isAccepted && is === "gone",
   );
-  if (shown.is === "found" && !isOurs(subject, shown, created)) {
-    const cause = REPLY_ID.unlike(shownOutputs(subject.outputs, entry), likenessOf(subject, shown.fields).differing);
+  const cause = whyNotOurs(subject, shown, created);
+  if (cause)
     return { notes: {}, isAnothers: true, failure: { code: "not-ours", cause, reach: "unknown", mayExist: true } };
-  }
   if (!isAwaited) return { notes: {} };
-  if (shown.is !== "found") {
-    log.warn(
-      shown.is === "gone"
-        ? "read does not find the object that was just created."
-        : { code: shown.error.code, message: `it could not be read back. ${shown.error.problem.message}` },
-    );
-    return { notes: caller.signal?.aborted ? {} : { neverFound: true } };
-  }
+  if (shown.is !== "found") return notShown(caller, name, shown);
   if (!entry.read) return { notes: {}, outputs: shown.outputs };
   return check(caller, subject, shown).catch((error: unknown) => {
     const { code, message, problem } = toUserError(error);

@@ -13,10 +13,10 @@ import type { Job } from "../../protocol/jobs";
 import { hiddenOutputs, isKnown } from "../../protocol/manifest";
 import { isNamedIn } from "../../protocol/surroundings";
 import { isAt } from "../../state/addresses";
-import type { PendingEntry } from "../../state/pending";
+import type { PendingEntry, PendingObject } from "../../state/pending";
 import { fromTracked } from "../../state/tracked-values";
-import { type Json, type JsonObject, mapValues } from "../../values/json";
-import { isListed, listedBefore, lookalikesIn, Search, type Sought, underName, withId } from "../contract/search";
+import { type Json, type JsonObject, mapValues, sameJson } from "../../values/json";
+import { isListed, listedBefore, lookalikesIn, Search, type Sought, underName, withId } from "./search";
 import { logOf } from "../steps/driver";
 import { leftAt, warnOfPending } from "./review";
 import { type Caller, entryOf, nameOf, objectAt, outputsShown } from "./run";
@@ -57,24 +57,32 @@ function isOfName({ run: { stack } }: Caller, entry: PendingEntry, identity: Ide
   return identity !== undefined && earlier !== undefined && same(earlier.identity, identity) === "yes";
 }
 
-/** Whether what has its name is what a create of ours has left, by this folder's note of that, or by its block in state. */
-async function isOwnLeftover(
+/** The inputs of an earlier create of ours that has left what has its name, by this folder's note or by its block in state. */
+async function leftBy(
   caller: Caller,
   job: NewObject,
   subject: Subject,
   identity: Identity,
   fields: JsonObject,
-): Promise<boolean> {
+): Promise<JsonObject | undefined> {
   const { journal, facts } = caller.run;
   const noted = journal
     .fromEarlierRuns()
     .filter((entry) => entry[1].state === facts.stateName && isOfName(caller, entry, identity))
     .filter(([, { status }]) => ["started", "left", "created"].includes(status));
-  if (noted.some(([, { inputs }]) => isLikeOurs(likenessOf({ ...subject, inputs }, fields)))) return true;
+  const note = noted.find(([, { inputs }]) => isLikeOurs(likenessOf({ ...subject, inputs }, fields)));
+  if (note) return note[1].inputs;
   const failed = (await facts.state())?.objects.find((one) => isAt(one, objectAt(caller, job.key)) && !one.record);
   const { inputs } = fromTracked(failed?.created ?? {});
   // A create that was stopped here has a failed block too, so that counts only where this would not have stopped it.
-  return failed !== undefined && isAsCodeSays({ ...subject, inputs }, fields);
+  return failed && isAsCodeSays({ ...subject, inputs }, fields) ? inputs : undefined;
+}
+
+/** Whether a create could do nothing for an object that is as the code says, but take from it what others have set. */
+function onlyErases(subject: Subject, fields: JsonObject, earlier = subject.inputs): boolean {
+  const { entry, inputs } = subject;
+  const hasSecrets = Object.keys(entry.secrets).length + hiddenOutputs(entry).length > 0;
+  return !hasSecrets && sameJson(earlier, inputs) && hasMore(subject, fields);
 }
 
 /** Looks under the name that a create gives its object. `deleted` are about to go. */
@@ -103,12 +111,9 @@ export async function lookFirst(caller: Caller, job: NewObject, deleted: readonl
     if (found.is === "gone")
       return found.doubt && !found.doubt.isWitnessed ? { problem: NAME.unchecked(found.doubt) } : {};
     const existing = shownOutputs(subject.outputs, entry);
-    if (isAsCodeSays(subject, found.fields)) {
-      const isNeeded = Object.keys(entry.secrets).length + hiddenOutputs(entry).length > 0;
-      return { existing, keptId: hasMore(subject, found.fields) && !isNeeded ? subject.outputs.values.id : undefined };
-    }
-    const isOwn = await isOwnLeftover(caller, job, subject, identity, found.fields);
-    return isOwn ? { existing } : { problem: NAME.taken(existing) };
+    const earlier = await leftBy(caller, job, subject, identity, found.fields);
+    if (!isAsCodeSays(subject, found.fields)) return earlier ? { existing } : { problem: NAME.taken(existing) };
+    return { existing, keptId: onlyErases(subject, found.fields, earlier) ? subject.outputs.values.id : undefined };
   } catch (error) {
     return { problem: NAME.unchecked(toUserError(error).problem) };
   }
@@ -129,20 +134,22 @@ export async function requireFreeName(caller: Caller, holder: Holder, isKept: bo
     });
 }
 
+/** An id that no read has borne out may be a task's. */
+function provenIdIn({ status, outputs }: PendingObject): string | undefined {
+  const id = outputs?.values.id;
+  return status !== "left" && typeof id === "string" && !outputs?.notes.neverFound ? id : undefined;
+}
+
 /** The ids under which the object of a pending file may exist. Undefined if a read cannot tell. */
 async function stillThere(caller: Caller, job: NewObject, [, file]: PendingEntry): Promise<string[] | undefined> {
   const { entry, name } = soughtBy(caller, job);
-  const { status, access: connection, inputs, outputs } = file;
-  const id = outputs?.values.id;
-  // An id that no read has borne out may be a task's.
-  const knownId = status !== "left" && typeof id === "string" && !outputs?.notes.neverFound ? id : undefined;
+  const { status, access: connection, inputs } = file;
+  const knownId = provenIdIn(file);
   // The API may still be at work on a create, so a list that lacks its object proves nothing.
   const isTold = knownId !== undefined || (status === "started" && !isListed({ entry, connection, inputs }));
   if (!entry.read || file.destroy.step.kind !== entry.read.kind) return undefined;
   const search = new Search(caller, (await caller.run.facts.ofStack())().holders);
-  const found = await search
-    .candidates({ entry, name, connection, inputs }, knownId)
-    .catch(() => undefined);
+  const found = await search.candidates({ entry, name, connection, inputs }, knownId).catch(() => undefined);
   const [match] = found ? matchUp([found]) : [];
   if (match?.is === "found") return [match.object.id];
   if (match?.is === "unclear") return match.candidates.map((one) => one.id);
@@ -186,7 +193,9 @@ async function warnOfLookalikes(caller: Caller, job: NewObject): Promise<Beforeh
   const versions = [sought, ...(failed?.created ? [{ ...sought, inputs: fromTracked(failed.created).inputs }] : [])];
   const ids = new Set(versions.flatMap((one) => lookalikesIn(caller, one, all, known)));
   const [, sent] = isNamedIn(facts.forget, sought.name) ? [] : versions;
-  const made = all.filter(({ id, fields }) => sent && ids.has(id) && hasOurFields(likenessOf(withId(sent, id), fields)));
+  const made = all.filter(
+    ({ id, fields }) => sent && ids.has(id) && hasOurFields(likenessOf(withId(sent, id), fields)),
+  );
   if (made.length > 0)
     throw stop(sought.name, SECOND.refused(sought.name, `what may be ${shownIds(made.map(({ id }) => id))}`));
   if (ids.size > 0) logOf(caller, sought.name).warn(SECOND.lookalikes([...ids]));

@@ -1,10 +1,6 @@
-import { isTraceOf } from "../../core/contract/forms";
-import { isNoId, overwrittenIn } from "../../core/contract/likeness";
-import { placeNotes } from "../../core/contract/update";
 import { notStarted, stepError, type StepFailure, UserError } from "../../core/diagnostics";
-import { asWritten, chosenId, type Listed, type Written } from "../../core/driver";
+import { chosenId } from "../../core/driver";
 import { IMPORT, LEAVING, UNRECORDED } from "../../core/messages";
-import { type CheckedOutputs, checkOutputs } from "../../core/outputs";
 import { type Holder, holderOf, isForgottenInCode, twinsOf } from "../../core/ownership/holders";
 import { importValues, notedImport } from "../../core/ownership/imports";
 import { NAME, REPLY_ID } from "../../core/ownership/messages";
@@ -14,22 +10,18 @@ import { type Address, isAt } from "../../state/addresses";
 import type { Connection } from "../../state/connection";
 import type { PendingObject } from "../../state/pending";
 import { recordSizeProblem } from "../../state/record";
-import type { Notes } from "../../state/saved-outputs";
 import { FORMAT } from "../../state/upgrade";
-import { valueAt } from "../../values/field-path";
-import { fieldsOf, isObject, type Json, type JsonObject, pick, toText } from "../../values/json";
-import { readNewObject } from "../contract/after-create";
-import { isHeld, isListed, lookalikesNow } from "../contract/search";
+import { type JsonObject, pick } from "../../values/json";
 import { logOf, type StepCaller } from "../steps/driver";
-import { redactOutputs, sealerFor, withHeldOutput } from "../steps/hidden-outputs";
-import { performWrite } from "../steps/perform";
+import { sealerFor, withHeldOutput } from "../steps/hidden-outputs";
 import { beforeCreate, type Beforehand, soughtBy } from "./before-create";
 import { confirmGone, refuseToOrphan } from "./guards";
 import { importable, importObject } from "./import";
+import { type Made, make } from "./make-object";
 import { leftAt, shownPath, warnOfPending } from "./review";
 import { abandon } from "./roll-back";
 import { type Caller, codeFor, entryOf, nameOf, objectAt, outputsShown } from "./run";
-import { settle } from "./send-update";
+import { lookalikesNow } from "./search";
 
 type CreateJob = Job<"create">;
 
@@ -55,111 +47,6 @@ export function startedFile(
     access,
     destroy,
     outputs: null,
-  };
-}
-
-interface Made extends CheckedOutputs {
-  readonly result: Written;
-  readonly notes: Notes;
-}
-
-/** What had an id before the create, by the collection's list or by a record, unless this run has deleted it. */
-async function earlierAt(caller: Caller, job: CreateJob, before: Beforehand, id: Json | undefined): Promise<Listed | undefined> {
-  const { journal, facts } = caller.run;
-  const sought = soughtBy(caller, job);
-  const deleted = journal.left.map(({ holder }) => holder);
-  if (typeof id !== "string" || !isListed(sought) || isHeld(caller, sought, id, deleted)) return undefined;
-  const listed = before.listed?.find((item) => item.id === id);
-  const { holders, isLeaving } = (await facts.ofStack())();
-  const others = holders.filter((one) => one.createId !== job.id && !isLeaving(one));
-  return listed ?? (isHeld(caller, sought, id, others) ? { id, fields: {} } : undefined);
-}
-
-/** Runs the step, reads the object back where that tells more, and checks the outputs. */
-async function make(caller: Caller, job: CreateJob, started: PendingObject, before: Beforehand): Promise<Made> {
-  const { journal, agent } = caller.run;
-  const { redactor } = agent.host;
-  const entry = entryOf(caller);
-  const subject = { entry, name: nameOf(caller, job.key), ...asWritten(entry, job), secretsAre: "just-sent" } as const;
-  const hidden = hiddenOutputs(entry);
-  const check = (given: Json | undefined): CheckedOutputs => {
-    redactOutputs(given, entry.sensitive, redactor);
-    for (const name of entry.sealed) redactor.add(toText(valueAt(given, [name]) ?? ""));
-    const checked = checkOutputs(given, entry.outputs, redactor, hidden);
-    const { id } = checked.outputs;
-    if (!entry.kind.hasObject || !isNoId(id)) return checked;
-    return {
-      ...checked,
-      claimed: false,
-      failure: { code: "no-id", cause: REPLY_ID.none(toText(id ?? "")), reach: "unknown" },
-    };
-  };
-  let claim: JsonObject = {};
-  const onClaim = (given: Json): void => {
-    claim = isObject(given) ? pick(given, (name) => given[name] !== null) : {};
-    const values = pick(check(given).storable, (name) => !entry.sealed.includes(name));
-    journal.tryWrite(job.id, { ...started, status: "left", outputs: { values, notes: {} } }, entry.sensitive);
-  };
-  /** Where what a step gave on success is refused, a rollback goes by what it had claimed. */
-  const checkLast = (given: Json | undefined): CheckedOutputs => {
-    const checked = check(given);
-    if (!checked.failure) return checked;
-    return { ...check({ ...(isObject(given) && given), ...claim }), failure: checked.failure };
-  };
-  const { timeout, retry } = entry;
-
-  const kept = before.keptId === undefined ? undefined : { outputs: { id: before.keptId }, partial: true };
-  const written: Written = kept ?? await performWrite(caller, {
-    ...subject,
-    step: "create",
-    action: entry.create,
-    secrets: job.secrets,
-    timeout,
-    retry,
-    hidden,
-    declared: Object.keys(entry.outputs),
-    isRead: entry.read !== undefined,
-    onClaim,
-  });
-  const earlier = await earlierAt(caller, job, before, check(written.outputs).outputs.id);
-  const wasThere = earlier !== undefined;
-  const result = wasThere || before.existing !== undefined ? { ...written, mayBeTheirs: true } : written;
-  const notes = { ...result.notes, ...placeNotes(entry) };
-  // A step that fails gives all that it still claims: a failed task may have shown that the object is not ours.
-  if (result.failure) return { ...check(result.outputs), result, notes };
-  const checked = checkLast(result.outputs);
-  if (hidden.length + Object.keys(entry.outputs).length > 0 && !checked.claimed) return { ...checked, result, notes };
-
-  const outputs = { values: pick(checked.outputs, (name) => !entry.sealed.includes(name)), notes };
-  const needsOutputs = result.partial === true && checked.failure !== undefined;
-  const back = await readNewObject(caller, { ...subject, outputs }, { ...result, needsOutputs, wasThere });
-  const overwritten = earlier ? overwrittenIn({ ...subject, outputs }, earlier.fields) : [];
-  const failure = earlier && overwritten.length > 0 ? REPLY_ID.overwritten(earlier, overwritten) : undefined;
-  if (back.isAnothers ?? failure)
-    return { ...checked, claimed: false, failure: back.isAnothers ? back.failure : failure, result, notes };
-  const given = fieldsOf(result.outputs);
-  // Only the id and what is given once are worth more than what read finds.
-  const isRead = (name: string): boolean =>
-    !Object.hasOwn(given, name) ||
-    (name !== "id" && !hidden.includes(name) && !isTraceOf(given[name], back.outputs?.[name]));
-  const whole =
-    back.outputs && result.outputs !== null ? checkLast({ ...given, ...pick(back.outputs, isRead) }) : checked;
-  const made = { ...whole, failure: whole.failure ?? back.failure, result, notes: { ...notes, ...back.notes } };
-  if (made.failure || !back.unsettled) return made;
-  onClaim(made.outputs);
-  const settled = await settle(
-    caller,
-    job,
-    { values: pick(made.outputs, (name) => !entry.sealed.includes(name)), notes: made.notes },
-    back.unsettled,
-  );
-  return {
-    ...checkLast({
-      ...made.outputs,
-      ...pick(settled.values, (name) => name === "id" || entry.changing.includes(name)),
-    }),
-    result,
-    notes: settled.notes,
   };
 }
 
@@ -189,6 +76,11 @@ async function whereElse(caller: Caller, job: CreateJob, { listed = [] }: Before
   return REPLY_ID.likeOurs(ids.filter((id) => !listed.some((item) => item.id === id)));
 }
 
+async function warnIfElsewhere(caller: Caller, job: CreateJob, before: Beforehand): Promise<void> {
+  const [object, elsewhere] = [objectAt(caller, job.key), await whereElse(caller, job, before)];
+  if (elsewhere) logOf(caller, object.name).warn(`${elsewhere} ${REPLY_ID.inItsPlace(object)}`);
+}
+
 async function createObject(
   caller: Caller,
   job: CreateJob,
@@ -216,8 +108,7 @@ async function createObject(
   };
   const created = { ...started, status: "created", outputs: storable, mayBeTheirs: result.mayBeTheirs } as const;
   const failure = result.failure ?? made.failure ?? obstacleTo(caller, job, created, made);
-  const elsewhere = made.notes.neverFound ? await whereElse(caller, job, before) : "";
-  if (elsewhere) logOf(caller, name).warn(`${elsewhere} ${REPLY_ID.inItsPlace(objectAt(caller, job.key))}`);
+  if (made.notes.neverFound) await warnIfElsewhere(caller, job, before);
   if (!failure) return created;
   const isMade = !result.failure || result.isAccepted === true;
   const facts = {

@@ -1,7 +1,16 @@
 // The one way to a delete, for a planned destroy and for the rollback of a create. Each has had its decision from the core.
 import { namingPaths } from "../../core/contract/forms";
 import { stepError, type StepFailure, stop } from "../../core/diagnostics";
-import { asReadNow, asSettled, chosenId, destroyFor, type Found, type Gone, type Written } from "../../core/driver";
+import {
+  asReadNow,
+  asSettled,
+  chosenId,
+  destroyFor,
+  type Found,
+  type Gone,
+  kindOfRecord,
+  type Written,
+} from "../../core/driver";
 import { ADVICE, LEAVING } from "../../core/messages";
 import type { Holder } from "../../core/ownership/holders";
 import { REPLY_ID } from "../../core/ownership/messages";
@@ -11,7 +20,7 @@ import { fieldsOf, type JsonObject, toJson } from "../../values/json";
 import { confirmDelete, type Deletion, type Read } from "../contract/after-delete";
 import { readNow, readUntil, unread } from "../contract/reads";
 import { showsOurs } from "../contract/reply-id";
-import { noteWorkingLogin, requireWitness } from "../contract/witness";
+import { noteWorkingLogin, requireWitness } from "./witness";
 import { agreeingReads } from "../drift/reading";
 import { pause } from "../processes/waiting";
 import { type DestroyRequest, logOf, type StepCaller } from "../steps/driver";
@@ -87,10 +96,10 @@ async function requireOwnId(
 /** Stops where nothing is at an id that an unfinished update may have changed. */
 async function refuseIfRenamed(caller: Caller, holder: Holder): Promise<void> {
   const { createId, name, record } = holder;
-  const { journal, facts } = caller.run;
+  const { journal, facts, stack } = caller.run;
   const step = (await facts.statusOf(createId)).object?.block("updateStep");
   const isInDoubt = step?.tainted === true || journal.files.updates(createId).some(({ outputs }) => !outputs);
-  const isByField = record.access.endpoint?.id === undefined || record.access.endpoint.moves;
+  const isByField = kindOfRecord(stack, record).address?.mayRename(record.access) ?? true;
   if (isInDoubt && isByField && namingPaths(record.inputs, record.outputs?.values.id).length > 0)
     throw stop(name, LEAVING.maybeRenamed(name, outputsShown(caller, holder)));
 }
@@ -171,9 +180,25 @@ async function afterNothingThere(
   return "gone";
 }
 
+async function fieldsBefore(
+  caller: Caller,
+  { record }: Holder,
+  read: Read | undefined,
+): Promise<JsonObject | undefined> {
+  const first = await read?.();
+  if (first?.is !== "found") return undefined;
+  noteWorkingLogin(caller, record);
+  return first.fields;
+}
+
+/** A delete that found nothing needs a witness, and one that worked is a witness for others. */
+async function witnessDelete(caller: Caller, { name, record }: Holder, written: Written): Promise<void> {
+  await requireWitness(caller, name, record, written.doubt, ADVICE.ifDestroyFindsNothing(name));
+  if (!written.unproven) noteWorkingLogin(caller, record);
+}
+
 /** Runs the current destroy step, or its copy once the construct has left the code, with the recorded values. */
 export async function deleteObject(caller: Caller, holder: Holder, isNew = false): Promise<Deletion> {
-  const { name, record } = holder;
   const plain = destroyRequest(caller, holder);
   const reader = readerOf(caller, holder, plain);
   await requireOwnId(caller, holder, plain, reader, isNew);
@@ -183,15 +208,12 @@ export async function deleteObject(caller: Caller, holder: Holder, isNew = false
   const { plainDeletes } = caller.run.journal;
   const collection = collectionOf(caller, request);
   // Only a read from before it can tell a soft delete from a refused one. An API whose answers are proof needs none.
-  const first = plainDeletes.has(collection) ? undefined : await read?.();
-  const before = first?.is === "found" ? first.fields : undefined;
-  if (before) noteWorkingLogin(caller, record);
+  const before = plainDeletes.has(collection) ? undefined : await fieldsBefore(caller, holder, read);
   const written = await sendDelete(caller, request, isNew);
   if (written.failure) return afterFailure(caller, request, read, written.failure, isNew);
-  if (!isNew) await requireWitness(caller, name, record, written.doubt, ADVICE.ifDestroyFindsNothing(name));
+  if (!isNew) await witnessDelete(caller, holder, written);
   if (written.unproven === "nothing-there")
     return isNew ? "unproven" : afterNothingThere(caller, holder, request, read);
-  if (!written.unproven) noteWorkingLogin(caller, record);
   const isProven = isProof(written, before);
   if (isProven) plainDeletes.add(collection);
   if (!read || isProven) return written.unproven ? "unproven" : "deleted";

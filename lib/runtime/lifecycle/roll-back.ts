@@ -41,6 +41,11 @@ interface Abandoned extends Pick<FailedCreate, "claimed" | "mayExist"> {
   readonly isInDoubt?: boolean;
 }
 
+function noteLeft({ run }: Caller, id: string, pending: PendingObject, { claimed, isMade, storable }: Abandoned): void {
+  const file = { ...pending, status: "left", outputs: claimed ? storable : null } as const;
+  if (claimed || isMade) run.journal.tryWrite(id, file, run.stack.resources[pending.resource]?.sensitive);
+}
+
 async function decide(
   { run: { facts } }: Caller,
   holder: Holder,
@@ -78,8 +83,7 @@ export async function abandon(
     return claimed || mayExist ? "The request may have had its effect, and the next apply sends it again." : undefined;
   }
   // First of all, so that no other run can record an object that is being deleted.
-  if (claimed || known.isMade)
-    journal.tryWrite(id, { ...pending, status: "left", outputs: claimed ? storable : null }, entry?.sensitive);
+  noteLeft(caller, id, pending, known);
   journal.of(id).made = undefined;
   const holder = pendingHolder(stack, [id, pending]);
   const { action, reason, twin } = await decide(caller, holder, pending, known);

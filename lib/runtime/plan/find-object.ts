@@ -31,7 +31,7 @@ import { credentialsIn } from "../../values/credentials";
 import { isEmpty, type JsonObject, pick, sameJson } from "../../values/json";
 import { withoutLastSlash } from "../../values/url-policy";
 import { requireOurs } from "../contract/reply-id";
-import { requireWitness } from "../contract/witness";
+import { requireWitness } from "../lifecycle/witness";
 import { acceptedValues, driftOf } from "../drift/drift-of";
 import {
   agreeingReads,
@@ -181,17 +181,16 @@ export async function lookUpRecorded(caller: Caller, recorded: Recorded): Promis
   if (object.block("record")?.tainted) return stopping(STATE.tainted(object, shownOutputs(subject.outputs, entry)));
   if (facts.isToReplace(object, "record")) return { ...stored, result: { ...result, replace: true } };
   if (facts.isToReplace(object, "create")) return stored;
-  const reach = facts.destroys || status.isVoid ? undefined : newReach(caller, stored);
+  const reach = status.isVoid ? undefined : newReach(caller, stored);
   const problem = reach && (await loginProblem(caller, stored, reach));
   if (problem) return stopping({ ...problem, message: agent.host.redactor.redact(problem.message) });
   const examined = withCodeChanges(reach ? withReach(stored, reach) : stored);
   if (!entry.read || !facts.refreshes) return examined;
-  if (!status.isVoid || !entry.kind.address) return readQuietly(caller, examined);
-  // A run here has seen it deleted at its new address, and was killed before state heard of that.
+  return readQuietly(caller, status.isVoid && entry.kind.address ? atNewAddress(examined, subject) : examined);
+}
+
+/** A run here has seen it deleted at its new address, and was killed before state heard of that. */
+function atNewAddress(examined: Examined, subject: Subject): Examined {
   const connection = subject.connection.movedFrom === undefined ? subject.connection : asSettled(subject.connection);
-  return readQuietly(caller, {
-    ...examined,
-    result: { ...examined.result, seenAt: undefined },
-    subject: { ...subject, connection },
-  });
+  return { ...examined, result: { ...examined.result, seenAt: undefined }, subject: { ...subject, connection } };
 }

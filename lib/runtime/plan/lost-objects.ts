@@ -17,7 +17,7 @@ import type { Connection } from "../../state/connection";
 import { placeAtCreate, type StoredObject, type StoredState } from "../../state/state";
 import { fromTracked } from "../../state/tracked-values";
 import { type JsonObject, mapValues, pick, toText } from "../../values/json";
-import { type FoundCandidate, Search, type Sought, whyUnsearched, withId } from "../contract/search";
+import { type FoundCandidate, Search, type Sought, whyUnsearched, withId } from "../lifecycle/search";
 import { learnEchoes, notesOf } from "../drift/reading";
 import { startedFile } from "../lifecycle/create";
 import type { Caller } from "../lifecycle/run";
@@ -87,7 +87,8 @@ async function take(
   // What the API shows only once is lost with the run. A destroy needs none of that.
   const lacking = Object.keys(entry.outputs).filter(
     (name) =>
-      !entry.outputs[name]?.optional && (entry.sensitive.includes(name) ? isSilent(storable[name]) : storable[name] === null),
+      !entry.outputs[name]?.optional &&
+      (entry.sensitive.includes(name) ? isSilent(storable[name]) : storable[name] === null),
   );
   if (lacking.length > 0 && !facts.destroys) return LOST.why.lacksOutputs(id, lacking);
   const notes = { ...(await notesOf(caller, subject, fields)), ...placeNotes(entry) };
@@ -137,7 +138,13 @@ export async function findLostObjects(outer: Caller, state: StoredState): Promis
     const { id, key } = one.object;
     const isTaken = "candidates" in one && one.candidates[0]?.isNamed && one.entry.kind.address?.looksFirst(one.entry);
     if (why !== undefined)
-      unfound.set(one.status.createId, { id, key, name: one.name, why: caller.agent.host.redactor.redact(why), isTaken });
+      unfound.set(one.status.createId, {
+        id,
+        key,
+        name: one.name,
+        why: caller.agent.host.redactor.redact(why),
+        isTaken,
+      });
   }
   facts.forgetHolders();
   return unfound;

@@ -18,7 +18,7 @@ import { LookedUpSchema } from "../../protocol/look-up";
 import { isKnown } from "../../protocol/manifest";
 import type { Connection } from "../../state/connection";
 import { type JsonObject, mapValues, sameJson } from "../../values/json";
-import { requireWitness } from "../contract/witness";
+import { requireWitness } from "../lifecycle/witness";
 import { readObject } from "../drift/reading";
 import type { Caller } from "../lifecycle/run";
 import { Collector } from "../processes/output";
@@ -40,7 +40,8 @@ export function newReach(
   const code = knownCode(stack, recorded.object.id, subject.entry, facts.planned.variables);
   const { entry } = code;
   const connection = plannedConnection(code, subject.connection);
-  if (!entry.read || !connection || isSameLogin(entry.kind, connection, recorded.record.access)) return undefined;
+  if (facts.destroys || !entry.read || !connection || isSameLogin(entry.kind, connection, recorded.record.access))
+    return undefined;
   const inputs = mapValues(entry.inputs, (value, name) => (isKnown(value) ? value : (subject.inputs[name] ?? null)));
   const versions = mapValues(entry.secrets, ({ version, keys }, name) =>
     version === undefined ? (result.applied?.versions[name] ?? null) : { version, ...(keys && { keys }) },
@@ -74,7 +75,10 @@ async function problemWith(caller: Caller, examined: Examined, reach: Reach): Pr
     now.is === "found" ? changesUnderLogin(subject, now, former?.is === "found" ? former : undefined) : undefined;
   if (differing?.length === 0) return undefined;
   const hasImport = recorded.object.block("lastOutputs") !== undefined;
-  return underNewLogin(named(examined), shownOutputs(subject.outputs, subject.entry), differing, { hasImport, isFormerRefused: !former });
+  return underNewLogin(named(examined), shownOutputs(subject.outputs, subject.entry), differing, {
+    hasImport,
+    isFormerRefused: !former,
+  });
 }
 
 /** Why the record must not take the code's login, if that is so. */

@@ -65,7 +65,9 @@ function connectionOf({ spec }: ResolvedResource): Connection {
 /** For the create block, so that an object whose record is lost is not looked for with another login. */
 export function markOfLogin(resource: ResolvedResource, context: IResolveContext): Expression | undefined {
   const login = ofVariables(loginOf(resource.entry.kind, connectionOf(resource)), context);
-  return login === undefined ? login : template(LOGIN_MARK, expr`substr(sha256(jsonencode(${login})), 0, ${MARK_LENGTH})`);
+  return login === undefined
+    ? login
+    : template(LOGIN_MARK, expr`substr(sha256(jsonencode(${login})), 0, ${MARK_LENGTH})`);
 }
 
 function isCheckedApart(resource: ResolvedResource, context: IResolveContext): boolean {

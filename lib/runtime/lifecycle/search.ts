@@ -10,7 +10,7 @@ import { LOST } from "../../core/ownership/messages";
 import { hiddenOutputs } from "../../protocol/manifest";
 import { toJson } from "../../values/json";
 import { type FoundObject, readObject, readResult } from "../drift/reading";
-import type { Caller } from "../lifecycle/run";
+import type { Caller } from "./run";
 import { Collector } from "../processes/output";
 import type { ReadRequest } from "../steps/driver";
 import { redactOutputs } from "../steps/hidden-outputs";

@@ -5,7 +5,7 @@ import type { Holder } from "../../core/ownership/holders";
 import { loginAt } from "../../core/ownership/logins";
 import type { ObjectRecord } from "../../state/record";
 import { toJson } from "../../values/json";
-import type { Caller } from "../lifecycle/run";
+import type { Caller } from "./run";
 import { Collector } from "../processes/output";
 import { outputsToPass } from "../steps/hidden-outputs";
 import { performRead } from "../steps/perform";
