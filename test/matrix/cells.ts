@@ -7,7 +7,7 @@ import type { StartStage } from "./stage";
 export const AXES = {
   /** With update and read, with update alone, and with only create and destroy. */
   shape: ["read", "update", "bare"],
-  start: ["absent", "recorded", "refused", "unrecorded", "update-failed", "import-unfinished", "gone"],
+  start: ["absent", "recorded", "refused", "unrecorded", "lost", "update-failed", "import-unfinished", "gone"],
   edit: [
     "none",
     "change",
@@ -34,10 +34,11 @@ const COMBINATIONS = Object.entries(AXES).reduce(
   [{}],
 ) as Cell[];
 
-/** With no update step, none can fail, and a change is a replace. With keys too it has the look-up, so one way is enough. */
+/** With no update step, none can fail, and a change is a replace. With keys too it has the look-up, so one way is enough. Only read can find what is lost. */
 export const CELLS = COMBINATIONS.filter(
   ({ shape, start, edit, way, form }) =>
-    shape !== "bare" || (start !== "update-failed" && edit !== "change" && (form === "single" || way === "plain")),
+    (start !== "lost" || shape === "read") &&
+    (shape !== "bare" || (start !== "update-failed" && edit !== "change" && (form === "single" || way === "plain"))),
 );
 
 export const titleOf = (cell: Cell) => Object.values(cell).join(" ");
@@ -80,7 +81,7 @@ export async function playCell(cell: Cell, start: StartStage) {
   const dice = diceOf(cell);
   const [read, bare] = [cell.shape === "read", cell.shape === "bare"];
   const password = cell.edit === "hide" ? "plain" : undefined;
-  const kind = (["rest", "named", "script"] as const)[dice[2] % 3];
+  const kind = (["rest", "named", "script"] as const)[dice[2] % (cell.start === "lost" ? 2 : 3)];
   const stage = await start(ENGINES[dice[0] % 3], dice[1] % 2 === 0);
   const { api } = stage;
   const item = (name: string): Item => ({ name, tier: 1, size: 1 });
@@ -129,7 +130,7 @@ export async function playCell(cell: Cell, start: StartStage) {
   let lockBefore = stage.lock;
   if (cell.start === "absent") await stage.play(before);
   else if (cell.start === "refused") await refusing(code);
-  else if (cell.start === "unrecorded") await stage.play(code, onlyCreate);
+  else if (cell.start === "unrecorded" || cell.start === "lost") await stage.play(code, onlyCreate);
   else if (cell.start === "import-unfinished") {
     code = EDITS.import(code, "it", byHand());
     await (read ? refusing(code) : stage.play(code, onlyCreate));
@@ -141,6 +142,8 @@ export async function playCell(cell: Cell, start: StartStage) {
       await refusing((code = EDITS.change(code, "it")));
     }
   }
+
+  if (cell.start === "lost") stage.loseFolder(0);
 
   // The code before the edit is committed, whether or not it was applied.
   stage.checkOut(code);
@@ -171,14 +174,16 @@ export async function playCell(cell: Cell, start: StartStage) {
   // A script's id may be that of the child, whose replace then stops. The message says to deploy the removal first.
   if (!played.ok && bare && kind === "script" && stage.log.includes("[imported-elsewhere]"))
     await stage.play(EDITS.remove(code, "child"));
+  // What has left the code cannot be looked for. The message says to put it back first.
+  if (!played.ok && cell.start === "lost" && played.output.includes("must be put back")) await stage.play(code);
   let last =
     played.ok && cell.way !== "target"
       ? played
       : await stage.play(edited, { command, folder: Number(saved), diff: true });
   stage.checkRecords(last);
   // Neither host has the object. The message says how to make it anew, if it is really gone.
-  const [, forgets, address] =
-    /SCRIPTED_FORGET='([^']*)'.*?-replace='([^']*)'.*\[url-in-doubt\]/.exec(last.output) ?? [];
+  const [, address, forgets] =
+    /-replace='([^']*)' and SCRIPTED_FORGET='([^']*)'\. \[url-in-doubt\]/.exec(last.output) ?? [];
   if (address && cell.start === "gone" && cell.edit === "host") {
     last = await stage.play(edited, { args: [`-replace=${address}`], env: { SCRIPTED_FORGET: forgets }, diff: true });
     stage.checkRecords(last);
