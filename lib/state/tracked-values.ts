@@ -5,6 +5,8 @@ import { type JsonObject, parseJson, sameJson } from "../values/json";
 /** In a block's tracked values, inputs and secret versions share one map, each as JSON text. */
 export const INPUT_KEY = "input.";
 export const SECRET_KEY = "secret.";
+/** With a read step, a create block also has a digest of its login. */
+export const LOGIN_KEY = "login";
 
 export const TrackedSchema = v.record(v.string(), v.string());
 export type Tracked = v.InferOutput<typeof TrackedSchema>;

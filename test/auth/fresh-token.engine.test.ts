@@ -30,7 +30,7 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
     await code(named("second")).deploy();
     expect(api.names()).toEqual(["b", "second"]);
 
-    const { file } = await deployment.plan({ args: ["-destroy", "-target=terraform_data.b"] });
+    const { file } = await deployment.plan({ args: ["-destroy", "-target=terraform_data.b_create"] });
     await oidc.expiry();
     await deployment.run(["apply", file]);
     expect(api.names()).toEqual(["second"]);

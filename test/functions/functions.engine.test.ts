@@ -178,7 +178,7 @@ test("after a 504 to its POST, a function makes no second object, and an import 
   api.intercept = undefined;
   expect(await failure(code(steps()).deploy())).toContain("[pending-object]");
   await code(steps({ importFrom: { id: "id-1" } })).deploy();
-  expect([api.names(), (await code(steps()).plan()).changes]).toEqual([["a"], {}]);
+  expect([api.names(), (await code(steps()).plan()).diff.changes]).toEqual([["a"], []]);
 });
 
 test.each(["{ id: null }", "{ id: true }", '{ id: "", size: "large" }', "null", '{ id: "a-task", size: "large" }'])(

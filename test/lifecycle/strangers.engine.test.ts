@@ -212,3 +212,12 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
     },
   );
 });
+
+test.each(ENGINES)(
+  "%s: a resource that gives up read and update is not replaced for the digest of its login",
+  async (engine) => {
+    const { apply } = await team(engine);
+    await apply(({ rest }) => rest("a"));
+    expect(await apply(({ rest }) => rest("a", { read: false, requests: { update: false } }))).toEqual([]);
+  },
+);

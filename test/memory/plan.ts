@@ -29,9 +29,15 @@ export function triggersOf({ entry, access, versions }: Instance, inputs: object
   const place = placeOf(entry, access);
   const tracked = (prefix: string, values: object) =>
     Object.entries(values).map(([name, value]) => [prefix + name, canonicalJson(value)]);
+  const login = entry.read ? [["login", loginMark(loginOf(entry.kind, access))]] : [];
   return {
     place: place && JSON.stringify([place.base, place.path, place.id ?? null]),
-    values: Object.fromEntries([["format", "1"], ...tracked("input.", inputs), ...tracked("secret.", versions)]),
+    values: Object.fromEntries([
+      ["format", "1"],
+      ...login,
+      ...tracked("input.", inputs),
+      ...tracked("secret.", versions),
+    ]),
   };
 }
 
@@ -173,8 +179,7 @@ export class Plan {
     const isRewrite = found.rewrite && !isMadeAgain;
     const action = this.actionOn(instance, "create", isAsked || isMadeAgain || isRewrite);
     const imports = importFrom?.id ? IMPORT_REASON + JSON.stringify(importFrom) : null;
-    const login = entry.read ? loginMark(loginOf(entry.kind, access)) : null;
-    const reason = (entry.read && found.recorded !== "" ? found.reason : imports) ?? login;
+    const reason = entry.read && found.recorded !== "" ? (found.reason ?? null) : imports;
     const input = action === "no-op" ? create.input : isRewrite ? { same_object_as: found.recorded } : reason;
     this.add(instance, "create", action, {
       isAsked,

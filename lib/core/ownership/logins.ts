@@ -4,6 +4,7 @@ import { isKnown } from "../../protocol/manifest";
 import type { Broker } from "../../state/broker";
 import { type Connection, withAddressOf } from "../../state/connection";
 import type { StoredObject } from "../../state/state";
+import { LOGIN_KEY } from "../../state/tracked-values";
 import { splitPath, valueAt, withValueAt } from "../../values/field-path";
 import { canonicalJson, type Json, type JsonObject, pick, sameJson } from "../../values/json";
 import { isTraceOf } from "../contract/forms";
@@ -12,9 +13,6 @@ import { isFixedOutput, otherOutputs } from "../contract/outputs";
 import type { Subject } from "../drift/subject";
 import type { Found, Kind, Resource, Stack } from "../driver";
 import { outputsAgree } from "./identity";
-
-export const LOGIN_MARK = "login ";
-export const MARK_LENGTH = 8;
 
 /** All that says whose objects are meant. */
 export function loginOf(kind: Kind, connection: Connection): unknown[] {
@@ -30,15 +28,15 @@ export function isSameLogin(kind: Kind, a: Connection, b: Connection): boolean {
   return canonicalJson(loginOf(kind, a)).normalize() === canonicalJson(loginOf(kind, b)).normalize();
 }
 
-/** What the input of a create block says of its login. login-check.ts has Terraform work out the same. */
+/** What a create block says of its login. login-check.ts has Terraform work out the same. */
 export function loginMark(login: unknown[]): string {
-  return LOGIN_MARK + digestOf(JSON.parse(JSON.stringify(login)) as Json).slice(0, MARK_LENGTH);
+  return digestOf(JSON.parse(JSON.stringify(login)) as Json);
 }
 
 /** Whether its create block says that it was made with another login. */
 export function isOtherLogin(object: StoredObject, kind: Kind, connection: Connection): boolean {
-  const mark = object.block("create")?.input;
-  return typeof mark === "string" && mark.startsWith(LOGIN_MARK) && mark !== loginMark(loginOf(kind, connection));
+  const mark = object.created?.[LOGIN_KEY];
+  return mark !== undefined && mark !== loginMark(loginOf(kind, connection));
 }
 
 /** A resource as far as synth and the stack's variables tell it. A broker that they do not tell is undefined. */

@@ -81,10 +81,10 @@ function isMadeAgain(resource: ResolvedResource): Expression {
  * The triggers. With the look-up they are unknown at plan if the object is to be made again. That replaces the block once,
  * and stores nothing. So a look-up that misses an object can never replace it.
  */
-function triggersOf(resource: ResolvedResource): Value {
+function triggersOf(resource: ResolvedResource, login: Expression | undefined): Value {
   const { endpoint, entry } = resource;
   const place = endpoint && expr`jsonencode(${placeOf(resource)})`;
-  const values = trackedValues(resource.inputs, resource.versions);
+  const values = trackedValues(resource.inputs, resource.versions, login);
   // They are marked only to keep the plan short: the record shows the same values.
   if (!resource.usesLookUp) return marked({ place, values });
   const isReplaced = entry.mayRewrite ? expr`f.rewrite || ${isMadeAgain(resource)}` : isMadeAgain(resource);
@@ -117,13 +117,12 @@ function sameImport(resource: ResolvedResource): Block[] {
   return [condition("postcondition", expr`${isUnfinished} ? self.input == ${imports} : true`, message)];
 }
 
-/** Says in the plan why the block is created, if that is not simply to make a new object. Else it has the mark of its login. */
-function reasonOf(resource: ResolvedResource, login: Expression | undefined): Value | undefined {
+/** Says in the plan why the block is created, if that is not simply to make a new object. */
+function reasonOf(resource: ResolvedResource): Value | undefined {
   const { found, spec } = resource;
   const imports = importReason(resource);
   if (!spec.read) return imports;
-  const reason = imports ? expr`${found}.recorded == "" ? ${imports} : ${found}.reason` : expr`${found}.reason`;
-  return login ? expr`coalesce(${reason}, ${login})` : reason;
+  return imports ? expr`${found}.recorded == "" ? ${imports} : ${found}.reason` : expr`${found}.reason`;
 }
 
 /**
@@ -131,8 +130,8 @@ function reasonOf(resource: ResolvedResource, login: Expression | undefined): Va
  * input that it stands for the same object. Where the plan cannot tell yet whether the object is replaced too, it destroys that,
  * and the file which the destroy leaves has the apply make a new one.
  */
-function inputOf(resource: ResolvedResource, login: Expression | undefined): Value | undefined {
-  const reason = reasonOf(resource, login);
+function inputOf(resource: ResolvedResource): Value | undefined {
+  const reason = reasonOf(resource);
   if (!resource.entry.mayRewrite) return reason;
   const file = template(`${PENDING_FOLDER}/`, raw("f.recorded"), raw('other ? ".none" : ""'), PENDING_EXTENSION);
   const choices = [reason ?? null, { [REWRITTEN_FROM]: raw("f.recorded") }];
@@ -212,8 +211,8 @@ export function createBlock(resource: ResolvedResource, loginChecks: readonly Bl
     blockName(id, "create"),
     {
       ...resource.instances,
-      input: inputOf(resource, login),
-      triggers_replace: triggersOf(resource),
+      input: inputOf(resource),
+      triggers_replace: triggersOf(resource, login),
       depends_on: addresses([
         blockAddress(GATE),
         ...resource.sharedBrokers,

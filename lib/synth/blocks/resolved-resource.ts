@@ -6,7 +6,7 @@ import { blockAddress, type BlockRole, PENDING_FOLDER, queryAddress } from "../.
 import { placePath } from "../../state/endpoint";
 import { PENDING_EXTENSION, UPDATE_EXTENSION } from "../../state/pending";
 import { secretsIn } from "../../state/secret-ref";
-import { INPUT_KEY, SECRET_KEY } from "../../state/tracked-values";
+import { INPUT_KEY, LOGIN_KEY, SECRET_KEY } from "../../state/tracked-values";
 import { mapValues, pick } from "../../values/json";
 import {
   localAddress,
@@ -232,11 +232,11 @@ export class ResolvedResource {
 }
 
 /** Every input and secret version, as JSON so that a change of Terraform type alone is no change. */
-export function trackedValues(inputs: Fields, versions: Fields): Expression {
+export function trackedValues(inputs: Fields, versions: Fields, login?: Expression): Expression {
   const encoded = (prefix: string, values: Fields): [string, Expression][] =>
     definedEntries(values).map(([name, value]) => [prefix + name, expr`jsonencode(${value})`]);
   // The constant entry keeps the type map(string) when there is nothing else. It does not follow FORMAT, since a change
   // of it would replace every object.
   const entries = [["format", "1"], ...encoded(INPUT_KEY, inputs), ...encoded(SECRET_KEY, versions)] as const;
-  return expr`tomap(${Object.fromEntries<Value>(entries)})`;
+  return expr`tomap(${{ ...Object.fromEntries<Value>(entries), ...(login && { [LOGIN_KEY]: login }) }})`;
 }
