@@ -221,3 +221,16 @@ test.each(ENGINES)(
     expect(await apply(({ rest }) => rest("a", { read: false, requests: { update: false } }))).toEqual([]);
   },
 );
+
+test("a create that has failed is sent again from another folder with a warning, where the list is partial", async () => {
+  const { api, code, other } = await team("terraform");
+  const one = ({ rest }: Team) => rest("a");
+  api.intercept = ({ method }) => (method === "POST" ? [400, {}] : undefined);
+  await failure(code(one).deploy());
+  api.intercept = ({ method, url }) =>
+    method === "GET" && !url.includes("/1") ? [200, { items: [], next: "abc" }] : undefined;
+  expect([await code(one, other).deploy(), api.urls()]).toEqual([
+    expect.stringContaining("no whole list"),
+    ["/hooks/1"],
+  ]);
+});

@@ -37,6 +37,7 @@ export interface Played {
   writes: Write[];
 }
 
+const TAKEN_AS_IT_IS = "exists already, and is as the code says, so it is recorded as it is";
 const NEEDS_SYNC = /run_cdktf-scripted_sync|\[not-in-lock-file\]/;
 
 /** The requests that a diff shows, each with whether it must be sent. A script's or a function's has no path. */
@@ -202,9 +203,7 @@ export abstract class Stage {
     const isInVain = (text: string) =>
       text.startsWith("destroy") ||
       (text.startsWith("DELETE") && !existing.includes(text.slice(7))) ||
-      output.includes(
-        `"${text.split("/").at(-1)}"} exists already, and is as the code says, so it is recorded as it is`,
-      );
+      output.includes(`"${text.split("/").at(-1)}"} ${TAKEN_AS_IT_IS}`);
     for (const { text } of ok ? shown.filter(({ isSure, text }) => isSure && !isInVain(text)) : [])
       this.broken.push(`differs from diff: ${text} was not sent`);
   }
@@ -265,15 +264,20 @@ export abstract class Stage {
           object?.name === name &&
           object.tier === tier &&
           object.size === size &&
-          // An import leaves alone what its code has never named, and a second holder may still name it.
+          // What is taken over keeps what its code has never named, and two holders may disagree.
           ((object.label ?? undefined) === label ||
-            (!label && (importId !== undefined || locate(this.code, name).some((one) => one.resource.label)))) &&
+            (!label && (importId !== undefined || this.wasTakenAsItWas(name))) ||
+            locate(this.code, name).some((one) => one.resource.label === (object.label ?? undefined))) &&
           (!above?.length || above.includes(object.parent as string));
         if (!fits && !excused(urlOf(id, key), resource)) this.broken.push(`differs from the code: ${id} ${key}`);
         count++;
       }
     }
     if (records.length !== count) this.broken.push("differs from the code: the number of records");
+  }
+
+  private wasTakenAsItWas(name: string) {
+    return this.history.some(({ output }) => output.includes(`{"id":"${name}"} ${TAKEN_AS_IT_IS}`));
   }
 
   /** Every name that messages have had for an object. */

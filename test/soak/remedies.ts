@@ -27,7 +27,9 @@ export function remedyFor(output: string, team: Team): Play {
   );
   for (const [, ifGone, flag, address, id, role, key, code] of errors) {
     const name = nameAt(id, key);
-    if (!(name && team.idOf(name)) || role !== "create" || code === "import-unfinished") args.push(flag + address);
+    const isGone = ifGone ? team.hasLostObject(id, key) : false;
+    if (isGone || !(name && team.idOf(name)) || role !== "create" || code === "import-unfinished")
+      args.push(flag + address);
     else if (!ifGone) imports(id, key);
   }
   for (const [, id, key, setting] of output.matchAll(

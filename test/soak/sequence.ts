@@ -66,13 +66,21 @@ export async function runSequence(seed: number, start: StartStage): Promise<Repo
       stage.checkConverged((url, { read }) => !read || importedUnlike.has(url));
   }
 
-  /** Where the API has a list to look in, a second object of a name is made only once a message has given the id of the first. */
-  function checkDoubles({ writes }: Played, existing: [string, Stored][], before: ReturnType<typeof stage.records>) {
-    for (const { object } of writes.filter(({ kind }) => kind === "create")) {
-      const isListed = locate(team.code, object.name).every(({ resource }) => resource.read && isRequest(resource));
+  /** Where the API has a whole list to look in, a second object of a name is made only once a message has given the id of the first. */
+  function checkDoubles(
+    { writes, output }: Played,
+    existing: [string, Stored][],
+    before: ReturnType<typeof stage.records>,
+  ) {
+    for (const { object, url: made } of writes.filter(({ kind }) => kind === "create")) {
+      const isWithheld = stage
+        .namesOf(object.name)
+        .some((name) => output.includes(`${name}: warning: an earlier create has failed, and there is no whole list`));
+      const isListed =
+        !isWithheld && locate(team.code, object.name).every(({ resource }) => resource.read && isRequest(resource));
       const firsts = existing.filter(
         ([url, { name }]) =>
-          name === object.name && stage.api.objects.has(url) && !before.some((one) => one.url === url),
+          name === object.name && url !== made && stage.api.objects.has(url) && !before.some((one) => one.url === url),
       );
       const messages = stage.history.flatMap(({ output }) => output.split(/(?=prod\/\w+(?:\[\w*\])?: )/));
       const its = messages.filter((text) => stage.namesOf(object.name).some((name) => text.startsWith(`${name}: `)));
@@ -175,9 +183,9 @@ export async function runSequence(seed: number, start: StartStage): Promise<Repo
     let played = await run({ folder });
     for (let tries = 0, last: Play = {}; !played.ok && tries < 5; tries++) {
       const remedy = remedyFor(played.output, team);
-      // "Run again with SCRIPTED_FORGET" means the same command.
-      const isAgain = played.output.includes("running again with SCRIPTED_FORGET") && played.writes.length === 0;
-      last = isAgain && remedy.args.length === 0 ? { ...remedy, args: last.args } : remedy;
+      // A run that has written nothing is repeated with its own flags too.
+      const args = played.writes.length === 0 ? [...new Set([...(last.args ?? []), ...remedy.args])] : remedy.args;
+      last = { ...remedy, args };
       played = await run({ folder, ...last });
       counts.freed += Number(played.ok);
     }

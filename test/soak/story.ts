@@ -162,6 +162,11 @@ export class Team {
     return this.stage.records().some((one) => one.id === id && one.key === key);
   }
 
+  /** Whether the API lacks what its record stands for. */
+  hasLostObject(id: string, key = "") {
+    return this.stage.records().some((one) => one.id === id && one.key === key && !this.stage.api.objects.has(one.url));
+  }
+
   private names() {
     return this.code.resources.flatMap(({ items }) => Object.values(items).map(({ name }) => name));
   }

@@ -102,6 +102,10 @@ export const SECOND = {
       'The object may exist. If it does, take it over with "importFrom".',
       `To create one all the same, run again with ${forgetSetting(name)}.`,
     ),
+  unlisted: problem(
+    "pending-object",
+    "an earlier create has failed, and there is no whole list to look in. If that made an object, it may exist twice now.",
+  ),
   lookalikes: (ids: readonly string[]): Problem =>
     problem(
       "pending-object",

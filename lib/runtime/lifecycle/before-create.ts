@@ -14,6 +14,7 @@ import { hiddenOutputs, isKnown } from "../../protocol/manifest";
 import { isNamedIn } from "../../protocol/surroundings";
 import { isAt } from "../../state/addresses";
 import type { PendingEntry, PendingObject } from "../../state/pending";
+import type { StoredObject } from "../../state/state";
 import { fromTracked } from "../../state/tracked-values";
 import { type Json, type JsonObject, mapValues, sameJson } from "../../values/json";
 import { isListed, listedBefore, lookalikesIn, Search, type Sought, underName, withId } from "./search";
@@ -57,6 +58,11 @@ function isOfName({ run: { stack } }: Caller, entry: PendingEntry, identity: Ide
   return identity !== undefined && earlier !== undefined && same(earlier.identity, identity) === "yes";
 }
 
+/** What state has of an earlier create that left no record. */
+async function failedBlockOf(caller: Caller, { key }: NewObject): Promise<StoredObject | undefined> {
+  return (await caller.run.facts.state())?.objects.find((one) => isAt(one, objectAt(caller, key)) && !one.record);
+}
+
 /** The inputs of an earlier create of ours that has left what has its name, by this folder's note or by its block in state. */
 async function leftBy(
   caller: Caller,
@@ -72,7 +78,7 @@ async function leftBy(
     .filter(([, { status }]) => ["started", "left", "created"].includes(status));
   const note = noted.find(([, { inputs }]) => isLikeOurs(likenessOf({ ...subject, inputs }, fields)));
   if (note) return note[1].inputs;
-  const failed = (await facts.state())?.objects.find((one) => isAt(one, objectAt(caller, job.key)) && !one.record);
+  const failed = await failedBlockOf(caller, job);
   const { inputs } = fromTracked(failed?.created ?? {});
   // A create that was stopped here has a failed block too, so that counts only where this would not have stopped it.
   return failed && isAsCodeSays({ ...subject, inputs }, fields) ? inputs : undefined;
@@ -187,9 +193,13 @@ async function warnOfLookalikes(caller: Caller, job: NewObject): Promise<Beforeh
   const sought = soughtBy(caller, job);
   const all = sought.entry.read && !namedObject(caller, job) ? await listedBefore(caller, sought) : undefined;
   if (!all || all.length === 0) return {};
+  const failed = await failedBlockOf(caller, job);
+  if (all === "partial") {
+    if (failed) logOf(caller, sought.name).warn(SECOND.unlisted);
+    return {};
+  }
   const { holders } = (await facts.ofStack())();
   const known = [...holders, ...journal.left.map(({ holder }) => holder)];
-  const failed = (await facts.state())?.objects.find((one) => isAt(one, objectAt(caller, job.key)) && !one.record);
   const versions = [sought, ...(failed?.created ? [{ ...sought, inputs: fromTracked(failed.created).inputs }] : [])];
   const ids = new Set(versions.flatMap((one) => lookalikesIn(caller, one, all, known)));
   const [, sent] = isNamedIn(facts.forget, sought.name) ? [] : versions;

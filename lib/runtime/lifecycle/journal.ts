@@ -59,7 +59,7 @@ export class Journal {
   /** The collections whose API has answered a delete so that no read was needed. */
   readonly plainDeletes = new Set<string>();
   /** By collection, what that held before this run's first create in it. */
-  readonly lists = new Map<string, Promise<Listed[] | undefined>>();
+  readonly lists = new Map<string, Promise<Listed[] | "partial" | undefined>>();
   /** By login, an object that it has been shown. */
   readonly witnesses = new Map<string, Promise<Holder | undefined>>();
   readonly workingLogins = new Set<string>();

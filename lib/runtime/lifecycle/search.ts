@@ -64,11 +64,15 @@ async function fetchList(caller: Caller, sought: Sought, isGlance: boolean): Pro
   return items;
 }
 
-/** Its collection as it was before this run made anything in it. Undefined if there is no whole list to be had at once. */
-export function listedBefore(caller: Caller, sought: Sought): Promise<Listed[] | undefined> {
+/** Its collection as it was before this run made anything in it. Undefined if there is no list to be had at once. */
+export function listedBefore(caller: Caller, sought: Sought): Promise<Listed[] | "partial" | undefined> {
   const { lists } = caller.run.journal;
   const key = collectionKey(sought);
-  const list = lists.get(key) ?? fetchList(caller, sought, true).catch(() => undefined);
+  const list =
+    lists.get(key) ??
+    fetchList(caller, sought, true).catch((error: unknown) =>
+      toUserError(error).code === "list-incomplete" ? "partial" : undefined,
+    );
   lists.set(key, list);
   return list;
 }
