@@ -72,7 +72,10 @@ export async function runSequence(seed: number, start: StartStage): Promise<Repo
     existing: [string, Stored][],
     before: ReturnType<typeof stage.records>,
   ) {
-    for (const { object, url: made } of writes.filter(({ kind }) => kind === "create")) {
+    // One that a killed run has rolled back is no second object.
+    for (const { object, url: made } of writes.filter(
+      ({ kind, url }) => kind === "create" && stage.api.objects.has(url),
+    )) {
       const isWithheld = stage
         .namesOf(object.name)
         .some((name) => output.includes(`${name}: warning: an earlier create has failed, and there is no whole list`));
