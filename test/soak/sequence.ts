@@ -66,9 +66,18 @@ export async function runSequence(seed: number, start: StartStage): Promise<Repo
       stage.checkConverged((url, { read }) => !read || importedUnlike.has(url));
   }
 
+  /** The first objects of those that a failed run has doubled. A signal may cut off its output, so a later run may name them. */
+  const cutShort: [string, Stored][] = [];
+
+  function requireNamed(url: string, { id, name }: Stored) {
+    const messages = stage.history.flatMap(({ output }) => output.split(/(?=prod\/\w+(?:\[\w*\])?: )/));
+    const its = messages.filter((text) => stage.namesOf(name).some((one) => text.startsWith(`${one}: `)));
+    if (!its.some((text) => text.includes(`"id":"${id}"`))) stage.broken.push(`unnamed double: ${url}`);
+  }
+
   /** Where the API has a whole list to look in, a second object of a name is made only once a message has given the id of the first. */
   function checkDoubles(
-    { writes, output }: Played,
+    { writes, output, ok }: Played,
     existing: [string, Stored][],
     before: ReturnType<typeof stage.records>,
   ) {
@@ -85,10 +94,9 @@ export async function runSequence(seed: number, start: StartStage): Promise<Repo
         ([url, { name }]) =>
           name === object.name && url !== made && stage.api.objects.has(url) && !before.some((one) => one.url === url),
       );
-      const messages = stage.history.flatMap(({ output }) => output.split(/(?=prod\/\w+(?:\[\w*\])?: )/));
-      const its = messages.filter((text) => stage.namesOf(object.name).some((name) => text.startsWith(`${name}: `)));
-      for (const [url, { id }] of isListed ? firsts : [])
-        if (!its.some((text) => text.includes(`"id":"${id}"`))) stage.broken.push(`unnamed double: ${url}`);
+      for (const [url, first] of isListed ? firsts : [])
+        if (ok) requireNamed(url, first);
+        else cutShort.push([url, first]);
     }
   }
 
@@ -208,6 +216,7 @@ export async function runSequence(seed: number, start: StartStage): Promise<Repo
     counts.takenOnTrust += Number(importedUnlike.has(url));
     return importedUnlike.has(url);
   };
+  for (const [url, first] of cutShort) requireNamed(url, first);
   if (isStuck) stage.broken.push("stuck");
   else stage.checkConverged((url) => isGoneUnseen(url) || isTakenOnTrust(url));
   // A create that was cut short has given no id to name its object by.
