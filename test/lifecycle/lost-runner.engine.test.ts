@@ -150,3 +150,25 @@ test("a mask is not taken for an output that was shown once, and a sensitive id 
   const message = await failure(apply(one, { in: other }));
   expect([message.includes('does not give its output "token"'), message.includes(id)]).toEqual([true, false]);
 });
+
+test.each([true, false])(
+  "the old record of a replace under -target does not delete what the lost one made (read: %s)",
+  async (read) => {
+    const { apply, other, api, code } = await team("tofu", { read });
+    const tiered =
+      (tier: number, props = {}) =>
+      ({ rest }: Team) =>
+        rest("a", {
+          id: "a",
+          path: "/named/{id}",
+          methods: { create: "PUT" },
+          body: { tier },
+          replaceOn: ["tier"],
+          ...props,
+        });
+    await apply(tiered(1));
+    await apply(tiered(2), onlyCreates("a"));
+    await apply(tiered(2, read ? {} : { importFrom: { id: "a" } }), { in: other });
+    expect([api.objects.get("/named/a")?.tier, await code(tiered(2), other).plan()]).toEqual([2, EMPTY_PLAN]);
+  },
+);

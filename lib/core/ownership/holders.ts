@@ -210,6 +210,15 @@ function keeperOf(facts: StackFacts, holder: Holder): Rival | undefined {
   return keeper && { name: keeper.name, differing: differences(holder.identity, keeper.identity) };
 }
 
+/** After -target, its address may have a new create block already. If that has lost its outputs, it gets those of "importFrom". */
+function lostSuccessorOf({ stack, statusOf, hasSuccessor }: StackFacts, holder: Holder): Rival | undefined {
+  const next = statusOf(holder.createId).object?.block("create")?.id;
+  const isLost = next !== undefined && next !== holder.createId && statusOf(next).is === "lost";
+  const { importFrom } = stack.resources[holder.id] ?? {};
+  const mayBeIt = importFrom !== undefined && outputsAgree(importFrom, holder.identity.outputs) !== false;
+  return isLost && mayBeIt && hasSuccessor(holder) ? { name: holder.name } : undefined;
+}
+
 export type Decision = DepartureVerdict & { readonly rival?: Rival; readonly strayKey?: string };
 
 /**
@@ -217,7 +226,7 @@ export type Decision = DepartureVerdict & { readonly rival?: Rival; readonly str
  * would delete it, so the last one does. `retain` is what the planned code says, if that may not be the manifest's.
  */
 export function decideDeparture(facts: StackFacts, holder: Holder, retain?: boolean): Decision {
-  const keeper = keeperOf(facts, holder);
+  const keeper = keeperOf(facts, holder) ?? lostSuccessorOf(facts, holder);
   const importer = plannedImporter(facts, holder) ?? earlierImporter(facts, holder) ?? foreignImporter(facts, holder);
   const departure = {
     ...ownFacts(facts, holder, retain),
