@@ -46,6 +46,8 @@ const update = v.object({
   found: LookedUpSchema,
 });
 
+const check = v.object({ key, ...values, workspace: v.string(), import: v.nullish(JsonObjectSchema) });
+
 /** What each provisioner and data source sends, by verb. `id` is the id of the object's create block. */
 export const jobSchemas = {
   create,
@@ -79,8 +81,8 @@ export const jobSchemas = {
     variables: v.optional(v.custom<readonly Json[]>(Array.isArray)),
   }),
   /** For a recorded object whose login the look-up cannot know. */
-  "login-check": v.object({ key, ...values, workspace: v.string(), import: v.nullish(JsonObjectSchema) }),
-  "import-check": v.object({ key, ...values, workspace: v.string(), import: v.nullish(JsonObjectSchema) }),
+  "login-check": check,
+  "import-check": check,
   data: v.object(values),
   fingerprint: v.object({ salt: v.string(), secrets }),
 };

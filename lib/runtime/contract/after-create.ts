@@ -4,7 +4,7 @@ import { isAnotherForm } from "../../core/contract/update";
 import { type StepFailure, toUserError } from "../../core/diagnostics";
 import { splitDrift } from "../../core/drift/drift";
 import { patternOf, type Subject } from "../../core/drift/subject";
-import { chosenId, type Gone, type Listed, type Written } from "../../core/driver";
+import type { Gone, Listed, Written } from "../../core/driver";
 import { shownOutputs } from "../../core/outputs";
 import { REPLY_ID } from "../../core/ownership/messages";
 import type { Drift } from "../../protocol/look-up";
@@ -15,6 +15,7 @@ import { driftOf } from "../drift/drift-of";
 import { type FoundObject, notesOf } from "../drift/reading";
 import { logOf, type StepCaller } from "../steps/driver";
 import { advise, readNow, readUntil, type Unread } from "./reads";
+import { hasIdFromReply } from "./reply-id";
 
 export interface ReadBack {
   readonly notes: Notes;
@@ -46,14 +47,12 @@ export interface Created extends Written {
 }
 
 function isOurs(subject: Subject, { fields }: FoundObject, { outputs, isAccepted = false, earlier }: Created): boolean {
-  const { entry, connection, inputs } = subject;
-  const isFromReply = chosenId(entry.kind, connection, inputs) === undefined && Object.keys(entry.outputs).length > 0;
   const reply = fieldsOf(outputs);
   return (
-    !isFromReply ||
+    !hasIdFromReply(subject) ||
     isBelieved(subject, fields, {
       reply,
-      isAccepted: isAccepted && entry.read !== undefined,
+      isAccepted: isAccepted && subject.entry.read !== undefined,
       wasThere: earlier !== undefined,
     })
   );

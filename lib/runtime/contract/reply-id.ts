@@ -8,6 +8,15 @@ import { shownOutputs } from "../../core/outputs";
 import { REPLY_ID } from "../../core/ownership/messages";
 import type { JsonObject } from "../../values/json";
 
+/** Whether the API chooses its id. A step that gives no outputs finds its object by its inputs. */
+export function hasIdFromReply({
+  entry,
+  connection,
+  inputs,
+}: Pick<Subject, "entry" | "connection" | "inputs">): boolean {
+  return chosenId(entry.kind, connection, inputs) === undefined && Object.keys(entry.outputs).length > 0;
+}
+
 /** Whether its id came from a reply that no read has borne out. */
 export function isUnproven({ entry, connection, inputs, outputs }: Subject): boolean {
   return (

@@ -17,7 +17,8 @@ import type { PendingEntry, PendingObject } from "../../state/pending";
 import type { StoredObject } from "../../state/state";
 import { fromTracked } from "../../state/tracked-values";
 import { type Json, type JsonObject, mapValues, sameJson } from "../../values/json";
-import { isListed, listedBefore, lookalikesIn, Search, type Sought, underName, withId } from "./search";
+import { listedBefore, lookalikesIn, Search, type Sought, underName, withId } from "./search";
+import { hasIdFromReply } from "../contract/reply-id";
 import { logOf } from "../steps/driver";
 import { leftAt, warnOfPending } from "./review";
 import { type Caller, entryOf, nameOf, objectAt, outputsShown } from "./run";
@@ -152,7 +153,7 @@ async function stillThere(caller: Caller, job: NewObject, [, file]: PendingEntry
   const { status, access: connection, inputs } = file;
   const knownId = provenIdIn(file);
   // The API may still be at work on a create, so a list that lacks its object proves nothing.
-  const isTold = knownId !== undefined || (status === "started" && !isListed({ entry, connection, inputs }));
+  const isTold = knownId !== undefined || (status === "started" && !hasIdFromReply({ entry, connection, inputs }));
   if (!entry.read || file.destroy.step.kind !== entry.read.kind) return undefined;
   const search = new Search(caller, (await caller.run.facts.ofStack())().holders);
   const found = await search.candidates({ entry, name, connection, inputs }, knownId).catch(() => undefined);

@@ -12,11 +12,12 @@ import type { Notes } from "../../state/saved-outputs";
 import { valueAt } from "../../values/field-path";
 import { fieldsOf, isObject, type Json, type JsonObject, pick, toText } from "../../values/json";
 import { readNewObject } from "../contract/after-create";
+import { hasIdFromReply } from "../contract/reply-id";
 import { redactOutputs } from "../steps/hidden-outputs";
 import { performWrite } from "../steps/perform";
 import { type Beforehand, soughtBy } from "./before-create";
 import { type Caller, entryOf } from "./run";
-import { isHeld, isListed } from "./search";
+import { isHeld } from "./search";
 import { settle } from "./send-update";
 
 type CreateJob = Job<"create">;
@@ -36,7 +37,7 @@ async function earlierAt(
   const { journal, facts } = caller.run;
   const sought = soughtBy(caller, job);
   const deleted = journal.left.map(({ holder }) => holder);
-  if (typeof id !== "string" || !isListed(sought) || isHeld(caller, sought, id, deleted)) return undefined;
+  if (typeof id !== "string" || !hasIdFromReply(sought) || isHeld(caller, sought, id, deleted)) return undefined;
   const listed = before.listed?.find((item) => item.id === id);
   const { holders, isLeaving } = (await facts.ofStack())();
   const others = holders.filter((one) => one.createId !== job.id && !isLeaving(one));

@@ -9,6 +9,7 @@ import { type Candidate, looksLikeOwn } from "../../core/ownership/lost";
 import { LOST } from "../../core/ownership/messages";
 import { hiddenOutputs } from "../../protocol/manifest";
 import { toJson } from "../../values/json";
+import { hasIdFromReply } from "../contract/reply-id";
 import { type FoundObject, readObject, readResult } from "../drift/reading";
 import type { Caller } from "./run";
 import { Collector } from "../processes/output";
@@ -40,11 +41,6 @@ export async function underName(caller: Caller, subject: Subject): Promise<Found
   // An object that has no fields is there, or is not.
   const hasFields = Object.keys({ ...subject.inputs, ...subject.entry.secrets }).length > 0;
   return result.is === "unsure" || (hasFields && isVacant(subject, result.fields)) ? { is: "gone" } : result;
-}
-
-/** Whether only its collection can lead to it. A step that gives no outputs finds its object by its inputs. */
-export function isListed({ entry, connection, inputs }: Omit<Sought, "name">): boolean {
-  return chosenId(entry.kind, connection, inputs) === undefined && Object.keys(entry.outputs).length > 0;
 }
 
 function collectionKey({ entry, connection }: Sought): string {
@@ -116,7 +112,7 @@ export class Search {
   /** Every object that may be it: under its name, at `knownId`, or in its collection. It throws if that cannot be told. */
   async candidates(sought: Sought, knownId?: string): Promise<FoundCandidate[]> {
     const { entry, connection, inputs } = sought;
-    if (knownId !== undefined || !isListed(sought))
+    if (knownId !== undefined || !hasIdFromReply(sought))
       return this.named(withId(sought, chosenId(entry.kind, connection, inputs) ?? knownId));
     const collection = collectionKey(sought);
     const list = this.lists.get(collection) ?? fetchList(this.caller, sought, false);
