@@ -26,6 +26,7 @@ export { type GeneratedProps, GeneratedResource } from "./constructs/rest/genera
 export { RestApi, type RestResourceDefaults } from "./constructs/rest/rest-api";
 export type * from "./constructs/rest/rest-options";
 export { RestResource } from "./constructs/rest/rest-resource";
+export { type AwsV4Options, Signing } from "./constructs/rest/signing";
 export type { RestCall, RestCallProps, RestData, RestDataProps } from "./constructs/rest/single-requests";
 export { Compare, type MaskedOptions } from "./constructs/values/compare";
 export { Output, type OutputTypes } from "./constructs/values/output";
@@ -34,6 +35,7 @@ export { Script, type ScriptFileOptions, type ScriptOptions } from "./constructs
 export { Secret } from "./constructs/values/secret";
 export { type ReferenceOf, type References, Type, type Types } from "./constructs/values/type";
 export { TypedVariable, type TypedVariableProps } from "./constructs/values/typed-variable";
+export { Upload, type UploadOptions } from "./constructs/values/upload";
 export {
   type HcpVariable,
   type HcpVariableOptions,

@@ -19,11 +19,12 @@ export const USAGE = `Usage: cdktf-scripted <command> [options]
       Turns a JSON object, from a file or standard input, into a tfvars file, TF_VAR_ exports, or the attributes of
       HCP Terraform variables. --category and --sensitive are for hcp.
 
-  generate <document> --list [--format text|json]
+  generate <document> --list [--skipped] [--format text|json]
   generate <document> --name <api> --add "<Class>=<METHOD> <path>"...
-  generate [--check]
+  generate [--check | --accept]
       Lists the resources of an OpenAPI document, adds some to apis/<api>.api.json, or writes apis/<api>.ts again from
-      each such file. With --check, it writes nothing, and exits with 1 if that code is out of date.
+      each such file. With --check, it writes nothing, and exits with 1 if that code is out of date, or if the
+      settings disagree with the document. --accept records that they are right.
 
   adopt <stack>/<resource> [--path <path>] [--in <field>] [--next <next page>]
       Lists the collection of a resource that is applied, and prints as JSON the props that import each object which

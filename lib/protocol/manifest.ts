@@ -12,11 +12,16 @@ import { isObject, JsonObjectSchema, JsonSchema, toJson } from "../values/json";
 import { TypeSchemaSchema } from "../values/schema";
 
 const RuleSchema = v.variant("kind", [
-  v.object({ kind: v.picklist(["exact", "strict", "ignore", "unordered", "sha256", "opaqueHash"]) }),
+  v.object({ kind: v.picklist(["exact", "strict", "ignore", "unordered", "json", "sha256", "opaqueHash"]) }),
   v.object({ kind: v.literal("masked"), mask: v.string(), placeholders: v.array(v.string()) }),
   v.object({ kind: v.literal("script"), step: ScriptStepSchema }),
 ]);
 export type Rule = v.InferOutput<typeof RuleSchema>;
+
+/** Whether a reply under this rule has the value itself. */
+export function showsValue({ kind }: Rule): boolean {
+  return ["exact", "strict", "unordered", "json"].includes(kind);
+}
 
 const names = v.array(v.string());
 const common = {

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 /** In a stack's folder: the agent and the current steps. hook.sh repeats the name. */
 export const SHIPPED_FOLDER = "scripted";
 export const MANIFEST_FILE = `${SHIPPED_FOLDER}/stack.json`;
+export const UPLOADS_FOLDER = `${SHIPPED_FOLDER}/uploads`;
 
 /** After the name of a bundle of steps: the file with the copy of its destroy that state gets. */
 export const STORED_COPY_EXTENSION = ".destroy";

@@ -53,6 +53,10 @@ export const SourceSchema = v.variant("kind", [
     algorithm: text,
     grant: v.string(),
     params: fields,
+    /** A file, to which a new one is written back. */
+    refreshToken: v.optional(v.object({ $secret: v.literal("file"), path: v.string() })),
+    /** The grant is a JWT with these claims. `keyId`, `keyThumbprint` and `algorithm` are then for its key. */
+    assertion: v.optional(v.object({ key: SecretRefSchema, claims: JsonObjectSchema })),
     ...TransportSchema.entries,
     ...common,
   }),
@@ -73,6 +77,8 @@ export const SourceSchema = v.variant("kind", [
     basicAuth: v.optional(v.object({ username: TextOrSecretSchema, password: SecretRefSchema })),
     json: v.optional(JsonObjectSchema),
     form: v.optional(fields),
+    /** By variable, the name of a cookie that the reply sets. */
+    cookies: v.optional(strings),
     ...replyMapping,
     ...TransportSchema.entries,
     ...common,
@@ -94,8 +100,13 @@ export function likelyToken(names: readonly string[]): string | undefined {
   return names.find((name) => /token$/i.test(name)) ?? names.find((name) => /token/i.test(name)) ?? names[0];
 }
 
+export function cookiesOf(source: Source): Readonly<Record<string, string>> | undefined {
+  return source.kind === "http" ? source.cookies : undefined;
+}
+
 /** The variables that a broker exports, as far as that is known before it logs in. The first holds the token. */
 export function exportedVariables({ source, variable }: Broker): string[] {
+  if (source.kind === "http" && source.cookies) return Object.keys({ ...source.cookies, ...source.variables });
   if (!("variables" in source && source.variables))
     return [variable ?? (source.kind === "vault" ? "VAULT_TOKEN" : "ACCESS_TOKEN")];
   const names = Object.keys(source.variables);

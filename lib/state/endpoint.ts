@@ -7,7 +7,7 @@ import type { StepName } from "./step";
 
 const text = v.optional(v.string());
 const headers = v.optional(v.record(v.string(), TextOrSecretSchema));
-const query = v.optional(v.record(v.string(), v.union([v.string(), v.number(), v.boolean()])));
+const query = v.optional(v.record(v.string(), v.union([v.number(), v.boolean(), TextOrSecretSchema])));
 
 /** `until`, `failOn`, `where` and `when` give a value, or a list of values, for each path in a reply. */
 const WaitSchema = v.object({
@@ -34,7 +34,7 @@ const OneRequestSchema = v.object({
   headers,
   body: v.optional(JsonSchema),
   bodyPath: text,
-  encoding: v.optional(v.picklist(["json", "form", "text"])),
+  encoding: v.optional(v.picklist(["json", "form", "multipart", "text"])),
   send: v.optional(v.picklist(["all", "changes", "merged"])),
   add: v.optional(JsonObjectSchema),
   omit: v.optional(v.array(v.string())),
@@ -69,8 +69,11 @@ export const EndpointSchema = v.object({
   headers,
   tokenHeader: text,
   tokenPrefix: text,
+  signing: v.optional(v.object({ kind: v.literal("awsV4"), service: v.string(), region: v.string() })),
   /** Unless the inputs are the body's fields: the body is the input WHOLE_BODY, or there is none. */
   body: v.optional(v.picklist(["whole", "none"])),
+  /** The paths of the inputs that stand for a file. */
+  uploads: v.optional(v.array(v.string())),
   /** A call or a data source: there is no object with an id. */
   noId: v.optional(v.boolean()),
   /** An update may give the object another URL. */
@@ -107,6 +110,16 @@ export function pathOf(endpoint: Endpoint, step: StepName): { pattern: string; g
 /** Whether the object is a text, which is sent and compared as it is. */
 export function isText(endpoint: Endpoint): boolean {
   return endpoint.body === "whole" && requestOf(endpoint, "create").encoding === "text";
+}
+
+/** Whether the object is a file. A reply then says only that it is there. */
+export function isFile({ body, uploads }: Endpoint): boolean {
+  return body === "whole" && uploads?.includes(WHOLE_BODY) === true;
+}
+
+/** Whether a reply may be the object's own content, and so may look like anything. */
+export function isRaw(endpoint: Endpoint): boolean {
+  return isText(endpoint) || isFile(endpoint);
 }
 
 // The paths of an endpoint, and the values that `params` puts in them.

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { splitPath } from "../values/field-path";
-import { isObject, isPlainObject, mapValues } from "../values/json";
+import { isObject, isPlainObject, JsonObjectSchema, mapValues } from "../values/json";
 
 const sources = [
   v.object({ $secret: v.literal("env"), name: v.string() }),
@@ -10,8 +10,7 @@ const sources = [
   v.object({ $secret: v.literal("github"), audience: v.optional(v.string()) }),
 ] as const;
 
-/** Where to find a secret. The `$secret` key lets one stand anywhere in a tree of settings. */
-export const SecretRefSchema = v.variant("$secret", [
+const PartSchema = v.variant("$secret", [
   ...sources,
   /** `value` is the ciphertext, or null if the object was recorded without that output. */
   v.object({
@@ -20,10 +19,25 @@ export const SecretRefSchema = v.variant("$secret", [
     value: v.nullish(v.string()),
     key: v.variant("$secret", sources),
   }),
+  /** It has the broker's whole config, so that it serves wherever it is saved. */
+  v.object({ $secret: v.literal("broker"), broker: JsonObjectSchema, variable: v.string() }),
 ]);
-export type SecretRef = v.InferOutput<typeof SecretRefSchema>;
+/** A secret that is not put together from others. */
+export type SecretPart = v.InferOutput<typeof PartSchema>;
+
+export type JoinedSecret = { $secret: "join"; parts: (string | SecretRef)[]; urlEncoded?: boolean };
+
+/** Where to find a secret. The `$secret` key lets one stand anywhere in a tree of settings. */
+export type SecretRef = SecretPart | JoinedSecret;
+export const SecretRefSchema: v.GenericSchema<SecretRef> = v.lazy(() => v.variant("$secret", [PartSchema, JoinSchema]));
 
 export const TextOrSecretSchema = v.union([v.string(), SecretRefSchema]);
+
+const JoinSchema = v.object({
+  $secret: v.literal("join"),
+  parts: v.array(TextOrSecretSchema),
+  urlEncoded: v.optional(v.boolean()),
+});
 
 export const WriteOnlySchema = v.object({
   value: v.union([SecretRefSchema, v.record(v.string(), SecretRefSchema)]),
@@ -37,12 +51,12 @@ export function isSecretRef(value: unknown): value is SecretRef {
 }
 
 /**
- * The one walk over a tree of settings: it gives the tree with each secret replaced. A branch without secrets stays the
- * same object, so that a CDKTF token in it is still one.
+ * Gives a tree of settings with each secret replaced, also within a joined one. A branch without secrets stays the same
+ * object, so that a CDKTF token in it is still one.
  */
-export function mapSecrets(tree: unknown, replace: (secret: SecretRef, path: string[]) => unknown): unknown {
+export function mapSecrets(tree: unknown, replace: (secret: SecretPart, path: string[]) => unknown): unknown {
   const walk = (item: unknown, path: string[]): unknown => {
-    if (isSecretRef(item)) return replace(item, path);
+    if (isSecretRef(item) && item.$secret !== "join") return replace(item, path);
     if (!Array.isArray(item) && !isPlainObject(item)) return item;
     const fields = mapValues(item as Record<string, unknown>, (field, key) => walk(field, [...path, key]));
     if (Object.entries(item).every(([key, field]) => fields[key] === field)) return item;
@@ -51,16 +65,23 @@ export function mapSecrets(tree: unknown, replace: (secret: SecretRef, path: str
   return walk(tree, []);
 }
 
-export function secretsIn(tree: unknown): SecretRef[] {
-  const found: SecretRef[] = [];
+export function secretsIn(tree: unknown): SecretPart[] {
+  const found: SecretPart[] = [];
   mapSecrets(tree, (secret) => found.push(secret));
   return found;
 }
 
+/** The same, with what opens a sealed one, and what a broker logs in with, in place of those. */
+export function secretSourcesIn(tree: unknown): SecretPart[] {
+  return secretsIn(tree).flatMap((secret) => {
+    if (secret.$secret === "sealed") return [secret.key];
+    return secret.$secret === "broker" ? secretSourcesIn(secret.broker) : [secret];
+  });
+}
+
 /** The environment variables that the secrets in a tree of settings are read from. */
 export function secretVariablesIn(tree: unknown): string[] {
-  return secretsIn(tree).flatMap((secret) => {
-    if (secret.$secret === "sealed") return secretVariablesIn(secret.key);
+  return secretSourcesIn(tree).flatMap((secret) => {
     if (secret.$secret === "github") return ["ACTIONS_ID_TOKEN_REQUEST_TOKEN"];
     return secret.$secret === "env" ? [secret.name] : [];
   });

@@ -33,8 +33,21 @@ export function sendsNothing(step: Step): boolean {
   return step.kind === "http" && step.method === undefined;
 }
 
-export const RetrySchema = v.object({ attempts: v.number(), delay: v.number() });
+export const RetrySchema = v.object({
+  attempts: v.number(),
+  delay: v.number(),
+  /** For requests: the statuses by which the API says that it is busy, and has done nothing. */
+  status: v.optional(v.array(v.number())),
+});
 export type Retry = v.InferOutput<typeof RetrySchema>;
+
+/** For a request. */
+export const USUAL_RETRY: Retry = { attempts: 4, delay: 0.25 };
+
+/** Only an API that says it is busy is asked again. */
+export function withoutRepeats(retry: Retry | undefined): Retry {
+  return { ...(retry ?? USUAL_RETRY), attempts: 1 };
+}
 
 /** Durations are seconds throughout the protocol. */
 export const DEFAULT_TIMEOUT = 1200;

@@ -6,6 +6,7 @@ import { requestOf } from "../state/endpoint";
 import { mapPaths, replaceParams } from "../state/endpoint";
 import type { StepName } from "../state/step";
 import { type Json, mapValues, toText } from "../values/json";
+import { uploadText } from "../state/upload";
 import { asSegments } from "../values/placeholders";
 import { withReferencesResolved } from "./snapshot";
 import { type StepOptions, trialOf } from "./trials";
@@ -15,12 +16,17 @@ export interface SentRequest {
   readonly method: string;
   readonly url: string;
   readonly headers: Readonly<Record<string, string>>;
-  /** Parsed, if it is JSON. */
+  /** Parsed, if it is JSON. An upload stands as its name, size and SHA-256. */
   readonly body?: unknown;
 }
 
 /** The first request of each step that a resource has. */
 export type SentRequests = Partial<Record<"create" | "update" | "read" | "destroy", SentRequest>>;
+
+/** That of a multipart body is new in each run. */
+function withoutBoundary(text: string): string {
+  return text.replace(/cdktf-scripted-[\da-f-]{36}/g, "boundary");
+}
 
 /**
  * What a `RestResource` or a call would send, without Terraform or a server. `outputs` default to the id "1", or the one that
@@ -58,13 +64,13 @@ export function requestsOf(
     const planned = buildRequest(step.method, endpoint, request, secrets);
     if (!planned) return [];
     const headers = mapValues(planned.headers, (value, header) => (typeof value === "string" ? value : `<${header}>`));
-    const body =
-      planned.body !== undefined && (requestOf(endpoint, name).encoding ?? "json") === "json"
-        ? (JSON.parse(planned.body) as unknown)
-        : planned.body;
-    return [
-      [name, { method: planned.method, url: planned.url, headers, ...(body !== undefined && { body }) }] as const,
-    ];
+    const text = [planned.body ?? []].flat().map((part) => (typeof part === "string" ? part : uploadText(part)));
+    const isJson = typeof planned.body === "string" && (requestOf(endpoint, name).encoding ?? "json") === "json";
+    const body = isJson ? (JSON.parse(text.join("")) as unknown) : withoutBoundary(text.join(""));
+    const secretPairs = Object.keys(planned.query ?? {}).map((key) => `${key}=<${key}>`);
+    const url = secretPairs.reduce((whole, pair) => whole + (whole.includes("?") ? "&" : "?") + pair, planned.url);
+    const sent = { method: planned.method, url, headers: mapValues(headers, withoutBoundary) };
+    return [[name, { ...sent, ...(planned.body !== undefined && { body }) }] as const];
   });
   return Object.fromEntries(entries);
 }

@@ -125,6 +125,13 @@ export function canonicalJson(value: unknown): string {
     .join()}}`;
 }
 
+/** Whether a text is JSON of the same values as another, or as one that has been parsed already. */
+export function isSameAsJson(text: string, other: Json): boolean {
+  const [ours, theirs] = [parseJson(text), typeof other === "string" ? parseJson(other) : other];
+  if (ours === undefined || theirs === undefined) return false;
+  return canonicalJson(ours).normalize() === canonicalJson(theirs).normalize();
+}
+
 /** Null, or what APIs leave out of a reply. */
 export function isEmpty(value: Json): boolean {
   return !value || (typeof value === "object" && !isNumber(value) && Object.keys(value).length === 0);

@@ -1,12 +1,21 @@
 import { type LocalExecProvisioner, TerraformStack } from "cdktf";
 import { Construct } from "constructs";
-import type { Broker } from "../../state/broker";
+import { type Broker, cookiesOf } from "../../state/broker";
 import { recordSizeProblem } from "../../state/record";
 import type { BrokerBlock } from "../../synth/resources/resource-spec";
-import { addBrokerBlock, attachedProvisioner } from "../../synth/stack/brokers";
+import { attachedProvisioner, brokerBlock } from "../../synth/stack/brokers";
 import { projectFolder } from "../../synth/stack/project";
 import { refuseSelfAsText } from "../../synth/steps/script-files";
-import { checkedLater, checkOwnVariable, flag, isMarked, oneOf, parseProps, plainText } from "../values/props";
+import {
+  BROKER_MARK,
+  checkedLater,
+  checkOwnVariable,
+  flag,
+  isMarked,
+  oneOf,
+  parseProps,
+  plainText,
+} from "../values/props";
 import { checkScriptOptions, Script, SCRIPT_PROPS, type ScriptOptions } from "../values/script";
 import { warnOfSuspectNames } from "../values/secret";
 import { TokenSource } from "./token-source";
@@ -35,7 +44,14 @@ export interface ProvisionerOptions extends ScriptOptions {
   readonly script: Script;
 }
 
-const MARK = Symbol.for("cdktf-scripted/TokenBroker");
+function checkRevoke({ source }: Broker, name: string): void {
+  if (source.kind === "oauth2" && source.refreshToken)
+    throw new Error(
+      `${name}: a server may end "refreshToken" along with the token that is revoked. Take out "revoke".`,
+    );
+  if (source.kind !== "vault" && !(source.kind === "oauth2" && (source.revocationUrl ?? source.issuer)))
+    throw new Error(`${name}: "revoke" needs a Vault source, or an OAuth 2 source with "issuer" or "revocationUrl".`);
+}
 
 /**
  * Gives steps a fresh token. It logs in when one first needs it, once for a whole run, and serves any stack.
@@ -46,25 +62,23 @@ const MARK = Symbol.for("cdktf-scripted/TokenBroker");
 export class TokenBroker extends Construct {
   /** @internal */
   readonly config: Broker;
-  private readonly nodes = new Map<TerraformStack, BrokerBlock>();
 
   constructor(scope: Construct, id: string, props: TokenBrokerProps) {
     super(scope, id);
-    Object.defineProperty(this, MARK, { value: true });
+    Object.defineProperty(this, BROKER_MARK, { value: true });
     const name = this.node.path;
     const { variable, revoke } = parseProps(props, { source: checkedLater, variable: plainText, revoke: flag }, name);
     const source = TokenSource.pack(props.source, projectFolder(this), `${name}: source`);
     if (variable !== undefined) {
       checkOwnVariable(variable, `${name}: variable`);
-      if ("variables" in source && source.variables)
-        throw new Error(`${name} has "variable" and "variables". Keep one.`);
+      const other = cookiesOf(source) ? "cookies" : "variables" in source && source.variables && "variables";
+      if (other) throw new Error(`${name} has "variable" and "${other}". Keep one.`);
     }
-    if (revoke && source.kind !== "vault" && !(source.kind === "oauth2" && (source.revocationUrl ?? source.issuer))) {
-      throw new Error(`${name}: "revoke" needs a Vault source, or an OAuth 2 source with "issuer" or "revocationUrl".`);
-    }
-    warnOfSuspectNames(this, source);
     this.config = { name, source, variable, revoke };
-    if (this.node.scopes.some((parent) => TerraformStack.isStack(parent))) this.blockIn(TerraformStack.of(this));
+    if (revoke) checkRevoke(this.config, name);
+    warnOfSuspectNames(this, source);
+    if (this.node.scopes.some((parent) => TerraformStack.isStack(parent)))
+      brokerBlock(this.config, TerraformStack.of(this), this);
   }
 
   /**
@@ -88,15 +102,13 @@ export class TokenBroker extends Construct {
 
   /** @internal */
   blockIn(stack: TerraformStack): BrokerBlock {
-    const node = this.nodes.get(stack) ?? addBrokerBlock(this, this.config, stack);
-    this.nodes.set(stack, node);
-    return node;
+    return brokerBlock(this.config, stack);
   }
 }
 
 /** @internal */
 export function brokerList(auth: TokenBroker | readonly TokenBroker[] | undefined, where: string): TokenBroker[] {
   const brokers = [...new Set([auth ?? []].flat())];
-  if (brokers.every((broker) => isMarked(broker, MARK))) return brokers;
+  if (brokers.every((broker) => isMarked(broker, BROKER_MARK))) return brokers;
   throw new Error(`${where}: "auth" must be a TokenBroker or a list of them.`);
 }

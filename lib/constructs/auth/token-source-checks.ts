@@ -18,6 +18,7 @@ import type {
   BasicOptions,
   CommandSourceOptions,
   HttpLoginOptions,
+  JwtBearerOptions,
   LoginOptions,
   OAuth2ClientOptions,
   OAuth2Options,
@@ -42,7 +43,7 @@ export const BASIC_PROPS: PropSchemas<BasicOptions> = { username: required(check
 
 export const COMMAND_PROPS: PropSchemas<CommandSourceOptions> = { env: fields, ...REPLY_PROPS, ...LOGIN_PROPS };
 
-const CLIENT_PROPS: PropSchemas<OAuth2ClientOptions> = {
+const SERVER_PROPS: PropSchemas<Omit<OAuth2ClientOptions, "assertionAudience">> = {
   tokenUrl: url,
   issuer: url,
   revocationUrl: url,
@@ -54,7 +55,6 @@ const CLIENT_PROPS: PropSchemas<OAuth2ClientOptions> = {
   keyId: text,
   keyThumbprint: text,
   algorithm: text,
-  assertionAudience: oneOf("issuer", "endpoint"),
   scope: checkedLater,
   audience: checkedLater,
   params: fields,
@@ -62,7 +62,23 @@ const CLIENT_PROPS: PropSchemas<OAuth2ClientOptions> = {
   ...LOGIN_PROPS,
 };
 
-export const OAUTH2_PROPS: PropSchemas<OAuth2Options> = { ...CLIENT_PROPS, clientId: required(text) };
+const CLIENT_PROPS: PropSchemas<OAuth2ClientOptions> = {
+  ...SERVER_PROPS,
+  assertionAudience: oneOf("issuer", "endpoint"),
+};
+
+export const OAUTH2_PROPS: PropSchemas<OAuth2Options> = {
+  ...CLIENT_PROPS,
+  clientId: required(text),
+  username: checkedLater,
+  password: checkedLater,
+  refreshToken: checkedLater,
+};
+
+export const JWT_BEARER_PROPS: PropSchemas<JwtBearerOptions> = {
+  ...SERVER_PROPS,
+  claims: saved("login", required(object)),
+};
 
 export const EXCHANGE_PROPS: PropSchemas<TokenExchangeOptions> = {
   subjectToken: checkedLater,
@@ -97,6 +113,7 @@ export const HTTP_PROPS: PropSchemas<HttpLoginOptions> = {
   basicAuth: object,
   json: fields,
   form: fields,
+  cookies: object,
   ...REPLY_PROPS,
   ...CONNECTION_PROPS,
   ...LOGIN_PROPS,
@@ -108,18 +125,19 @@ export type Settings = LoginOptions & ReplyOptions & { readonly kind: Source["ki
 const CLIENT_PROOFS = ["clientSecret", "privateKey", "clientAssertion"] as const;
 
 /** Whether a client has a way to prove who it is. A TLS certificate is one, by RFC 8705. */
-export function hasClientProof(options: OAuth2ClientOptions): boolean {
+function hasClientProof(options: OAuth2ClientOptions): boolean {
   const proofs = [...CLIENT_PROOFS.map((name) => options[name]), options.certFile, options.params?.client_assertion];
   return proofs.some((proof) => proof !== undefined);
 }
 
-function checkClient(options: OAuth2ClientOptions, where: string): void {
+/** `signsGrant` if there is a key for the grant itself. */
+function checkClient(options: OAuth2ClientOptions, where: string, signsGrant: boolean): void {
   const [proof, other] = CLIENT_PROOFS.filter((name) => options[name] !== undefined);
   if (other) throw new Error(`${where} has "${proof}" and "${other}". Keep one.`);
   if (proof) Secret.refOf(options[proof], `${where}.${proof}`);
   if (proof && !options.clientId) throw new Error(`${where} has "${proof}" but no "clientId".`);
   for (const name of ["keyThumbprint", "assertionAudience"] as const) {
-    if (options[name] !== undefined && proof !== "privateKey")
+    if (options[name] !== undefined && proof !== "privateKey" && !signsGrant)
       throw new Error(`${where} has "${name}" but no "privateKey".`);
   }
   const { keyThumbprint } = options;
@@ -130,12 +148,65 @@ function checkClient(options: OAuth2ClientOptions, where: string): void {
 export function oauth2Settings(options: OAuth2ClientOptions, grant: string, own: object, where: string): Settings {
   if (options.tokenUrl === undefined && options.issuer === undefined)
     throw new Error(`${where} needs "tokenUrl" or "issuer".`);
-  checkClient(options, where);
+  checkClient(options, where, "assertion" in options);
   const first = options.tokenUrl === undefined ? "issuer" : "tokenUrl";
   checkConnection(options, first, options[first], where);
   const scope = options.scope === undefined ? {} : { scope: [options.scope].flat().join(" ") };
   const audience = options.audience === undefined ? {} : { audience: options.audience };
-  return { ...options, kind: "oauth2", grant, params: { ...own, ...scope, ...audience, ...options.params } };
+  const { grant_type: named = grant } = options.params ?? {};
+  if (typeof named !== "string") throw new Error(`${where}.params.grant_type must be a string.`);
+  return { ...options, kind: "oauth2", grant: named, params: { ...own, ...scope, ...audience, ...options.params } };
+}
+
+/** Which grant it is follows from its credentials. */
+export function grantSettings(options: OAuth2Options, where: string): Settings {
+  const { clientId, username, password, refreshToken } = options;
+  if (clientId === "") throw new Error(`${where} needs "clientId".`);
+  if ((username ?? password) !== undefined) {
+    if (refreshToken) throw new Error(`${where} has "password" and "refreshToken". Keep one.`);
+    if (!username) throw new Error(`${where} has "password" but no "username".`);
+    return oauth2Settings(
+      options,
+      "password",
+      { username, password: Secret.refOf(password, `${where}.password`) },
+      where,
+    );
+  }
+  if (refreshToken) {
+    if (Secret.refOf(refreshToken, `${where}.refreshToken`).$secret === "file")
+      return oauth2Settings(options, "refresh_token", {}, where);
+    throw new Error(
+      `${where}.refreshToken must be a Secret.fromFile, since a new one has to be written back. If the server never gives a new ` +
+        'one, write params: { grant_type: "refresh_token", refresh_token: <the Secret> } in its place.',
+    );
+  }
+  if (hasClientProof(options) || (options.params?.grant_type ?? "client_credentials") !== "client_credentials")
+    return oauth2Settings(options, "client_credentials", {}, where);
+  throw new Error(
+    `${where}.clientSecret must be a Secret, such as Secret.fromEnv("NAME"), unless there is a "privateKey", a ` +
+      '"clientAssertion", a "certFile", a "password" or a "refreshToken".',
+  );
+}
+
+export function jwtBearerSettings({ privateKey, claims, ...client }: JwtBearerOptions, where: string): Settings {
+  if (!claims.iss) throw new Error(`${where}.claims needs "iss", which says whose key it is.`);
+  const timed = ["iat", "exp", "jti"].find((name) => claims[name] !== undefined);
+  if (timed) throw new Error(`${where}.claims has "${timed}", which is set for each login. Take it out.`);
+  const options = { ...client, assertion: { key: Secret.refOf(privateKey, `${where}.privateKey`), claims } };
+  return oauth2Settings(options, "urn:ietf:params:oauth:grant-type:jwt-bearer", {}, where);
+}
+
+export function httpSettings(options: HttpLoginOptions, where: string): Settings {
+  const { url, json, form, basicAuth, cookies, variables = {} } = options;
+  checkConnection(options, "url", url, where);
+  if (json && form) throw new Error(`${where} has both "json" and "form". Keep one.`);
+  if (basicAuth) Secret.refOf(basicAuth.password, `${where}.basicAuth.password`);
+  if (cookies && Object.keys(cookies).length === 0) throw new Error(`${where}.cookies is empty. Take it out.`);
+  for (const name of Object.keys(cookies ?? {})) {
+    checkOwnVariable(name, `${where}.cookies`);
+    if (Object.hasOwn(variables, name)) throw new Error(`${where} has ${name} in "cookies" and in "variables".`);
+  }
+  return { ...options, kind: "http" };
 }
 
 export function vaultSettings(options: VaultOptions, mount: string, login: object, where: string): Settings {

@@ -106,12 +106,24 @@ export interface OAuth2ClientOptions extends LoginOptions, ConnectionOptions {
   readonly algorithm?: string;
   readonly scope?: string | readonly string[];
   readonly audience?: string;
-  /** More form parameters, such as `resource`. */
+  /** More form parameters, such as `resource`, or a `grant_type` of the server's own. */
   readonly params?: Readonly<Record<string, string | Secret>>;
 }
 
 export interface OAuth2Options extends OAuth2ClientOptions {
   readonly clientId: string;
+  /** With `password`, for the password grant. As text it is saved in state. */
+  readonly username?: string | Secret;
+  readonly password?: Secret;
+  /** A `Secret.fromFile`. If the server gives a new refresh token, it is written to that file. */
+  readonly refreshToken?: Secret;
+}
+
+export interface JwtBearerOptions extends Omit<OAuth2ClientOptions, "assertionAudience"> {
+  /** What signs the JWT: a PEM key, or the JSON key file of a Google service account. */
+  readonly privateKey: Secret;
+  /** It needs `iss`. `aud` is the token endpoint unless you give it, and `iat`, `exp` and `jti` are always set. */
+  readonly claims: Readonly<Record<string, unknown>>;
 }
 
 export interface TokenExchangeOptions extends OAuth2ClientOptions {
@@ -152,4 +164,9 @@ export interface HttpLoginOptions extends LoginOptions, ConnectionOptions, Reply
   readonly json?: Readonly<Record<string, unknown>>;
   /** A form body, in place of `json`. */
   readonly form?: Readonly<Record<string, string | Secret>>;
+  /**
+   * More variables to export, each with the name of a cookie that the reply sets. Requests then carry no `Authorization`:
+   * give them their headers with `Secret.fromBroker`.
+   */
+  readonly cookies?: Readonly<Record<string, string>>;
 }

@@ -3,14 +3,16 @@ import { hasReference } from "../../synth/terraform/capture";
 import { isMarked, parseProps, type PropSchemas } from "../values/props";
 import { Script } from "../values/script";
 import { commandWords, Secret } from "../values/secret";
-import { checkConnection } from "./connection";
 import {
   APP_ROLE_PROPS,
   BASIC_PROPS,
   COMMAND_PROPS,
   EXCHANGE_PROPS,
-  hasClientProof,
+  grantSettings,
   HTTP_PROPS,
+  httpSettings,
+  JWT_BEARER_PROPS,
+  jwtBearerSettings,
   LOGIN_PROPS,
   OAUTH2_PROPS,
   oauth2Settings,
@@ -23,6 +25,7 @@ import type {
   BasicOptions,
   CommandSourceOptions,
   HttpLoginOptions,
+  JwtBearerOptions,
   LifetimeOptions,
   OAuth2Options,
   TokenExchangeOptions,
@@ -38,18 +41,14 @@ const MARK = Symbol.for("cdktf-scripted/TokenSource");
  * TokenSource.oauth2({ issuer: "https://auth.example.com", clientId: "ci", clientSecret: Secret.fromEnv("CLIENT_SECRET") });
  */
 export class TokenSource {
-  /** OAuth 2 client credentials. */
+  /** OAuth 2, by client credentials, by a user's password or by a refresh token. */
   static oauth2(options: OAuth2Options): TokenSource {
-    return TokenSource.of(options, OAUTH2_PROPS, (props, where) => {
-      if (props.clientId === "") throw new Error(`${where} needs "clientId".`);
-      if (!hasClientProof(props)) {
-        throw new Error(
-          `${where}.clientSecret must be a Secret, such as Secret.fromEnv("NAME"), unless there is a "privateKey", a ` +
-            '"clientAssertion" or a "certFile".',
-        );
-      }
-      return oauth2Settings(props, "client_credentials", {}, where);
-    });
+    return TokenSource.of(options, OAUTH2_PROPS, grantSettings);
+  }
+
+  /** Signs a JWT and exchanges it for an access token, by RFC 7523, as Google's service accounts and Salesforce want. */
+  static jwtBearer(options: JwtBearerOptions): TokenSource {
+    return TokenSource.of(options, JWT_BEARER_PROPS, jwtBearerSettings);
   }
 
   /** Exchanges a workload's identity token for an access token, by RFC 8693. */
@@ -63,7 +62,7 @@ export class TokenSource {
     });
   }
 
-  /** Vault's AppRole login. Exports `VAULT_TOKEN`. */
+  /** Vault's AppRole login. Exports `VAULT_TOKEN`. A token that a step creates with it ends with it, unless that is an orphan. */
   static vaultAppRole(options: VaultAppRoleOptions): TokenSource {
     return TokenSource.of(options, APP_ROLE_PROPS, (props, where) => {
       const login = {
@@ -74,7 +73,7 @@ export class TokenSource {
     });
   }
 
-  /** Vault's JWT login. Exports `VAULT_TOKEN`. */
+  /** Vault's JWT login, which is otherwise as `vaultAppRole`. */
   static vaultJwt(options: VaultJwtOptions): TokenSource {
     return TokenSource.of(options, VAULT_JWT_PROPS, (props, where) => {
       const login = { role: props.role, jwt: Secret.refOf(props.jwt, `${where}.jwt`) };
@@ -93,12 +92,7 @@ export class TokenSource {
 
   /** One HTTP request, for an API with a login of its own. */
   static http(options: HttpLoginOptions): TokenSource {
-    return TokenSource.of(options, HTTP_PROPS, (props, where) => {
-      checkConnection(props, "url", props.url, where);
-      if (props.json && props.form) throw new Error(`${where} has both "json" and "form". Keep one.`);
-      if (props.basicAuth) Secret.refOf(props.basicAuth.password, `${where}.basicAuth.password`);
-      return { ...props, kind: "http" };
-    });
+    return TokenSource.of(options, HTTP_PROPS, httpSettings);
   }
 
   /** A program that prints a bare token or a JSON reply. It runs in the project folder, without a shell or a terminal. */
@@ -119,7 +113,7 @@ export class TokenSource {
     }));
   }
 
-  /** A token that is already in the environment that runs Terraform. */
+  /** A token that is already in the environment that runs Terraform. It may have several lines if the broker has a `variable`. */
   static fromEnv(name: string, options: LifetimeOptions = {}): TokenSource {
     return TokenSource.fromSecret(Secret.fromEnv(name), options);
   }

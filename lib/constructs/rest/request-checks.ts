@@ -1,6 +1,7 @@
 import { Token } from "cdktf";
+import { cookiesOf } from "../../state/broker";
 import type { Endpoint, Find, Replies, RequestConfig } from "../../state/endpoint";
-import type { Step, StepName } from "../../state/step";
+import { type Retry, type Step, type StepName, USUAL_RETRY } from "../../state/step";
 import type { KindSpec } from "../../synth/resources/resource-spec";
 import { hasReference } from "../../synth/terraform/capture";
 import { type JsonObject, mapValues, pick, toJson } from "../../values/json";
@@ -11,6 +12,7 @@ import { type Place, refuseCredentials } from "../values/plain-credentials";
 import {
   checkedLater,
   checkJson,
+  defined,
   isMarked,
   list,
   namedValues,
@@ -25,8 +27,9 @@ import {
   SECRET_MARK,
   text,
   toSeconds,
+  UPLOAD_MARK,
 } from "../values/props";
-import { Secret } from "../values/secret";
+import { Secret, withSecretRefs } from "../values/secret";
 import {
   checkParams,
   checkPath,
@@ -50,10 +53,11 @@ import type {
   RestResourceProps,
   RestWait,
 } from "./rest-options";
+import { Signing } from "./signing";
 
 export const BODY_PROPS: PropSchemas<RestBodyOptions> = {
   bodyPath: text,
-  encoding: oneOf("json", "form", "text"),
+  encoding: oneOf("json", "form", "multipart", "text"),
   send: oneOf("all", "changes", "merged"),
 };
 
@@ -85,6 +89,7 @@ export const API_PROPS: PropSchemas<RestApiProps> = {
   headers: checkedLater,
   tokenHeader: text,
   tokenPrefix: text,
+  signing: checkedLater,
   replyPath: text,
   ok: checkedLater,
   wait: checkedLater,
@@ -142,16 +147,37 @@ export function checkGone(given: RestResourceProps["gone"], where: string): Endp
 }
 
 function checkQuery(query: RestQuery | undefined, where: string): RequestConfig["query"] {
-  const values = query && refuseCredentials(namedValues(query, where), where, "request");
-  const secret = Object.keys(values ?? {}).find((name) => isMarked(values?.[name], SECRET_MARK));
-  if (secret !== undefined)
-    throw new Error(`${where}.${secret} is a Secret, and a URL ends up in logs. Send it in "headers".`);
-  checkJson(values, where);
-  const nested = Object.keys(values ?? {}).find(
-    (name) => typeof values?.[name] === "object" && !hasReference(values[name]),
-  );
-  if (nested !== undefined) throw new Error(`${where}.${nested} must be a string, a number or a boolean.`);
-  return values;
+  if (!query) return undefined;
+  const values = refuseCredentials(namedValues(query, where), where, "login");
+  const plain = pick(values, (name) => !isMarked(values[name], SECRET_MARK));
+  checkJson(plain, where);
+  const nested = Object.keys(plain).find((name) => typeof plain[name] === "object" && !hasReference(plain[name]));
+  if (nested !== undefined) throw new Error(`${where}.${nested} must be a string, a number, a boolean or a Secret.`);
+  return withSecretRefs(values) as RequestConfig["query"];
+}
+
+function checkRequestRetry(retry: RestApiProps["retry"], where: string): Retry | undefined {
+  if (typeof retry !== "object" || retry.status === undefined) return checkRetry(retry as number | undefined, where);
+  const { status: given, ...rest } = retry;
+  const status = [given].flat();
+  // These say that a login or an object has ended, which no wait mends.
+  if (status.some((code) => !Number.isInteger(code) || code < 400 || code > 599 || [401, 404, 410].includes(code)))
+    throw new Error(`${where}.status must list HTTP statuses from 400 to 599, other than 401, 404 and 410.`);
+  return { ...(checkRetry({ ...USUAL_RETRY, ...defined(rest) }, where) as Retry), status };
+}
+
+/** A request carries one token, or is signed with the keys of all its brokers. */
+function checkAuth({ auth, signing, tokenHeader, tokenPrefix }: RestApiProps, name: string): void {
+  const brokers = brokerList(auth, name);
+  if (signing && brokers.length === 0)
+    throw new Error(`${name}: "signing" takes its keys from "auth". Give it a broker.`);
+  if (!signing && brokers.length > 1)
+    throw new Error(`${name}: a request carries one token, so "auth" takes one broker.`);
+  const without = signing ? '"signing"' : brokers.some(({ config }) => cookiesOf(config.source)) && '"cookies"';
+  if (without && (tokenHeader ?? tokenPrefix) !== undefined)
+    throw new Error(
+      `${name}: with ${without} there is no token for "tokenHeader" or "tokenPrefix". Give "headers" a Secret.fromBroker.`,
+    );
 }
 
 function checkHeaders(headers: RestHeaders | undefined, where: string): RequestConfig["headers"] {
@@ -234,8 +260,7 @@ export function checkApi(
   { concurrency }: RestApiOptions,
   name: string,
 ): Pick<KindSpec, "timeout" | "retry"> & { shared: Omit<Endpoint, "path"> } {
-  if (brokerList(props.auth, name).length > 1)
-    throw new Error(`${name}: a request carries one token, so "auth" takes one broker.`);
+  checkAuth(props, name);
   const { tokenHeader, tokenPrefix, replyPath } = props;
   checkConnection(props, "baseUrl", props.baseUrl, name);
   const stray = strayPlaceholder(props.baseUrl);
@@ -244,12 +269,13 @@ export function checkApi(
   const [query, headers] = [checkQuery(props.query, `${name}: query`), checkHeaders(props.headers, `${name}: headers`)];
   return {
     timeout: toSeconds(props.timeout, `${name}: timeout`),
-    retry: checkRetry(props.retry, `${name}: retry`),
+    retry: checkRequestRetry(props.retry, `${name}: retry`),
     shared: {
       ...transportOf(props),
       baseUrl,
       tokenHeader,
       tokenPrefix,
+      signing: props.signing && Signing.pack(props.signing, `${name}: signing`),
       replyPath,
       query,
       headers,
@@ -276,7 +302,7 @@ export function checkText(
   { encoding, body, secrets = {} }: { encoding?: string; body?: unknown; secrets?: object },
   name: string,
 ): void {
-  if (encoding !== "text") return;
+  if (encoding !== "text" || isMarked(body, UPLOAD_MARK)) return;
   if (body !== undefined && typeof body !== "string" && !Token.isUnresolved(body))
     throw new Error(`${name}: with encoding: "text", "body" must be a string.`);
   if (Object.keys(secrets).length > 0)

@@ -6,6 +6,8 @@ import type { Duration } from "../values/duration";
 import type { OutputTypes } from "../values/output";
 import type { Secret } from "../values/secret";
 import type { Types } from "../values/type";
+import type { Upload } from "../values/upload";
+import type { Signing } from "./signing";
 
 /** By path in a reply, the value that it must have, or a list of values of which it must have one. */
 export type RestMatch = Readonly<Record<string, unknown>>;
@@ -67,7 +69,15 @@ export interface RestOk {
 /** The values of `{name}` in paths, each encoded as one segment. `{+name}` keeps slashes. */
 export type RestParams = Readonly<Record<string, string | number | IResolvable>>;
 
-export type RestQuery = Readonly<Record<string, string | number | boolean>>;
+export interface RestRetry extends Partial<RetryOptions> {
+  /**
+   * The statuses by which the API says that it is busy and has done nothing, such as 409 or 423. A request of any method is
+   * then sent again until `timeout`, as soon as `Retry-After` allows.
+   */
+  readonly status?: number | readonly number[];
+}
+
+export type RestQuery = Readonly<Record<string, string | number | boolean | Secret>>;
 export type RestHeaders = Readonly<Record<string, string | Secret>>;
 
 /** How a body is made of the resource's fields. */
@@ -79,10 +89,11 @@ export interface RestBodyOptions {
    */
   readonly bodyPath?: string;
   /**
-   * With `"text"`, `body` is a string that is sent as it is, as `text/plain` unless a header says otherwise.
+   * With `"text"`, `body` is a string that is sent as it is, as `text/plain` unless a header says otherwise. With
+   * `"multipart"`, a field may be an `Upload`.
    * @default "json"
    */
-  readonly encoding?: "json" | "form" | "text";
+  readonly encoding?: "json" | "form" | "multipart" | "text";
   /**
    * What update sends. With `"merged"`, it reads the object, lays the body over that, and sends the whole. With `"all"`, it
    * sends just the body. With `"changes"`, it sends a JSON merge patch, and its method is PATCH.
@@ -154,6 +165,11 @@ export interface RestApiProps extends ConnectionOptions {
    */
   readonly tokenPrefix?: string;
   /**
+   * Signs each request with the keys of `auth`.
+   * @default requests carry the token
+   */
+  readonly signing?: Signing;
+  /**
    * Where the object is in replies, such as `"data"`. Outputs and drift are read from there.
    * @default it is the whole reply
    */
@@ -170,7 +186,7 @@ export interface RestApiProps extends ConnectionOptions {
    * A rate limit is waited out until `timeout`.
    * @default 4 attempts
    */
-  readonly retry?: number | RetryOptions;
+  readonly retry?: number | RestRetry;
   /**
    * The longest that a step may take, with its retries and waits.
    * @default 20 minutes
@@ -213,11 +229,11 @@ export interface RestResourceProps<Outputs extends OutputTypes = Types>
   readonly params?: RestParams;
   /**
    * What create and update send. It is data, never a template, and is saved in state. Its fields are the resource's inputs;
-   * a list, or a string with `encoding: "text"`, is the one input `body`. A field that is undefined is not sent, and
+   * a list, an `Upload`, or a string with `encoding: "text"`, is the one input `body`. A field that is undefined is not sent, and
    * `replaceOn`, `compare` and `readAs` may name it.
    * @default no body
    */
-  readonly body?: Readonly<Record<string, unknown>> | readonly unknown[] | string;
+  readonly body?: Readonly<Record<string, unknown>> | readonly unknown[] | string | Upload;
   /** By field or secret, where the object that read finds has it, such as `"site.id"`, or `"users.*.login"` for a list. */
   readonly readAs?: Readonly<Record<string, string>>;
   /**

@@ -10,12 +10,14 @@ import { namesId, placeholdersIn } from "../../values/placeholders";
 import { ManagedResource } from "../resources/managed-resource";
 import type { KindContext, KindDefinition } from "../resources/resource-checks";
 import { checkSecrets, RESOURCE_PROPS } from "../resources/resource-options";
+import { Compare } from "../values/compare";
 import { Output, type OutputTypes } from "../values/output";
 import {
   checkedLater,
   checkJson,
   defined,
   flag,
+  isMarked,
   namedValues,
   oneOf,
   parseProps,
@@ -23,8 +25,10 @@ import {
   type PropSchemas,
   saved,
   text,
+  UPLOAD_MARK,
 } from "../values/props";
 import { type Type } from "../values/type";
+import { Upload } from "../values/upload";
 import { checkPlaceholders, type Fillable, strayPlaceholder } from "./placeholder-checks";
 import {
   API_PROPS,
@@ -40,6 +44,7 @@ import {
   withRequests,
 } from "./request-checks";
 import type { RestMatch, RestRequest, RestResourceProps } from "./rest-options";
+import { checkUploads } from "./upload-checks";
 
 type Props = RestResourceProps<OutputTypes>;
 
@@ -202,10 +207,11 @@ function checkIfExists({ ifExists, read, id, idPath, body }: Props, name: string
     );
 }
 
-/** Whether the body is one value, as a list and a text are, and not an object of fields. */
+/** Whether the body is one value, as a list, a text and a file are, and not an object of fields. */
 function isWholeBody(props: Props, name: string): boolean {
   const { body, requests } = props;
   const encoding = requests?.create?.encoding ?? props.encoding;
+  if (isMarked(body, UPLOAD_MARK)) return true;
   if (requests?.create?.body === undefined) checkText({ ...props, encoding }, name);
   if (typeof body === "string" && encoding !== "text")
     throw new Error(`${name}: "body" is a string. Set encoding: "text", or give an object of fields.`);
@@ -234,12 +240,23 @@ function trackingOf(props: Props, name: string): Pick<Endpoint, "moves" | "gone"
   };
 }
 
-function define(given: Props, { name }: KindContext): KindDefinition {
+/** No reply is compared with an upload. */
+function compareOf({ compare, read }: Props, uploads: readonly string[], name: string): Props["compare"] {
+  const own = namedValues(compare, `${name}: compare`);
+  const ruled = uploads.find((path) => Object.hasOwn(own, path));
+  if (ruled !== undefined)
+    throw new Error(`${name}: "${ruled}" is an Upload, which is never compared. Take out its rule.`);
+  return read === false ? own : { ...Object.fromEntries(uploads.map((path) => [path, Compare.ignore()])), ...own };
+}
+
+function define(given: Props, { name, project }: KindContext): KindDefinition {
   const props = parseProps(given, PROPS, name);
   const { path, objectPath, id, idPath, idHeader, replaceOnMove, ifExists } = props;
   const { shared, timeout, retry } = checkApi(props, optionsOfApi(given), name);
-  const { inputs, absent, form } = bodyOf(props, name);
-  checkJson(props.body, `${name}: body`);
+  const { absent, form, ...body } = bodyOf(props, name);
+  const { inputs, paths, files } = Upload.packAll(body.inputs, project, name);
+  checkJson(form === "whole" ? inputs[WHOLE_BODY] : inputs, `${name}: body`);
+  const uploads = paths.length > 0 ? paths : undefined;
   const outputs = outputsOf(props, name);
   const existing = {
     id: true,
@@ -249,13 +266,14 @@ function define(given: Props, { name }: KindContext): KindDefinition {
   };
   const steps = stepsOf(props, name, existing);
   const endpoint = withRequests(
-    { ...shared, path, objectPath, id, idPath, idHeader, body: form, ...trackingOf(props, name) },
+    { ...shared, path, objectPath, id, idPath, idHeader, body: form, uploads, ...trackingOf(props, name) },
     mapValues(steps, ({ config }) => config),
     name,
   );
   checkIdentity(props, endpoint, steps.destroy !== undefined, name);
   checkPaths(props, existing, name);
   checkIfExists(props, name);
+  checkUploads(endpoint, steps.update ? ["create", "update"] : ["create"], props.secrets ?? {}, name);
   const spec = {
     inputs,
     create: steps.create?.step as Step,
@@ -267,12 +285,13 @@ function define(given: Props, { name }: KindContext): KindDefinition {
     outputs,
     secrets: checkSecrets(props.secrets, `${name}: secrets`, true),
     endpoint,
+    uploads: files,
     replaceOnMove,
     ifExists,
     readAs: namedValues(props.readAs, `${name}: readAs`),
     formerBaseUrls: optionsOfApi(given).formerBaseUrls,
   };
-  return { options: props, spec, absent };
+  return { options: { ...props, compare: compareOf(props, paths, name) }, spec, absent };
 }
 
 /**

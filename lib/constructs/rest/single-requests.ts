@@ -1,6 +1,7 @@
 import { type ITerraformDependable, TerraformStack } from "cdktf";
 import type { Construct } from "constructs";
 import { type Endpoint, WHOLE_BODY } from "../../state/endpoint";
+import { isSecretRef } from "../../state/secret-ref";
 import type { OutputSpec } from "../../synth/resources/resource-spec";
 import type { DataSpec } from "../../synth/stack/register-data";
 import { isEmpty, mapValues, pick } from "../../values/json";
@@ -20,6 +21,7 @@ import {
   saved,
 } from "../values/props";
 import { Type, type Types } from "../values/type";
+import { Upload } from "../values/upload";
 import type { Fillable } from "./placeholder-checks";
 import {
   API_PROPS,
@@ -35,6 +37,7 @@ import {
   withRequests,
 } from "./request-checks";
 import type { RestApiProps, RestParams, RestQuery, RestRequest, RestSecret } from "./rest-options";
+import { checkUploads } from "./upload-checks";
 
 export interface RestCallProps<Outputs extends OutputTypes = Types>
   extends
@@ -88,9 +91,11 @@ function fillableIn({ params = {}, body }: Endpoint): Fillable {
   return { params: Object.keys(params), id: false, outputs: [], body: body === "none" ? [] : undefined };
 }
 
-function defineCall(given: CallProps, ownQuery: RestQuery | undefined, { name }: KindContext): KindDefinition {
+function defineCall(given: CallProps, ownQuery: RestQuery | undefined, { name, project }: KindContext): KindDefinition {
   const props = parseProps(given, CALL_PROPS, name);
-  const { method = "POST", path, body, triggers, encoding, wait } = props;
+  const { method = "POST", path, triggers, encoding, wait } = props;
+  const { inputs, paths, files } = Upload.packAll({ [WHOLE_BODY]: props.body }, project, name);
+  const body = inputs[WHOLE_BODY];
   const { shared, timeout, retry } = checkApi(props, optionsOfApi(given), name);
   checkJson(body, `${name}: body`);
   checkJson(triggers, `${name}: triggers`);
@@ -99,7 +104,7 @@ function defineCall(given: CallProps, ownQuery: RestQuery | undefined, { name }:
     output.mode === "fixed" ? { ...output, mode: "changing" } : output,
   );
   checkText(props, name);
-  const endpoint = endpointOf(shared, props);
+  const endpoint = { ...endpointOf(shared, props), uploads: paths.length > 0 ? paths : undefined };
   const fillable = fillableIn(endpoint);
   const config = requestConfig({ encoding, path, wait }, name, fillable);
   const undo =
@@ -112,7 +117,7 @@ function defineCall(given: CallProps, ownQuery: RestQuery | undefined, { name }:
   const step = httpStep(method, `${name}: method`);
   const request = { ...config, path: undefined };
   // They are inputs so that a change of them sends the call again, as one of its API's query does not.
-  const query = pick(shared.query ?? {}, (key) => ownQuery?.[key] !== undefined);
+  const query = pick(shared.query ?? {}, (key) => ownQuery?.[key] !== undefined && !isSecretRef(shared.query?.[key]));
   const own = {
     method: /^post$/i.test(method) ? undefined : method.toUpperCase(),
     query: isEmpty(query) ? undefined : query,
@@ -130,7 +135,9 @@ function defineCall(given: CallProps, ownQuery: RestQuery | undefined, { name }:
     outputs: specs,
     secrets: checkSecrets(props.secrets, `${name}: secrets`, true),
     endpoint: withRequests(endpoint, { create: request, update: request, destroy: undo?.config }, name),
+    uploads: files,
   };
+  checkUploads(spec.endpoint, ["create"], spec.secrets, name);
   return { options: props, spec };
 }
 

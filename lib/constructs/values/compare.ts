@@ -44,6 +44,11 @@ export class Compare {
     return new Compare({ kind: "unordered" });
   }
 
+  /** A string of JSON, which is equal when its values are, whatever its spaces and the order of its keys. */
+  static json(): Compare {
+    return new Compare({ kind: "json" });
+  }
+
   /** The reply is the SHA-256 of our value, in hex or base64, with or without a `sha256:` prefix. */
   static sha256(): Compare {
     return new Compare({ kind: "sha256" });

@@ -35,7 +35,7 @@ export class Output<Reference = unknown, Plain = unknown> {
   /** A string that state holds only encrypted with `key`. It is a `Secret`, for other resources and for token sources. */
   static sealed(key: Secret): Output<Secret, string> {
     const ref = Secret.refOf(key, "Output.sealed's key");
-    if (ref.$secret === "sealed" || ref.$secret === "github") {
+    if (!["env", "file", "command", "terraform"].includes(ref.$secret)) {
       throw new Error(
         "Output.sealed takes a key that stays the same: from a variable, a file, a command or Terraform.",
       );

@@ -11,7 +11,8 @@ import type { TypeSchema } from "../../values/schema";
 const IN_SECRETS = 'Give it as a Secret in "secrets", as in { value: Secret.fromEnv("NAME"), version: "1" }';
 const BY_BROKER =
   'a broker\'s "variable" in "auth", as in { source: TokenSource.fromEnv("NAME"), variable: "NAME" } or with any other Secret';
-const IN_HEADER = 'If the API takes it in a header, give it as a Secret in "headers".';
+const IN_REQUEST = 'If the API takes it in a header or in the query, give it as a Secret in "headers" or "query".';
+const WITHIN = "Secret.join puts a Secret inside a text.";
 
 const ADVICE = {
   body: `${IN_SECRETS}, with its path in "at", such as "config.password", if it is nested.`,
@@ -19,7 +20,7 @@ const ADVICE = {
   variable: `Pass it by ${BY_BROKER}.`,
   header:
     'Give the whole value as a Secret, such as Secret.fromEnv("NAME"), or let "auth" send the token: a TokenBroker with TokenSource.fromEnv("NAME").',
-  request: `${IN_HEADER} Otherwise send this request from a function or a script, with ${BY_BROKER}.`,
+  request: `${IN_REQUEST} Otherwise send this request from a function or a script, with ${BY_BROKER}.`,
   login: 'Give it as a Secret, such as Secret.fromEnv("NAME").',
   loginUrl: 'Take it out of the URL, and give it as a Secret in "headers", "form", "json" or "params".',
   triggers: 'Give it as a Secret in "secrets", whose "version" sends the call again, or put a version here.',
@@ -37,9 +38,10 @@ export function refuseCredentials<T>(value: T, where: string, place: Place): T {
   );
   if (!found) return withoutNonsensitive(value) as T;
   const path = printable([where, joinPath(found.path)].filter(Boolean).join("."));
+  const takesJoin = found.isWithin && ["body", "inputs", "header", "login"].includes(place);
   throw new Error(
     `${path} ${found.isWithin ? "has a credential in it" : "is named like a credential"}, and as plain text it would be ` +
-      `saved in state. ${ADVICE[place]} If state has it already, rotate it. If it is no secret, write Fn.nonsensitive("…").`,
+      `saved in state. ${ADVICE[place]}${takesJoin ? ` ${WITHIN}` : ""} If state has it already, rotate it. If it is no secret, write Fn.nonsensitive("…").`,
   );
 }
 

@@ -78,6 +78,8 @@ export function parseProps<Props extends object>(props: Props, schemas: PropSche
 }
 
 export const SECRET_MARK = Symbol.for("cdktf-scripted/Secret");
+export const BROKER_MARK = Symbol.for("cdktf-scripted/TokenBroker");
+export const UPLOAD_MARK = Symbol.for("cdktf-scripted/Upload");
 
 export function isMarked(value: unknown, mark: symbol): boolean {
   return typeof value === "object" && value !== null && mark in value;
@@ -86,6 +88,8 @@ export function isMarked(value: unknown, mark: symbol): boolean {
 /** Refuses what is not JSON or a reference, and secrets above all. `where` is a construct's path and a prop. */
 export function checkJson(value: unknown, where: string): void {
   if (isMarked(value, SECRET_MARK)) throw new Error(`${where} is a Secret, ${KEEP_SECRETS_OUT}.`);
+  if (isMarked(value, UPLOAD_MARK))
+    throw new Error(`${where} is an Upload, which can stand only in the "body" of a RestResource or of a call.`);
   if (value === undefined || value === null || Token.isUnresolved(value)) return;
   if (typeof value === "string" || typeof value === "boolean" || Number.isFinite(value)) return;
   if (!Array.isArray(value) && !isPlainObject(value)) {

@@ -1,10 +1,12 @@
 import { Annotations, Token } from "cdktf";
 import type { Construct } from "constructs";
+import { type Broker, exportedVariables } from "../../state/broker";
 import { type SecretRef, secretVariablesIn } from "../../state/secret-ref";
 import { KEEP_SECRETS_OUT } from "../../synth/blocks/references";
 import { hasReference } from "../../synth/terraform/capture";
-import { isPlainObject, mapValues } from "../../values/json";
-import { isMarked, SECRET_MARK } from "./props";
+import { isPlainObject, type JsonObject, mapValues } from "../../values/json";
+import { refuseCredentials } from "./plain-credentials";
+import { BROKER_MARK, isMarked, SECRET_MARK } from "./props";
 
 /**
  * Says where to find a value at deploy time. Only that is synthesized and stored, never the value. A BOM and trailing
@@ -46,6 +48,37 @@ export class Secret {
       );
     }
     return new Secret({ $secret: "terraform", name: reference });
+  }
+
+  /** One variable of a `TokenBroker`'s login. All that one request takes from a broker comes from the same login. */
+  static fromBroker(broker: Construct, variable: string): Secret {
+    if (!isMarked(broker, BROKER_MARK) || typeof variable !== "string" || hasReference(variable))
+      throw new Error('Secret.fromBroker takes a TokenBroker and the name of one of its variables, such as "SESSION".');
+    const { config } = broker as Construct & { config: Broker };
+    const names = exportedVariables(config);
+    // A reply of a known kind may export more, such as AWS's keys.
+    const isOpen = ["program", "http"].includes(config.source.kind) && names.join() === "ACCESS_TOKEN";
+    if (!isOpen && !names.includes(variable))
+      throw new Error(`Secret.fromBroker: ${config.name} has no variable "${variable}". It has: ${names.join(", ")}.`);
+    return new Secret({ $secret: "broker", broker: config, variable });
+  }
+
+  /**
+   * Texts and secrets, one after the other. The texts may be Terraform references, and are saved in state. In `secrets`, a
+   * change of one counts as a new version.
+   */
+  static join(...parts: readonly (string | Secret)[]): Secret {
+    const isSecret = (part: unknown): part is Secret => isMarked(part, SECRET_MARK);
+    if (!parts.some(isSecret) || !parts.every((part) => isSecret(part) || typeof part === "string"))
+      throw new Error("Secret.join takes strings and at least one Secret. The strings would be saved in state.");
+    refuseCredentials(parts.map((part) => (isSecret(part) ? "{}" : part)).join(""), "A text in Secret.join", "login");
+    return new Secret({ $secret: "join", parts: parts.map((part) => (isSecret(part) ? part.ref : part)) });
+  }
+
+  /** A secret with every character percent-encoded that could end a part of a URL. It is for `join`. */
+  static urlEncoded(secret: Secret): Secret {
+    const parts = [Secret.refOf(secret, "Secret.urlEncoded's argument")];
+    return new Secret({ $secret: "join", parts, urlEncoded: true });
   }
 
   /** @internal */

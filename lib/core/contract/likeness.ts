@@ -1,4 +1,5 @@
 // Whether what a read shows is our object, going by its fields.
+import { showsValue } from "../../protocol/manifest";
 import { joinPath, splitPath, valueAt } from "../../values/field-path";
 import { isObject, type Json, type JsonObject, sameJson } from "../../values/json";
 import { looksMasked } from "../../values/masks";
@@ -49,8 +50,8 @@ function verdictOn(ours: Json, theirs: Json | undefined): keyof Likeness | undef
 /** Whether a rule says that the API does not give the value at a path as it is. */
 function isDisguised({ entry }: Subject, path: readonly string[]): boolean {
   return Object.entries(entry.compare).some(
-    ([pattern, { kind }]) =>
-      !["exact", "strict", "unordered"].includes(kind) &&
+    ([pattern, rule]) =>
+      !showsValue(rule) &&
       splitPath(pattern).every((step, at) => at >= path.length || step === "*" || step === path[at]),
   );
 }
@@ -93,15 +94,21 @@ export function hasMore({ inputs, outputs }: Subject, remote: JsonObject): boole
   );
 }
 
+/** Whether it has secrets, or other values that no read can show to be there. */
+export function hasUnseen(subject: Subject): boolean {
+  const isUnseen = ([path, value]: [string[], Json]): boolean => !isBlank(value) && isDisguised(subject, path);
+  return Object.keys(subject.entry.secrets).length > 0 || leavesOf(subject.inputs).some(isUnseen);
+}
+
 /**
- * Whether an object under our name may be taken for ours. Where it has secrets, which cannot be seen, or fields that may be a
+ * Whether an object under our name may be taken for ours. Where it has values that cannot be seen, or fields that may be a
  * stranger's, more than that name must agree.
  */
 export function isAsCodeSays(subject: Subject, remote: JsonObject): boolean {
   const { entry, inputs, outputs } = subject;
   const { agreeing, differing, emptied, unseen } = likenessOf(subject, remote);
   const isTelling = (path: string): boolean => !sameJson(valueAt(inputs, splitPath(path)), outputs.values.id);
-  const isBare = Object.keys(entry.secrets).length === 0 && !hasMore(subject, remote);
+  const isBare = !hasUnseen(subject) && !hasMore(subject, remote);
   return (
     entry.ifExists === undefined &&
     differing.length + emptied.length + unseen.filter(isTelling).length === 0 &&

@@ -5,6 +5,7 @@ import {
   canonicalJson,
   isEmpty,
   isObject,
+  isSameAsJson,
   type Json,
   type JsonObject,
   parseJson,
@@ -95,11 +96,16 @@ export function otherNameAdvice(subject: Subject, remote: JsonObject, path: read
     : readAsAdvice(subject, path, [...all.filter(isLike), ...(hasText(ours) ? all : [])], ours, remote);
 }
 
+function isJson(value: Json): value is string {
+  return typeof value === "string" && /^\s*[[{]/.test(value) && parseJson(value) !== undefined;
+}
+
 function formAdvice(subject: Subject, remote: JsonObject, path: readonly string[]): string | undefined {
-  const [ours = null, theirs] = [valueAt(subject.inputs, path), valueAt(remote, path)];
+  const [ours, theirs] = [subject.inputs, remote].map((object) => valueAt(object, path) ?? null) as [Json, Json];
   const rule = (why: string, compare: string): string =>
     `The API gives "${joinPath(path)}" back ${why}. Set compare: { ${keyOf(path)}: Compare.${compare} }.`;
   if (inAnyOrder(ours, theirs)) return rule("in another order", "unordered()");
+  if (isJson(ours) && isSameAsJson(ours, theirs)) return rule("as the same JSON in another layout", "json()");
   if (typeof theirs !== "string")
     return readAsAdvice(
       subject,
@@ -108,7 +114,6 @@ function formAdvice(subject: Subject, remote: JsonObject, path: readonly string[
       ours,
       remote,
     );
-  const isJson = (text: string): boolean => /^\s*[[{]/.test(text) && parseJson(text) !== undefined;
   const isWhole = subject.entry.kind.document?.root(subject.connection).length === path.length;
   if (isWhole && typeof ours === "string" && isJson(theirs) && !isJson(ours))
     return 'The API gives the text back inside JSON. Say where with "replyPath", or have read ask for the bare text, in "requests.read".';

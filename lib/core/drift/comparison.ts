@@ -1,9 +1,8 @@
 import type { Rule } from "../../protocol/manifest";
 import type { ScriptStep } from "../../state/step";
 import { splitPath, valueAt } from "../../values/field-path";
-import { isEmpty, isNumber, isObject, type Json, type JsonObject, toText } from "../../values/json";
-import { fitsMask, hidesAll } from "../../values/masks";
-import { isDigestOf } from "../../values/masks";
+import { isEmpty, isNumber, isObject, isSameAsJson, type Json, type JsonObject, toText } from "../../values/json";
+import { fitsMask, hidesAll, isDigestOf } from "../../values/masks";
 
 type Path = readonly string[];
 export type ScriptEquality = (step: ScriptStep, ours: Json, theirs: Json) => Promise<boolean>;
@@ -22,8 +21,9 @@ function sameScalar(ours: Json, theirs: Json): boolean {
   return /^-?\d+$/.test(a) && /^-?\d+$/.test(b) ? a === b : Number(a) === Number(b);
 }
 
-/** Undefined unless the rule says that the API gives a digest or a mask in place of the value. */
+/** Undefined unless the rule says that the API gives a digest, a mask or other JSON in place of the value. */
 function sameInDisguise(rule: Rule, ours: Json, theirs: Json): boolean | undefined {
+  if (rule.kind === "json" && typeof ours === "string" && isSameAsJson(ours, theirs)) return true;
   if (typeof theirs !== "string" || ours === null) return undefined;
   if (rule.kind === "sha256") return isDigestOf(ours, theirs);
   if (rule.kind !== "masked") return undefined;

@@ -98,7 +98,10 @@ export function stepServices(
     async token(): Promise<string> {
       await tokens.refresh();
       if (tokens.credential) return tokens.credential.value;
-      throw new UserError("secret-missing", 'There is no token, because the resource has no "auth".');
+      throw new UserError(
+        "secret-missing",
+        'There is no token, because the resource has no "auth", or that has only cookies.',
+      );
     },
     save: (outputs): Promise<void> => Promise.resolve(save(parseJson(outputs))),
   };

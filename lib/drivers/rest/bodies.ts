@@ -14,18 +14,7 @@ import {
   withoutPath,
   withValueAt,
 } from "../../values/field-path";
-import {
-  fieldsOf,
-  isEmpty,
-  isObject,
-  type Json,
-  type JsonObject,
-  mapValues,
-  pick,
-  printable,
-  toJson,
-  toText,
-} from "../../values/json";
+import { fieldsOf, isEmpty, isObject, type Json, type JsonObject, mapValues, pick, printable } from "../../values/json";
 import { looksMasked } from "../../values/masks";
 import { isSecretName } from "../../values/names";
 import { fillJson, type ValueOf } from "../../values/placeholders";
@@ -162,23 +151,6 @@ export function bodyOf(endpoint: Endpoint, request: StepRequest, parts: BodyPart
   const own = sendsOwn ? declaredBody(endpoint, request.inputs) : undefined;
   const body = withSecrets(template === undefined ? own : fillJson(template, parts.valueOf), request, parts.secrets);
   return finishedBody(config, withoutOmitted(config, body), parts.valueOf);
-}
-
-/** A list repeats its name, and an object's fields are named as `a[b]`. */
-function formFields(value: Json, name: string): [string, string][] {
-  if (Array.isArray(value))
-    return value.flatMap((item, at) => formFields(item, isObject(item) ? `${name}[${at}]` : name));
-  if (isObject(value))
-    return Object.entries(value).flatMap(([key, item]) => formFields(item, name === "" ? key : `${name}[${key}]`));
-  return [[name, value === null ? "" : toText(value)]];
-}
-
-export function encodeBody(body: Json, encoding: RequestConfig["encoding"]): { type: string; text: string } {
-  if (encoding === "text") return { type: "text/plain", text: toText(body) };
-  if (encoding !== "form") return { type: "application/json", text: toJson(body) };
-  if (!isObject(body))
-    throw new UserError("request-invalid", 'A form needs a body of fields. Use encoding: "json" for a list.');
-  return { type: "application/x-www-form-urlencoded", text: new URLSearchParams(formFields(body, "")).toString() };
 }
 
 /** `ours` over `theirs`, less what only `earlier` has. An item of a list is laid over one of theirs that has all of its values. */

@@ -2,16 +2,18 @@ import { UserError } from "../../core/diagnostics";
 import type { StepRequest } from "../../runtime/steps/driver";
 import {
   type Endpoint,
-  isText,
+  isFile,
+  isRaw,
   pathOf,
   pathsOf,
   type RequestConfig,
   requestOf,
   withParams,
 } from "../../state/endpoint";
+import type { SecretRef } from "../../state/secret-ref";
 import type { StepName } from "../../state/step";
-import { fieldAt, valueAt } from "../../values/field-path";
-import { isNumber, type Json, type JsonObject, mapValues, parseJson, printable, toText } from "../../values/json";
+import { fieldAt, joinPath, splitPath, valueAt } from "../../values/field-path";
+import { isNumber, type Json, type JsonObject, mapValues, parseJson, pick, printable, toText } from "../../values/json";
 import { fieldNames } from "../../values/names";
 import {
   fillJson,
@@ -22,19 +24,26 @@ import {
   UnfitPlaceholder,
   type ValueOf,
 } from "../../values/placeholders";
-import { bodyOf, declaredBody, encodeBody, finishedBody, type UpdateParts } from "./bodies";
-import { urlOf } from "./urls";
+import { bodyOf, declaredBody, finishedBody, type UpdateParts } from "./bodies";
+import { encodeBody, type PlannedBody } from "./encodings";
+import { secretsInQuery, urlOf } from "./urls";
 
 /** A request before it has its token. Its headers may hold secret refs. */
 export interface PlannedRequest {
   readonly method: string;
   readonly url: string;
   readonly headers: NonNullable<Endpoint["headers"]>;
-  readonly body?: string;
+  /** The secrets of its query, if they may not be just the endpoint's. */
+  readonly query?: Readonly<Record<string, SecretRef>>;
+  readonly body?: PlannedBody;
+  /** It was made from a read of the object, and is out of date after any wait. */
+  readonly restsOnRead?: boolean;
   /** It writes nothing, whatever its method. */
   readonly onlyReads?: boolean;
   readonly isList?: boolean;
-  /** It is sent with no token, and with no header that is a secret. */
+  /** Its reply may be the file that was uploaded. */
+  readonly mayBeLong?: boolean;
+  /** It is sent with no token, no signature and no secret. */
   readonly isAnonymous?: boolean;
 }
 
@@ -95,28 +104,46 @@ export function filledPath(pattern: string, named: Named): string {
   }
 }
 
-/** The URL and headers of a request. */
+type Target = Pick<PlannedRequest, "url" | "headers" | "query" | "restsOnRead">;
+
 function targetAt(
   endpoint: Endpoint,
   pattern: string,
   { query = {}, headers = {} }: RequestConfig,
   named: Named,
-): Pick<PlannedRequest, "url" | "headers"> {
+): Target {
   const fill = <T>(value: T): T | string => (typeof value === "string" ? fillText(value, valuesNamed(named)) : value);
   return {
     url: urlOf(endpoint, filledPath(pattern, named), mapValues(query, fill)),
     headers: { ...endpoint.headers, ...mapValues(headers, fill) },
+    query: secretsInQuery(endpoint, query),
+    restsOnRead: named.current !== undefined,
   };
 }
 
-export function targetOf(endpoint: Endpoint, step: StepName, named: Named): Pick<PlannedRequest, "url" | "headers"> {
+export function targetOf(endpoint: Endpoint, step: StepName, named: Named): Target {
   return targetAt(endpoint, pathOf(endpoint, step).pattern, requestOf(endpoint, step), named);
 }
 
-function withBody(planned: PlannedRequest, body: Json | undefined, { encoding }: RequestConfig): PlannedRequest {
-  if (body === undefined) return planned;
-  const { type, text } = encodeBody(body, encoding);
-  return { ...planned, headers: { "content-type": type, ...planned.headers }, body: text };
+function withBody(
+  planned: PlannedRequest,
+  value: Json | undefined,
+  { encoding }: RequestConfig,
+  uploads?: readonly string[],
+): PlannedRequest {
+  if (value === undefined) return planned;
+  const { type, body } = encodeBody(value, encoding, uploads);
+  // No other type has the boundary.
+  const own = pick(planned.headers, (name) => encoding !== "multipart" || name.toLowerCase() !== "content-type");
+  return { ...planned, headers: { "content-type": type, ...own }, body };
+}
+
+/** Where the body of a step has its uploads. */
+function uploadPaths({ uploads = [], body }: Endpoint, config: RequestConfig): string[] {
+  const inBody = (path: string): string[] => splitPath(path).slice(body === "whole" ? 1 : 0);
+  return config.body === undefined
+    ? uploads.map((path) => joinPath([...splitPath(config.bodyPath ?? ""), ...inBody(path)]))
+    : [];
 }
 
 /** As a body has them, where an id may be a number. */
@@ -150,8 +177,12 @@ export function buildRequest(
   }
   const target = targetOf(endpoint, request.step, { ...namedInPaths(endpoint, request), ...now });
   const valueOf = valuesForBody(endpoint, { ...namedBy(endpoint, request), ...now });
+  const config = requestOf(endpoint, request.step);
+  // A file goes as it is, however its API wraps and encodes other bodies.
+  if (isFile(endpoint) && "secrets" in request && config.body === undefined)
+    return withBody({ method, ...target }, declaredBody(endpoint, request.inputs), {}, [""]);
   const body = bodyOf(endpoint, request, { ...parts, secrets, valueOf, method });
-  return body === null ? undefined : withBody({ method, ...target }, body, requestOf(endpoint, request.step));
+  return body === null ? undefined : withBody({ method, ...target }, body, config, uploadPaths(endpoint, config));
 }
 
 /** A request that sends none of the resource's own fields: one of `before`, or a read for another step. */
@@ -173,7 +204,7 @@ export function plainRequest(
 /** Makes a request that of a read. A fresh one asks any cache on the way to stand aside. */
 export function asRead(endpoint: Endpoint, planned: PlannedRequest, isFresh = false): PlannedRequest {
   const headers = {
-    ...(isText(endpoint) && { accept: "*/*" }),
+    ...(isRaw(endpoint) && { accept: "*/*" }),
     ...(isFresh && { "cache-control": "no-cache", pragma: "no-cache" }),
     ...planned.headers,
   };
@@ -181,6 +212,7 @@ export function asRead(endpoint: Endpoint, planned: PlannedRequest, isFresh = fa
     ...planned,
     headers,
     onlyReads: true,
+    mayBeLong: isFile(endpoint),
     isList: requestOf(endpoint, "read").find !== undefined || endpoint.noId,
   };
 }

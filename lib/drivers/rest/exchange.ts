@@ -1,18 +1,24 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
 import { UserError } from "../../core/diagnostics";
+import { UPLOADS_FOLDER } from "../../protocol/surroundings";
+import { treeWarning } from "../../runtime/auth/vault";
+import type { Body } from "../../runtime/http/body";
 import { RateLimits, WriteTurns } from "../../runtime/http/rate-limits";
 import { refusal } from "../../runtime/http/refusals";
 import { type Answer, mayHaveArrived } from "../../runtime/http/reply";
-import { withRetries } from "../../runtime/http/retries";
-import { type HttpRequest, mergeHeaders, send as sendByHttp, shownUrl } from "../../runtime/http/send";
-import { readFields } from "../../runtime/secrets/read-secret";
+import { delayAfter, withRetries } from "../../runtime/http/retries";
+import { send as sendByHttp, shownUrl } from "../../runtime/http/send";
+import { pause } from "../../runtime/processes/waiting";
 import type { StepRequest, StepRuntime } from "../../runtime/steps/driver";
 import { elapsed } from "../../runtime/steps/log";
 import type { Endpoint } from "../../state/endpoint";
-import { isSecretRef } from "../../state/secret-ref";
-import { parseJson, pick, toJson } from "../../values/json";
+import { parseJson, printable, toJson } from "../../values/json";
 import { urlProblem } from "../../values/url-policy";
 import { type Bodies, logBodies } from "../debug-log";
 import type { PlannedRequest } from "./build-request";
+import { Credentials, type Unsigned } from "./credentials";
+import type { PlannedBody } from "./encodings";
 import { ownUrl } from "./urls";
 
 const REDIRECT_LIMIT = 5;
@@ -22,8 +28,10 @@ const CREATE_GRACE = 30_000;
 const LIST_LIMIT = 32 * 1024 * 1024;
 /** Vault's answer while a standby has not caught up. */
 const VAULT_NOT_YET = 412;
+/** Seconds, for an API that asks for no wait at all. */
+const SHORTEST_WAIT = 0.1;
 
-type Sent = HttpRequest & Pick<PlannedRequest, "body" | "onlyReads" | "isAnonymous">;
+type Sent = Unsigned & Pick<PlannedRequest, "onlyReads">;
 
 /** What one agent has learnt of the APIs that it talks to. */
 export class Apis {
@@ -34,7 +42,25 @@ export class Apis {
   /** The collections whose create has given an id. */
   readonly givingIds = new Set<string>();
 
-  constructor(readonly send: typeof sendByHttp = sendByHttp) {}
+  constructor(
+    private readonly stackFolder = ".",
+    readonly send: typeof sendByHttp = sendByHttp,
+  ) {}
+
+  /** With the place of each upload in the stack's folder. */
+  bodyOf(planned: PlannedBody | undefined): Body | undefined {
+    if (typeof planned !== "object") return planned;
+    return planned.map((part) => {
+      if (typeof part === "string") return part;
+      const [path, { size }] = [join(this.stackFolder, UPLOADS_FOLDER, part.sha256), part];
+      if (statSync(path, { throwIfNoEntry: false })?.size === size) return { path, size };
+      throw new UserError(
+        "plan-outdated",
+        `The last synth has not left these bytes of ${printable(part.name)} in ${UPLOADS_FOLDER}. Synthesize, and make a new plan. If ` +
+          'its field is in "ignoreChanges", name it in "omit" of the update request too.',
+      );
+    });
+  }
 }
 
 /** The requests of one step, which share its time limit, its token and its log. */
@@ -46,6 +72,7 @@ export class Exchange {
   status?: number;
   /** The last request's line, which waits for what the step may add to it. */
   private line?: { readonly text: string; readonly bodies: Bodies };
+  private readonly credentials: Credentials;
 
   constructor(
     readonly endpoint: Endpoint,
@@ -54,6 +81,7 @@ export class Exchange {
     readonly apis: Apis,
   ) {
     this.deadline = Date.now() + runtime.timeout * 1000;
+    this.credentials = new Credentials(endpoint, runtime);
   }
 
   /** Sends a request until it has an answer that is not worth another try. */
@@ -67,14 +95,37 @@ export class Exchange {
     return page;
   }
 
-  private async sendAnew(planned: PlannedRequest, repeatable: boolean): Promise<Answer> {
-    const { agent, tokens, signal } = this.runtime;
+  /** Has a request made and sent again for as long as the API says that it is busy, and there is time. */
+  async whileBusy(send: () => Promise<Answer>): Promise<Answer> {
+    const [{ retry }, { signal }] = [this.request, this.runtime];
+    for (let count = 1; ; count++) {
+      const answer = await send();
+      if (!retry || !this.isBusy(answer.status)) return answer;
+      const seconds = Math.max(SHORTEST_WAIT, delayAfter(answer, count, retry));
+      if (Date.now() + seconds * 1000 >= this.deadline || signal?.aborted) return answer;
+      this.endLine(`; the API is busy, so trying again in ${Number(seconds.toFixed(2))}s`);
+      await pause(seconds, signal);
+    }
+  }
+
+  private isBusy(status: number): boolean {
+    return this.request.retry?.status?.includes(status) === true;
+  }
+
+  private sendAnew(planned: PlannedRequest, repeatable: boolean): Promise<Answer> {
+    const send = (): Promise<Answer> => this.sendLoggedIn(planned, repeatable);
+    return planned.restsOnRead ? send() : this.whileBusy(send);
+  }
+
+  private async sendLoggedIn(planned: PlannedRequest, repeatable: boolean): Promise<Answer> {
+    const { tokens, signal } = this.runtime;
     const problem = urlProblem(planned.url, this.endpoint.allowHttp);
     if (problem) throw new UserError("request-invalid", `The URL ${problem}.`);
-    const headers = await readFields(
-      pick(planned.headers, (name) => !planned.isAnonymous || !isSecretRef(planned.headers[name])),
-      agent.host,
-    );
+    const sent = {
+      ...planned,
+      body: this.apis.bodyOf(planned.body),
+      replyLimit: planned.isList ? LIST_LIMIT : undefined,
+    };
     const policy = {
       deadline: this.deadline,
       repeatable,
@@ -85,13 +136,11 @@ export class Exchange {
       onRetry: (reason: string, seconds: number): void =>
         this.endLine(`; ${reason}, so trying again in ${Number(seconds.toFixed(2))}s`),
     };
-    const attempt = (): Promise<Answer> =>
-      this.attempt({ ...planned, headers, replyLimit: planned.isList ? LIST_LIMIT : undefined });
+    const attempt = (): Promise<Answer> => this.attempt(sent);
     const answer = (await withRetries(attempt, policy)) as Answer;
-    const isDead = answer.status === 401 || (answer.status === 403 && tokens.isVault);
-    if (!isDead || !tokens.credential || planned.isAnonymous || signal?.aborted) return answer;
+    if (!this.credentials.mayHaveEnded(answer.status) || signal?.aborted) return answer;
     this.endLine("; renewing the token");
-    await tokens.replace(tokens.variables);
+    await this.credentials.renew();
     return (await withRetries(attempt, policy)) as Answer;
   }
 
@@ -105,26 +154,15 @@ export class Exchange {
 
   refused(method: string, answer: Answer, advice = "Fix the cause, and run again."): UserError {
     const what = `${method} ${shownUrl(answer.url)} was answered`;
-    const fix = answer.status === 405 ? `Set "methods.${this.request.step}".` : advice;
+    const usual = answer.status === 405 ? `Set "methods.${this.request.step}".` : advice;
+    const fix = this.isBusy(answer.status) ? 'It stayed busy for as long as "timeout" allows.' : usual;
     return refusal("request-refused", what, answer, this.runtime.agent.host.redactor, fix);
-  }
-
-  private tokenHeader(): Record<string, string> {
-    const { credential } = this.runtime.tokens;
-    const { tokenHeader: name = "Authorization", tokenPrefix } = this.endpoint;
-    if (!credential) return {};
-    return {
-      [name]:
-        (tokenPrefix ?? (name.toLowerCase() === "authorization" ? `${credential.scheme} ` : "")) + credential.value,
-    };
   }
 
   /** Follows the redirects that stay on the origin and keep the method. */
   private async attempt(first: Sent): Promise<Answer> {
     for (let request = first, count = 0; ; count++) {
-      await this.runtime.tokens.refresh();
-      const headers = mergeHeaders(request.headers, request.isAnonymous ? {} : this.tokenHeader());
-      const answer = await this.once({ ...request, headers });
+      const answer = await this.once(request);
       const { location = "" } = answer.headers;
       const keepsMethod = [307, 308, ...(request.method === "GET" ? [301, 302, 303] : [])].includes(answer.status);
       const next = keepsMethod && location !== "" ? ownUrl(this.endpoint, location, request.url) : undefined;
@@ -133,9 +171,17 @@ export class Exchange {
     }
   }
 
+  private noteWrite({ status, json }: Answer): void {
+    this.inDoubt ||= status >= 500 && !this.isBusy(status);
+    const warning = this.runtime.tokens.isVault && treeWarning(json);
+    if (warning) this.runtime.log.warn(warning);
+  }
+
   private async once(request: Sent): Promise<Answer> {
     const { agent, signal } = this.runtime;
-    const { method, url, body } = request;
+    const { method, url } = request;
+    const body = typeof request.body === "string" ? request.body : undefined;
+    const whole = await this.credentials.on(request);
     const writes = method !== "GET" && !request.onlyReads;
     if (writes) this.apis.pages.clear();
     this.endLine();
@@ -146,14 +192,15 @@ export class Exchange {
     signal?.addEventListener("abort", onAbort);
     const start = performance.now();
     try {
-      const reply = await this.apis.send(request, this.endpoint, agent.host, this.deadline, stop.signal);
+      const reply = await this.apis.send(whole, this.endpoint, agent.host, this.deadline, stop.signal);
       this.line = {
         text: `${method} ${shownUrl(url)} ${reply.status} ${elapsed(start)}`,
         bodies: { sent: body, got: reply.text },
       };
-      this.inDoubt ||= writes && reply.status >= 500;
       this.status = reply.status;
-      return { ...reply, url, json: parseJson(reply.text) };
+      const answer = { ...reply, url, json: parseJson(reply.text) };
+      if (writes) this.noteWrite(answer);
+      return answer;
     } catch (error) {
       this.line = { text: `${method} ${shownUrl(url)} failed ${elapsed(start)}`, bodies: { sent: body } };
       this.inDoubt ||= writes && mayHaveArrived(error);

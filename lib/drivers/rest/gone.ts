@@ -4,7 +4,7 @@ import { isRateLimited } from "../../runtime/http/rate-limits";
 import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
 import { shownUrl } from "../../runtime/http/send";
-import { type Endpoint, isText, objectPathOf, type Replies } from "../../state/endpoint";
+import { type Endpoint, isRaw, objectPathOf, type Replies } from "../../state/endpoint";
 import { secretsIn } from "../../state/secret-ref";
 import { fieldsIn } from "../../values/field-path";
 import type { Json } from "../../values/json";
@@ -47,7 +47,7 @@ export function isDeletedItem(endpoint: Endpoint, item: Json): boolean {
 }
 
 function isNull(endpoint: Endpoint, { json }: Answer): boolean {
-  return !isText(endpoint) && (json === null || objectIn(endpoint, json) === null);
+  return !isRaw(endpoint) && (json === null || objectIn(endpoint, json) === null);
 }
 
 /** Whether the answer to a read of one object says that there is none. */
@@ -87,6 +87,7 @@ async function findsWitness(exchange: Exchange, named: Named, mayBeRefusal: bool
       method: "GET",
       url: urlOf(endpoint, filledPath(path, named)),
       headers: read.headers,
+      query: read.query,
       isList: true,
     };
     const answer = await ask(planned);

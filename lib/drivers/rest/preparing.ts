@@ -54,7 +54,7 @@ export async function withCurrent(
   const isConditional = namesCurrent([path, query, headers, body, add]);
   if (!isConditional && !isMerged) return send({});
   for (let count = 1; ; count++) {
-    const answer = await send(await readCurrent(exchange));
+    const answer = await exchange.whileBusy(async () => send(await readCurrent(exchange)));
     if (!isConditional || answer.status !== PRECONDITION_FAILED || count === TRIES) return answer;
     exchange.endLine("; it has changed meanwhile, so reading it again");
   }

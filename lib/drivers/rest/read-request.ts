@@ -2,7 +2,7 @@ import type { Doubt, ReadResult, Unsure } from "../../core/driver";
 import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
 import type { ReadRequest } from "../../runtime/steps/driver";
-import { type Endpoint, isText, requestOf, WHOLE_BODY } from "../../state/endpoint";
+import { type Endpoint, isFile, isRaw, isText, requestOf, WHOLE_BODY } from "../../state/endpoint";
 import { placeOfSecret, secretPaths } from "../../state/secret-ref";
 import { fieldAt, gatheredAt, splitPath, valueAt, withoutPath, withValueAt } from "../../values/field-path";
 import { isEmpty, isObject, type Json, type JsonObject, pick, toText } from "../../values/json";
@@ -13,7 +13,7 @@ import { findInList } from "./find";
 import { doubtOf, hasGoneStatus, isDeletedItem, saysGone } from "./gone";
 import { hasIdInBody, idInReply } from "./ids";
 import { idField } from "./kind";
-import { objectIn } from "./matching";
+import { isWebPage, objectIn } from "./matching";
 import { isRefusal } from "./proof";
 import { refuseIfRelocated, sendToObject } from "./sending";
 
@@ -60,7 +60,7 @@ export interface ReadAnswer {
 function hasContent(endpoint: Endpoint, object: Json | undefined, { body }: Named): boolean {
   if (endpoint.noId) return !isEmpty(object ?? null);
   const ours = Object.keys(isObject(body) ? body : {}).filter((field) => !isReasonName(field));
-  return isText(endpoint) || (isObject(object) && ours.some((field) => Object.hasOwn(object, field)));
+  return isRaw(endpoint) || (isObject(object) && ours.some((field) => Object.hasOwn(object, field)));
 }
 
 /** The object in the answer to a read. It throws unless the answer has it, or proves that it is gone. */
@@ -79,7 +79,7 @@ async function objectInAnswer(
     return { answer, doubt, object: isDeletedItem(endpoint, item) ? null : item };
   }
   const object = objectIn(endpoint, answer.json);
-  if (succeeded(answer) && object === null && !isText(endpoint))
+  if (succeeded(answer) && object === null && !isRaw(endpoint))
     throw exchange.refused(
       planned.method,
       answer,
@@ -142,10 +142,12 @@ function outputsIn(endpoint: Endpoint, request: ReadRequest, { answer, object }:
 }
 
 /** For a reply that is not JSON: the text itself, or only the news that the object exists. */
-function plainFields(endpoint: Endpoint, { json, text }: Answer, isMapped: boolean): JsonObject | undefined {
+function plainFields(endpoint: Endpoint, answer: Answer, isMapped: boolean): JsonObject | undefined {
+  const { json, text, headers } = answer;
   const isBare = !isMapped && !requestOf(endpoint, "read").find && (!endpoint.replyPath || json === undefined);
   if (isText(endpoint) && isBare) return { [WHOLE_BODY]: text };
-  return text.trim() === "" && endpoint.body === "none" ? {} : undefined;
+  const isXml = /\bxml\b/i.test(headers["content-type"] ?? "") && !isWebPage(answer);
+  return (text.trim() === "" || isXml) && endpoint.body === "none" ? {} : undefined;
 }
 
 export async function readByRequest(
@@ -161,6 +163,13 @@ export async function readByRequest(
     refuseIfRelocated(request, built.url);
     return { is: "gone", doubt };
   }
+  // The reply is the file, or says something of it.
+  if (isFile(endpoint))
+    return {
+      is: "found",
+      fields: { [WHOLE_BODY]: isEmpty(object ?? null) || (object ?? null) },
+      outputs: outputsIn(endpoint, request, read),
+    };
   const isMapped = Object.hasOwn(request.readAs ?? {}, WHOLE_BODY);
   const plain = plainFields(endpoint, answer, isMapped);
   if (plain) return { is: "found", fields: plain };

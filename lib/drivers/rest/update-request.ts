@@ -208,7 +208,8 @@ export async function sendUpdateRequest(
     }
     const answer = await send({});
     const plain = INVALID.includes(answer.status) && request.dropped?.length ? { withoutNulls: true } : undefined;
-    if (!plain || [undefined, build({})?.body].includes(build(plain)?.body)) return answer;
+    const without = plain && build(plain)?.body;
+    if (!plain || without === undefined || toJson(without) === toJson(build({})?.body)) return answer;
     exchange.endLine("; trying again without null");
     return send(plain);
   };

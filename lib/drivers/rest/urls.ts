@@ -1,8 +1,9 @@
 import { UserError } from "../../core/diagnostics";
 import { type Endpoint, pathOf } from "../../state/endpoint";
 import type { SavedOutputs } from "../../state/saved-outputs";
+import { isSecretRef, type SecretRef } from "../../state/secret-ref";
 import type { StepName } from "../../state/step";
-import type { Json } from "../../values/json";
+import { type Json, pick } from "../../values/json";
 import { isSegment } from "../../values/placeholders";
 
 function splitQuery(text: string): [string, string] {
@@ -12,10 +13,31 @@ function splitQuery(text: string): [string, string] {
 
 type Query = NonNullable<Endpoint["query"]>;
 
+/** They are in no URL but the one that is sent. */
+export function secretsInQuery(endpoint: Endpoint, own: Query = {}): Record<string, SecretRef> {
+  const all = { ...endpoint.query, ...own };
+  return pick(all, (name) => isSecretRef(all[name])) as Record<string, SecretRef>;
+}
+
+function pairsOf(query: Readonly<Record<string, unknown>>): string[] {
+  return Object.entries(query).flatMap(([name, value]) =>
+    value === undefined || isSecretRef(value) ? [] : [name, value as string].map(encodeURIComponent).join("="),
+  );
+}
+
+/** A URL with these in place of any that it has, as one from a reply may. One that is undefined is only taken out. */
+export function withParameters(url: string, values: Readonly<Record<string, string | undefined>>): string {
+  if (Object.keys(values).length === 0) return url;
+  const [place, present] = splitQuery(url);
+  const isOther = (part: string): boolean =>
+    part !== "" && !Object.hasOwn(values, decodeSegments(part.split("=")[0] ?? ""));
+  return [place, [...present.split("&").filter(isOther), ...pairsOf(values)].join("&")].filter(Boolean).join("?");
+}
+
 /** Adds the queries of `baseUrl` and of the props, less what the URL has already. */
 function withQuery(url: string, endpoint: Endpoint, own: Query = {}): string {
   const [place, present] = splitQuery(url);
-  const pairs = Object.entries({ ...endpoint.query, ...own }).map((pair) => pair.map(encodeURIComponent).join("="));
+  const pairs = pairsOf({ ...endpoint.query, ...own });
   const parts = present.split("&");
   for (const group of [pairs, splitQuery(endpoint.baseUrl.trim())[1].split("&")]) {
     const taken = parts.map((part) => part.split("=")[0]);

@@ -2,7 +2,7 @@ import { TransientError, type UserError } from "../../core/diagnostics";
 import type { SourceOf } from "../../state/broker";
 import { refusal } from "../http/refusals";
 import type { Reply } from "../http/reply";
-import { succeeded, withRetries } from "../http/retries";
+import { withRetries } from "../http/retries";
 import { type HttpRequest, send, shownUrl } from "../http/send";
 import type { Host } from "../processes/host";
 import { LOGIN_TIMEOUT } from "../secrets/read-secret";
@@ -26,7 +26,7 @@ export class LoginRequests {
     return new LoginRequests({ ...source, timeout: REVOCATION_TIMEOUT }, host, new AbortController().signal);
   }
 
-  private readonly deadline: number;
+  readonly deadline: number;
   private readonly notYet: readonly number[];
   private lastUrl = "";
 
@@ -55,12 +55,6 @@ export class LoginRequests {
     const subject = `${shownUrl(this.lastUrl)} refused ${what}`;
     const error = refusal("login-refused", subject, reply, this.host.redactor, isBehind ? "Try again later." : advice);
     return isBehind ? new TransientError("server-busy", error.message) : error;
-  }
-
-  async accepted(build: Build): Promise<Reply> {
-    const reply = await this.send(build);
-    if (!succeeded(reply)) throw this.refusal(reply);
-    return reply;
   }
 }
 

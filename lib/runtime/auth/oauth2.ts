@@ -1,15 +1,16 @@
-import { constants, createPrivateKey, type KeyObject, randomUUID, sign } from "node:crypto";
 import { UserError } from "../../core/diagnostics";
-import { type SourceOf, thumbprintBytes } from "../../state/broker";
+import type { SourceOf } from "../../state/broker";
 import { valueAt } from "../../values/field-path";
-import { isObject, parseJson } from "../../values/json";
+import { isObject, type JsonObject, parseJson } from "../../values/json";
 import { urlProblem } from "../../values/url-policy";
 import type { Reply } from "../http/reply";
 import { succeeded } from "../http/retries";
 import type { HttpRequest } from "../http/send";
 import type { Host } from "../processes/host";
-import { origin, readFields, readSecret } from "../secrets/read-secret";
+import { readFields, readSecret, withSecrets } from "../secrets/read-secret";
+import { jwtSigner } from "./jwt";
 import { basicToken, CANNOT_REVOKE, FORM_BODY, LoginRequests } from "./login-request";
+import { refreshTokenIn, spendRefreshToken } from "./refresh-token";
 import { interpret, type LoginResult, notJson } from "./replies";
 
 interface AuthorizationServer {
@@ -96,8 +97,9 @@ async function clientProofOf(source: Source, host: Host): Promise<ClientProof> {
   // Read for each request, since an identity token may have expired by the time of revocation.
   if (clientAssertion) return async () => asserted(await readSecret(clientAssertion, host));
   if (privateKey) {
-    const signFor = assertionSigner(source, await readSecret(privateKey, host), origin(privateKey));
-    return (audience) => Promise.resolve(asserted(host.redactor.add(signFor(audience))));
+    const sign = await jwtSigner(source, privateKey, host);
+    return (aud) =>
+      Promise.resolve(asserted(sign({ iss: clientId, sub: clientId, aud, nbf: Math.floor(Date.now() / 1000) })));
   }
   if (!clientSecret) return () => Promise.resolve({ form: id });
   const secret = await readSecret(clientSecret, host);
@@ -129,79 +131,47 @@ function revocationOf(
   return { revoke };
 }
 
+const NOT_SAVED =
+  'The server has given a new refresh token, which is not saved, so the next login may be refused. Give it as "refreshToken".';
+
+/** Gives what signs the grant's JWT, if it has one. That may be used only once. */
+async function assertionOf(source: Source, host: Host): Promise<(tokenUrl: string) => Fields> {
+  const { assertion } = source;
+  if (!assertion) return () => ({});
+  const sign = await jwtSigner(source, assertion.key, host);
+  const claims = (await withSecrets(assertion.claims, host)) as JsonObject;
+  return (aud) => ({ assertion: sign({ aud, ...claims }) });
+}
+
 export async function oauth2Login(source: Source, revoke: boolean, host: Host): Promise<LoginResult> {
-  const requests = new LoginRequests(source, host);
+  const { refreshToken } = source;
+  // The reply to a refresh is waited for even when the run is over, since it may have the only good refresh token.
+  const requests = new LoginRequests(source, host, refreshToken && new AbortController().signal);
   const prove = await clientProofOf(source, host);
-  const params = await readFields(source.params, host);
+  const [params, assertionFor] = [await readFields(source.params, host), await assertionOf(source, host)];
   const server = await serverOf(source, revoke, requests);
   const post = async (url: string, fields: Fields): Promise<HttpRequest> => {
     const { headers, form } = await prove(source.assertionAudience === "endpoint" ? url : server.issuer);
     const body = new URLSearchParams({ ...fields, ...form }).toString();
     return { url, method: "POST", headers: { ...FORM_BODY, ...headers }, body };
   };
-  const reply = await requests.accepted(() => post(server.tokenUrl, { ...params, grant_type: source.grant }));
+  const ask = (more: Fields = {}): Promise<Reply> =>
+    requests.send(
+      () => post(server.tokenUrl, { ...params, grant_type: source.grant, ...assertionFor(server.tokenUrl), ...more }),
+      !refreshToken,
+    );
+  const reply = await (refreshToken
+    ? spendRefreshToken(refreshToken, host, requests.deadline, (token) => ask({ refresh_token: token }))
+    : ask());
+  if (!succeeded(reply)) throw requests.refusal(reply);
+  const [sent, next] = [params.refresh_token, refreshTokenIn(reply, host)];
   const body = parseJson(reply.text);
   if (body === undefined) throw notJson(reply.text, "The token endpoint's reply");
   const token = valueAt(body, ["access_token"]);
   if (typeof token !== "string" || token === "") throw requests.refusal(reply);
   return {
     ...interpret(reply.text, {}, "The reply"),
+    warning: sent !== undefined && (next ?? sent) !== sent ? NOT_SAVED : undefined,
     ...(revoke && revocationOf(server, (url) => post(url, { token }), source, host)),
-  };
-}
-
-/** The algorithms that each kind of key can sign with. The first is its default. */
-const ALGORITHMS: Readonly<Record<string, readonly string[]>> = {
-  rsa: ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512"],
-  prime256v1: ["ES256"],
-  secp384r1: ["ES384"],
-  secp521r1: ["ES512"],
-  ed25519: ["EdDSA", "Ed25519"],
-};
-/** Seconds. */
-const ASSERTION_LIFE = 60;
-
-function parseKey(pem: string): KeyObject | undefined {
-  try {
-    return createPrivateKey(pem);
-  } catch {
-    return undefined;
-  }
-}
-
-/** Entra finds the key by its certificate, and wants the token's type said. */
-function certificateHeader(thumbprint: string | undefined): Record<string, string> {
-  if (thumbprint === undefined) return {};
-  const bytes = thumbprintBytes(thumbprint);
-  if (!bytes) throw new UserError("request-invalid", '"keyThumbprint" is not a SHA-1 or SHA-256 thumbprint in hex.');
-  return { typ: "JWT", [bytes.length === 20 ? "x5t" : "x5t#S256"]: bytes.toString("base64url") };
-}
-
-/** By Node alone: jose would save a few lines, and refuse the short RSA keys that some servers still take. */
-function signature(content: string, key: KeyObject, algorithm: string): string {
-  const digest = algorithm.startsWith("Ed") ? null : `sha${algorithm.slice(2)}`;
-  const pss = { padding: constants.RSA_PKCS1_PSS_PADDING, saltLength: constants.RSA_PSS_SALTLEN_DIGEST };
-  const options = { key, dsaEncoding: "ieee-p1363" as const, ...(algorithm.startsWith("PS") && pss) };
-  return sign(digest, Buffer.from(content), options).toString("base64url");
-}
-
-/** Gives what signs `private_key_jwt` assertions (RFC 7523) for an audience. `origin` names the key in errors. */
-export function assertionSigner(source: Source, pem: string, origin: string): (audience: string) => string {
-  const key = parseKey(pem);
-  if (!key)
-    throw new UserError("secret-invalid", `${origin} is not an unencrypted PEM private key, with real line breaks.`);
-  const kind = key.asymmetricKeyDetails?.namedCurve ?? key.asymmetricKeyType ?? "";
-  const suitable = ALGORITHMS[kind] ?? [];
-  const algorithm = source.algorithm ?? suitable[0] ?? "";
-  if (!suitable.includes(algorithm))
-    throw new UserError("secret-invalid", `${origin} is a key of the kind ${kind}, which does not suit "algorithm".`);
-  const header = { alg: algorithm, kid: source.keyId, ...certificateHeader(source.keyThumbprint) };
-  return (audience) => {
-    const now = Math.floor(Date.now() / 1000);
-    const { clientId } = source;
-    const times = { iat: now, nbf: now, exp: now + ASSERTION_LIFE };
-    const claims = { iss: clientId, sub: clientId, aud: audience, jti: randomUUID(), ...times };
-    const content = [header, claims].map((part) => Buffer.from(JSON.stringify(part)).toString("base64url")).join(".");
-    return `${content}.${signature(content, key, algorithm)}`;
   };
 }

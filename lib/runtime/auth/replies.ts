@@ -1,6 +1,6 @@
 import { UserError } from "../../core/diagnostics";
 import { splitPath, valueAt } from "../../values/field-path";
-import { isNumber, type Json, mapValues, parseJson, toText } from "../../values/json";
+import { isNumber, isObject, type Json, mapValues, parseJson, toText } from "../../values/json";
 import { fieldNames } from "../../values/names";
 
 /** What a login gave. */
@@ -100,12 +100,22 @@ const NOT_TOKENS: readonly (readonly [RegExp, string])[] = [
   [/[\s\p{Cc}]/u, "it has several words or lines, as when a program logs to stdout"],
 ];
 
-export function bareToken(text: string, origin: string): LoginResult {
+export function bareToken(text: string, origin: string, advice = ""): LoginResult {
   const token = text.trim();
   const [, reason] = NOT_TOKENS.find(([pattern]) => pattern.test(token)) ?? [];
   if (reason)
-    throw new UserError("login-reply", `${origin} is not a bare token: ${reason}. It should be the token alone.`);
+    throw new UserError(
+      "login-reply",
+      `${origin} is not a bare token: ${reason}. It should be the token alone.${advice}`,
+    );
   return { token };
+}
+
+/** What a `Secret` holds. Under a variable of its own it may be a document, such as a PEM or a kubeconfig. */
+export function givenToken(text: string, origin: string, hasVariable: boolean): LoginResult {
+  const isDocument = text.trim().includes("\n") || isObject(parseJson(text));
+  if (isDocument && hasVariable) return { token: text.replaceAll("\r\n", "\n") };
+  return bareToken(text, origin, isDocument ? ' To hand a script all of it, give the broker a "variable".' : "");
 }
 
 function knownResult(reply: Json, origin: string): LoginResult {

@@ -1,14 +1,14 @@
 import { UserError } from "../../core/diagnostics";
 import type { Broker, SourceOf } from "../../state/broker";
 import { toJson } from "../../values/json";
+import { succeeded } from "../http/retries";
 import { mergeHeaders } from "../http/send";
 import type { Host } from "../processes/host";
-import { runHelper } from "../secrets/read-secret";
-import { origin, readFields, readSecret, withSecrets } from "../secrets/read-secret";
+import { type Logins, origin, readFields, readSecret, runHelper, withSecrets } from "../secrets/read-secret";
+import { sessionIn } from "./cookies";
 import { basicToken, FORM_BODY, JSON_BODY, LoginRequests } from "./login-request";
-import type { LoginResult } from "./replies";
 import { oauth2Login } from "./oauth2";
-import { bareToken, interpret } from "./replies";
+import { givenToken, interpret, type LoginResult } from "./replies";
 import { vaultLogin } from "./vault";
 
 async function programLogin(source: SourceOf<"program">, host: Host): Promise<LoginResult> {
@@ -38,25 +38,30 @@ async function basicLogin(source: SourceOf<"basic">, host: Host): Promise<LoginR
 }
 
 async function httpLogin(source: SourceOf<"http">, host: Host): Promise<LoginResult> {
-  const { url, method = "POST", json, form, basicAuth } = source;
-  const { username = "", password } = await readFields(basicAuth, host);
+  const { url, method = "POST", json, form, basicAuth, cookies } = source;
+  const logins: Logins = new Map();
+  const { username = "", password } = await readFields(basicAuth, host, logins);
   const headers = mergeHeaders(
     json && JSON_BODY,
     form && FORM_BODY,
     password ? { authorization: `Basic ${basicToken(username, password, host)}` } : {},
-    await readFields(source.headers, host),
+    await readFields(source.headers, host, logins),
   );
   const body = json
-    ? toJson(await withSecrets(json, host))
-    : form && new URLSearchParams(await readFields(form, host)).toString();
-  const reply = await new LoginRequests(source, host).accepted(() => ({ url, method, headers, body }));
-  return interpret(reply.text, source, "The login's reply");
+    ? toJson(await withSecrets(json, host, logins))
+    : form && new URLSearchParams(await readFields(form, host, logins)).toString();
+  const requests = new LoginRequests(source, host);
+  const reply = await requests.send(() => ({ url, method, headers, body }));
+  // A form to sign in with answers by sending its user on.
+  const isSentOn = cookies !== undefined && [302, 303].includes(reply.status);
+  if (!succeeded(reply) && !isSentOn) throw requests.refusal(reply);
+  return cookies ? sessionIn(reply, source) : interpret(reply.text, source, "The login's reply");
 }
 
-export async function login({ source, revoke = false }: Broker, host: Host): Promise<LoginResult> {
+export async function login({ source, variable, revoke = false }: Broker, host: Host): Promise<LoginResult> {
   switch (source.kind) {
     case "secret":
-      return bareToken(await readSecret(source.secret, host), origin(source.secret));
+      return givenToken(await readSecret(source.secret, host), origin(source.secret), variable !== undefined);
     case "basic":
       return basicLogin(source, host);
     case "program":

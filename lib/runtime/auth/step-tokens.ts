@@ -2,6 +2,7 @@ import { explain, UserError } from "../../core/diagnostics";
 import { exportLines } from "../../values/variables";
 import type { Environment } from "../processes/processes";
 import { pause } from "../processes/waiting";
+import { loginKey, type Logins } from "../secrets/read-secret";
 import type { Credential, Token } from "./token";
 import type { TokenCache } from "./token-cache";
 
@@ -57,11 +58,16 @@ export class StepTokens {
     if (!token || !("AWS_SECRET_ACCESS_KEY" in token.variables)) return token?.credential;
     throw new UserError(
       "broker-conflict",
-      "AWS keys sign requests, and cannot be sent as a token. Use a ScriptResource.",
+      'AWS keys sign requests, and cannot be sent as a token. Give a RestApi "signing", or use a script.',
     );
   }
 
-  /** Whether that token is Vault's, which answers 403 and not 401 once it is dead. */
+  /** As they are now. */
+  get logins(): Logins {
+    return new Map(this.caches.map((cache, at) => [loginKey(cache.broker), cache.loginWith(this.tokens[at] as Token)]));
+  }
+
+  /** Whether that token is Vault's. */
   get isVault(): boolean {
     return this.tokens[0]?.isVault ?? false;
   }

@@ -1,9 +1,10 @@
+import * as v from "valibot";
 import { explain, prefixed, toUserError, TransientError, type UserError } from "../../core/diagnostics";
-import type { Broker } from "../../state/broker";
-import { toJson } from "../../values/json";
-import type { Host } from "../processes/host";
+import { type Broker, BrokerSchema } from "../../state/broker";
+import type { Host, Login } from "../processes/host";
 import { pause } from "../processes/waiting";
 import type { Redactor } from "../redaction/redactor";
+import { loginKey } from "../secrets/read-secret";
 import type { LoginResult } from "./replies";
 import { login } from "./sources";
 import { extended, isReread, type Token, tokenOf } from "./token";
@@ -93,6 +94,10 @@ export class TokenCache {
     return this.fresh();
   }
 
+  loginWith(token: Token): Login {
+    return { variables: token.variables, endsWith403: token.endsWith403, replace: () => this.replace(token) };
+  }
+
   takeWarnings(): string[] {
     const untold = [...this.warnings].flatMap(([warning, isTaken]) => (isTaken ? [] : [warning]));
     for (const warning of untold) this.warnings.set(warning, true);
@@ -103,6 +108,8 @@ export class TokenCache {
   async revoke(): Promise<string[]> {
     this.isOver = true;
     clearTimeout(this.timer);
+    // The agent ends after this, and a refresh token that is on its way would be lost with it.
+    if ("refreshToken" in this.broker.source) await this.pending?.catch(() => undefined);
     const outcomes = await Promise.allSettled(this.revocations.splice(0).map((revoke) => revoke()));
     const causes = outcomes.flatMap((outcome) => (outcome.status === "rejected" ? [explain(outcome.reason)] : []));
     const lead = `${this.broker.name}: A token could not be revoked, and will last until it expires.`;
@@ -195,11 +202,16 @@ export class TokenCache {
 export class TokenCaches {
   private readonly caches = new Map<string, TokenCache>();
 
-  constructor(private readonly host: Host) {}
+  constructor(private readonly host: Host) {
+    host.loginOf = async (broker): Promise<Login> => {
+      const cache = this.of(v.parse(BrokerSchema, broker));
+      return cache.loginWith(await cache.fresh());
+    };
+  }
 
   of(broker: Broker): TokenCache {
     const { host } = this;
-    const key = toJson(broker);
+    const key = loginKey(broker);
     const clock: Clock = { now: Date.now, pause: (seconds) => pause(seconds, host.closing.signal) };
     const cache = this.caches.get(key) ?? new TokenCache(broker, () => login(broker, host), host.redactor, clock);
     this.caches.set(key, cache);

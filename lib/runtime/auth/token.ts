@@ -1,5 +1,5 @@
 import { UserError } from "../../core/diagnostics";
-import { type Broker, exportedVariables } from "../../state/broker";
+import { type Broker, cookiesOf, exportedVariables } from "../../state/broker";
 import type { Redactor } from "../redaction/redactor";
 import type { LoginResult } from "./replies";
 import { jwtExpiry } from "./replies";
@@ -16,6 +16,8 @@ export interface Token {
   readonly variables: Readonly<Record<string, string>>;
   readonly credential?: Credential;
   readonly isVault: boolean;
+  /** Vault, AWS and many sessions answer 403 for a login that has ended. */
+  readonly endsWith403: boolean;
   readonly expiresAt: number;
   readonly renewAt: number;
 }
@@ -56,9 +58,14 @@ export function tokenOf(result: LoginResult, broker: Broker, redactor: Redactor,
 
   const expiresAt = expiryOf(statedExpiry(result, values, asked, now), broker, now);
   const renewAt = isReread(broker) ? now + REREAD : expiresAt - Math.min(LONGEST_MARGIN, (expiresAt - now) / 2);
-  const value = variables[names[0] ?? ""] ?? values[0];
-  const scheme = broker.source.kind === "basic" ? "Basic" : "Bearer";
-  return { variables, credential: value === undefined ? undefined : { value, scheme }, isVault, expiresAt, renewAt };
+  const credential = credentialOf(broker, variables[names[0] ?? ""] ?? values[0]);
+  const endsWith403 = isVault || !credential || "AWS_SECRET_ACCESS_KEY" in variables;
+  return { variables, credential, isVault, endsWith403, expiresAt, renewAt };
+}
+
+function credentialOf({ source }: Broker, value: string | undefined): Credential | undefined {
+  if (value === undefined || cookiesOf(source)) return undefined;
+  return { value, scheme: source.kind === "basic" ? "Basic" : "Bearer" };
 }
 
 /** The same token with a new expiry. It keeps its margin, so that one near its maximum life is due at once. */

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { TransientError, UserError } from "../../core/diagnostics";
 import type { SourceOf } from "../../state/broker";
 import { valueAt } from "../../values/field-path";
-import { parseJson, toJson } from "../../values/json";
+import { type Json, parseJson, toJson } from "../../values/json";
 import { fieldNames } from "../../values/names";
 import type { Reply } from "../http/reply";
 import { succeeded } from "../http/retries";
@@ -124,4 +124,14 @@ export async function vaultLogin(source: Source, revokes: boolean, host: Host): 
     revoke,
     warning: [warning, fewUses].filter(Boolean).join(" "),
   };
+}
+
+/** For the reply to a write. Vault revokes a token's children and its leases along with it. */
+export function treeWarning(reply: Json | undefined): string | undefined {
+  const ends = "so Vault revokes it as soon as that expires or is revoked.";
+  if (valueAt(reply, ["auth", "orphan"]) === false)
+    return `this token is a child of the broker's, ${ends} Create it at auth/token/create-orphan, or by a token role with orphan = true.`;
+  return valueAt(reply, ["lease_id"])
+    ? `this secret is leased to the broker's token, ${ends} Use a static role, or let what needs the secret ask Vault itself.`
+    : undefined;
 }

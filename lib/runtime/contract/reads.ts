@@ -6,14 +6,12 @@ import type { Subject } from "../../core/drift/subject";
 import { type Gone, placeOf } from "../../core/driver";
 import type { Drift } from "../../protocol/look-up";
 import type { Notes } from "../../state/saved-outputs";
-import { DEFAULT_TIMEOUT, type Step } from "../../state/step";
+import { DEFAULT_TIMEOUT, type Step, withoutRepeats } from "../../state/step";
 import { gatheredAt, splitPath } from "../../values/field-path";
 import type { JsonObject } from "../../values/json";
 import { type FoundObject, readObject } from "../drift/reading";
 import { logOf, type StepCaller, type StepRequest } from "../steps/driver";
 import { LONGEST_PAUSE, PAUSES, wait } from "./patience";
-
-const ONCE = { attempts: 1, delay: 0 };
 
 /** A read that failed. */
 export interface Unread {
@@ -27,7 +25,9 @@ export function unread(error: unknown): Unread {
 
 /** One read that no cache answers, and that is not repeated. */
 export function readNow(caller: StepCaller, subject: Subject, action?: Step): Promise<FoundObject | Gone | Unread> {
-  return readObject(caller, subject, { action, retry: ONCE, isFresh: true }).catch(unread);
+  return readObject(caller, subject, { action, retry: withoutRepeats(subject.entry.retry), isFresh: true }).catch(
+    unread,
+  );
 }
 
 /**

@@ -5,7 +5,7 @@ import { lostFields, lostSecretKeys, unrelatedReply } from "../../core/drift/dri
 import { comparedInputs, hasText, missingPaths, type Subject } from "../../core/drift/subject";
 import { isShowable } from "../../core/outputs";
 import type { Drift } from "../../protocol/look-up";
-import { comparedSecrets, fixedKeys, isKnown } from "../../protocol/manifest";
+import { comparedSecrets, fixedKeys, isKnown, showsValue } from "../../protocol/manifest";
 import { INPUT_KEY } from "../../state/tracked-values";
 import { credentialsIn } from "../../values/credentials";
 import { splitPath, valueAt, withValueAt } from "../../values/field-path";
@@ -117,8 +117,7 @@ export async function acceptedValues(caller: StepCaller, subject: Subject, remot
   const { entry, inputs } = subject;
   const isOpen = (name: string): boolean =>
     Object.entries(entry.compare).every(
-      ([path, { kind }]) =>
-        ![name, "*"].includes(splitPath(path)[0] ?? "") || ["exact", "unordered", "strict"].includes(kind),
+      ([path, rule]) => ![name, "*"].includes(splitPath(path)[0] ?? "") || showsValue(rule),
     );
   const accepted: JsonObject = {};
   for (const name of Object.keys(entry.inputs).filter(

@@ -21,11 +21,16 @@ function otherReasons(body: Json | undefined, isSuccess: boolean): Json[] {
   });
 }
 
+/** As AWS and its likes give one. */
+function reasonInXml(text: string): string {
+  return [...text.matchAll(/<(Code|Message)>([^<]*)<\/\1>/g)].map(([, , reason]) => reason).join(": ");
+}
+
 /** What a reply gives as its reason, in brackets after a space, or nothing. `mayBeObject` if it may have succeeded. */
 export function reasonIn(text: string, redactor: Redactor, mayBeObject = false): string {
   const body = parseJson(text);
   const isProse = body === undefined && !/^\s*[<{[]/.test(text);
-  const prose = isProse && (!mayBeObject || text.includes(" ")) ? text : "";
+  const prose = isProse && (!mayBeObject || text.includes(" ")) ? text : reasonInXml(body === undefined ? text : "");
   const plain = typeof body === "string" ? body : prose;
   if (mayBeObject && Object.keys(fieldsOf(body)).length > 3) return "";
   const named = Object.entries(fieldsOf(body)).flatMap(([name, value]) => (isReasonName(name) ? (value ?? "") : []));

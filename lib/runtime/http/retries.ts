@@ -1,10 +1,9 @@
-import type { Retry } from "../../state/step";
+import { type Retry, USUAL_RETRY } from "../../state/step";
 import { pause } from "../processes/waiting";
 import { isRateLimited, type RateLimit, retryAfter } from "./rate-limits";
 import type { Reply } from "./reply";
 import { NetworkError } from "./reply";
 
-const USUAL: Retry = { attempts: 4, delay: 0.25 };
 const LONGEST_DELAY = 60;
 
 type Attempt = () => Promise<Reply>;
@@ -39,23 +38,23 @@ async function pastRateLimit(attempt: Attempt, { limit, deadline, signal, onRetr
 }
 
 /** Why another attempt is worth making, if it is. */
-function reasonToRetry(outcome: Outcome, { repeatable, notYet = [], limit }: RetryPolicy): string | undefined {
+function reasonToRetry(outcome: Outcome, { repeatable, notYet = [], limit, retry }: RetryPolicy): string | undefined {
   if (outcome instanceof NetworkError) return repeatable || !outcome.mayHaveArrived ? "no reply came" : undefined;
-  // That has been waited for as long as it may be.
-  if (limit && isRateLimited(outcome)) return undefined;
+  // These are waited out for as long as they may be, and cost no attempt.
+  if ((limit && isRateLimited(outcome)) || retry?.status?.includes(outcome.status)) return undefined;
   const mayPass = [429, ...notYet].includes(outcome.status) || (repeatable && outcome.status >= 500);
   return mayPass ? `the API answered ${outcome.status}` : undefined;
 }
 
 /** The seconds to wait after the attempt with this number. */
-function delayAfter(outcome: Outcome, count: number, { delay }: Retry): number {
+export function delayAfter(outcome: Outcome, count: number, { delay }: Retry): number {
   const asked = outcome instanceof NetworkError ? undefined : retryAfter(outcome);
   return asked ?? Math.min(delay * 2 ** (count - 1), Math.max(delay, LONGEST_DELAY));
 }
 
 /** Gives the first reply that is not worth another try, or the last. */
 export async function withRetries(attempt: Attempt, policy: RetryPolicy): Promise<Reply> {
-  const { deadline, signal, retry = USUAL, onRetry } = policy;
+  const { deadline, signal, retry = USUAL_RETRY, onRetry } = policy;
   for (let count = 1; ; count++) {
     const outcome = await pastRateLimit(attempt, policy).catch((error: unknown) => {
       if (error instanceof NetworkError) return error;

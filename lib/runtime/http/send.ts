@@ -1,16 +1,16 @@
 import { once, setMaxListeners } from "node:events";
 import { type IncomingMessage, request as startRequest, validateHeaderName, validateHeaderValue } from "node:http";
 import type { Socket } from "node:net";
+import { pipeline } from "node:stream/promises";
 import { codeOf, UserError } from "../../core/diagnostics";
 import type { Transport } from "../../state/broker";
 import { urlProblem } from "../../values/url-policy";
 import type { Host } from "../processes/host";
+import { type Body, chunksOf, lengthOf } from "./body";
 import { addressOf, dial } from "./dial";
-import { proxyFor } from "./proxy";
-import { readReply, type Reply, REPLY_LIMIT } from "./reply";
-import { NetworkError, SentRequestError } from "./reply";
+import { proxyFor, tunnel } from "./proxy";
+import { NetworkError, readReply, type Reply, REPLY_LIMIT, SentRequestError } from "./reply";
 import { certificateProblem, startTls } from "./tls";
-import { tunnel } from "./proxy";
 
 /** Node's own is 16 KiB, which long cookies and policies pass. */
 const HEADER_LIMIT = 256 * 1024;
@@ -21,12 +21,14 @@ export interface HttpRequest {
   readonly url: string;
   readonly method: string;
   readonly headers: HeaderFields;
-  readonly body?: string | Uint8Array;
+  readonly body?: Body;
   /**
    * The most bytes that the reply may have, after decompression.
    * @default 1 MiB
    */
   readonly replyLimit?: number;
+  /** A longer reply is taken without its body, and is no error. */
+  readonly mayBeLong?: boolean;
 }
 
 /** A URL as messages show it. A query may hold a credential. */
@@ -69,7 +71,7 @@ async function exchange(socket: Socket, request: HttpRequest): Promise<Reply> {
   const headers = mergeHeaders(
     { Host: host, "user-agent": "cdktf-scripted", accept: "application/json" },
     request.headers,
-    body === undefined ? {} : { "content-length": String(Buffer.byteLength(body)) },
+    body === undefined ? {} : { "content-length": String(lengthOf(body)) },
   );
   const sending = startRequest({
     method,
@@ -78,9 +80,15 @@ async function exchange(socket: Socket, request: HttpRequest): Promise<Reply> {
     maxHeaderSize: HEADER_LIMIT,
     createConnection: () => socket,
   });
-  sending.on("error", () => undefined).end(body);
+  sending.on("error", () => undefined);
+  // A server may answer before it has it all, and the reply then says why.
+  if (Array.isArray(body)) pipeline(chunksOf(body), sending).catch(() => undefined);
+  else sending.end(body);
   const [message] = (await once(sending, "response")) as [IncomingMessage];
-  return readReply(message, replyLimit, shownUrl(request.url));
+  return readReply(message, replyLimit, shownUrl(request.url)).catch((error: unknown) => {
+    if (!request.mayBeLong || codeOf(error) !== "too-large") throw error;
+    return { status: message.statusCode ?? 0, headers: message.headers, bytes: Buffer.alloc(0), text: "" };
+  });
 }
 
 function failureOf(error: unknown, target: string, transport: Transport, connected: boolean): UserError {

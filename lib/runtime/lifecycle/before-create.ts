@@ -1,5 +1,5 @@
 // What keeps a create from a stranger's object, and from making a second one of ours.
-import { hasMore, hasOurFields, isAsCodeSays, isLikeOurs, likenessOf } from "../../core/contract/likeness";
+import { hasMore, hasOurFields, hasUnseen, isAsCodeSays, isLikeOurs, likenessOf } from "../../core/contract/likeness";
 import { type Problem, stop, toUserError } from "../../core/diagnostics";
 import type { Subject } from "../../core/drift/subject";
 import { asWritten, chosenId, type Identity, type Listed } from "../../core/driver";
@@ -88,8 +88,8 @@ async function leftBy(
 /** Whether a create could do nothing for an object that is as the code says, but take from it what others have set. */
 function onlyErases(subject: Subject, fields: JsonObject, earlier = subject.inputs): boolean {
   const { entry, inputs } = subject;
-  const hasSecrets = Object.keys(entry.secrets).length + hiddenOutputs(entry).length > 0;
-  return !hasSecrets && sameJson(earlier, inputs) && hasMore(subject, fields);
+  const needsSending = hasUnseen(subject) || hiddenOutputs(entry).length > 0;
+  return !needsSending && sameJson(earlier, inputs) && hasMore(subject, fields);
 }
 
 /** Looks under the name that a create gives its object. `deleted` are about to go. */

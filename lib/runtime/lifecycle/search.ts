@@ -8,6 +8,7 @@ import { identityOf } from "../../core/ownership/identity";
 import { type Candidate, looksLikeOwn } from "../../core/ownership/lost";
 import { LOST } from "../../core/ownership/messages";
 import { hiddenOutputs } from "../../protocol/manifest";
+import { withoutRepeats } from "../../state/step";
 import { toJson } from "../../values/json";
 import { hasIdFromReply } from "../contract/reply-id";
 import { type FoundObject, readObject, readResult } from "../drift/reading";
@@ -52,7 +53,7 @@ async function fetchList(caller: Caller, sought: Sought, isGlance: boolean): Pro
   const { read: action, readAs, secrets: places } = entry;
   const { list } = caller.agent.drivers.of(entry.create, connection);
   if (!action || !list) throw new UserError("set-up", action ? LOST.why.noList : LOST.why.noRead);
-  const limits = isGlance ? { timeout: GLANCE, retry: { attempts: 1, delay: 0 } } : entry;
+  const limits = isGlance ? { timeout: GLANCE, retry: withoutRepeats(entry.retry) } : entry;
   const { timeout, retry } = limits;
   const request: ReadRequest = { step: "read", name, action, connection, inputs, readAs, places, timeout, retry };
   const items = await list(request, await prepare({ ...caller, output: new Collector(1) }, request), !isGlance);

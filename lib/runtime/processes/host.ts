@@ -2,6 +2,7 @@ import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { ScriptStep } from "../../state/step";
+import type { JsonObject } from "../../values/json";
 import { Redactor } from "../redaction/redactor";
 import { type Environment, Processes } from "./processes";
 import { requireNode } from "./system";
@@ -43,6 +44,15 @@ export class Scratch {
   }
 }
 
+/** One login of a broker. */
+export interface Login {
+  readonly variables: Readonly<Record<string, string>>;
+  /** Whether an API may answer 403, and not 401, once it has ended. */
+  readonly endsWith403: boolean;
+  /** Logs in anew, after an API has refused it. */
+  replace(): Promise<unknown>;
+}
+
 /** The machine as a step sees it: its programs, its private folder, and the secrets that it has learnt. */
 export class Host {
   readonly redactor = new Redactor();
@@ -52,6 +62,8 @@ export class Host {
   readonly transferred = new Map<string, string>();
   /** The tokens of each running script, by its TOKEN_ENV_FILE, for when it asks for new ones. */
   readonly stepTokens = new Map<string, { replace(held: Environment): Promise<void> }>();
+  /** For `Secret.fromBroker`. The run's token caches answer it. */
+  loginOf?: (broker: JsonObject) => Promise<Login>;
   /** What a script sources to ask. */
   readonly renewFile: string;
   /** Fires when the run is over, to stop logins that nothing waits for any more. */

@@ -37,9 +37,16 @@ export function wholeForms(secret: string): string[] {
   return [...searchedForms(secret), JSON.stringify(secret).slice(1, -1), ...urlForms(secret)];
 }
 
-/** The stretches that any escaping leaves alone, and so each line of a secret that has several. */
+const LONG_WORD = /[\w.~+/=-]{16,}/g;
+
+function isTokenLike(word: string): boolean {
+  return /\d|[a-z][A-Z]/.test(word);
+}
+
+/** The stretches that any escaping leaves alone. Of a document, such as a kubeconfig, those are its lines and the tokens in them. */
 function pieces(secret: string): string[] {
-  return secret.split(/[^ -~]|["'\\]/).filter((piece) => piece.length >= SHORTEST_PIECE);
+  const words = secret.includes("\n") ? (secret.match(LONG_WORD) ?? []).filter(isTokenLike) : [];
+  return [...secret.split(/[^ -~]|["'\\]/).filter((piece) => piece.length >= SHORTEST_PIECE), ...words];
 }
 
 const MASK = Buffer.from("[redacted]");
@@ -118,7 +125,7 @@ export class Redactor {
 
 /** For text that may hold a secret which we never learnt: cuts every word that could be one. */
 export function withoutTokenLikeWords(text: string): string {
-  return text.replace(/[\w.~+/=-]{16,}/g, (word) => (/\d|[a-z][A-Z]/.test(word) ? "[redacted]" : word));
+  return text.replace(LONG_WORD, (word) => (isTokenLike(word) ? "[redacted]" : word));
 }
 
 /** The same, but for the URLs that our own lines about requests and scripts give. */

@@ -1,15 +1,15 @@
 import { createReadStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { codeOf, prefixed, UserError } from "../../core/diagnostics";
-import { mapSecrets, type SecretRef, secretsIn, type WriteOnly } from "../../state/secret-ref";
+import { isSecretRef, type JoinedSecret, type SecretRef, type WriteOnly } from "../../state/secret-ref";
 import { valueAt } from "../../values/field-path";
-import { type Json, type JsonObject, parseJson } from "../../values/json";
+import { canonicalJson, isPlainObject, type Json, type JsonObject, parseJson, toText } from "../../values/json";
 import { variableName } from "../../values/variables";
 import { refusal } from "../http/refusals";
 import { REPLY_LIMIT } from "../http/reply";
 import { succeeded, withRetries } from "../http/retries";
 import { send } from "../http/send";
-import { type Host, projectPath } from "../processes/host";
+import { type Host, type Login, projectPath } from "../processes/host";
 import { Collector } from "../processes/output";
 import { withoutTokenLikeWords } from "../redaction/redactor";
 import { isSealed, unseal } from "./sealing";
@@ -135,8 +135,33 @@ async function fromSealed(ref: Extract<SecretRef, { $secret: "sealed" }>, host: 
   );
 }
 
+/** The logins that some secrets have come from, so that all which belong together come from the same. */
+export type Logins = Map<string, Login>;
+
+export function loginKey(broker: object): string {
+  return canonicalJson(broker).normalize();
+}
+
+async function fromBroker(ref: Extract<SecretRef, { $secret: "broker" }>, host: Host, logins: Logins): Promise<string> {
+  const key = loginKey(ref.broker);
+  const login = logins.get(key) ?? (await host.loginOf?.(ref.broker));
+  const { variables = {} } = login ?? {};
+  if (!login || !Object.hasOwn(variables, ref.variable))
+    throw new UserError("login-reply", `${origin(ref)} is not there. It has: ${Object.keys(variables).join(", ")}.`);
+  logins.set(key, login);
+  return variables[ref.variable] ?? "";
+}
+
+async function joined({ parts, urlEncoded }: JoinedSecret, host: Host, logins: Logins): Promise<string> {
+  const text = ((await withSecrets(parts, host, logins)) as Json[]).map(toText).join("");
+  const escape = (character: string): string => `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
+  return urlEncoded ? encodeURIComponent(text).replace(/[!'()*]/g, escape) : text;
+}
+
 /** Where a secret comes from, as the subject of a sentence. */
 export function origin(ref: SecretRef): string {
+  if (ref.$secret === "join") return "The joined secret";
+  if (ref.$secret === "broker") return `The variable ${ref.variable} of ${toText(ref.broker.name ?? "")}`;
   if (ref.$secret === "env") return ref.name;
   if (ref.$secret === "sealed") return `The sealed output ${ref.name}`;
   if (ref.$secret === "file") return `The file ${ref.path}`;
@@ -144,7 +169,7 @@ export function origin(ref: SecretRef): string {
   return ref.$secret === "github" ? "GitHub Actions' identity token" : "The value for fromTerraform";
 }
 
-async function valueOf(ref: SecretRef, host: Host): Promise<string> {
+async function valueOf(ref: Exclude<SecretRef, JoinedSecret>, host: Host, logins: Logins): Promise<string> {
   switch (ref.$secret) {
     case "env": {
       const value = host.env[ref.name];
@@ -166,6 +191,8 @@ async function valueOf(ref: SecretRef, host: Host): Promise<string> {
       return fromSealed(ref, host);
     case "github":
       return fromGitHub(ref.audience, host);
+    case "broker":
+      return fromBroker(ref, host, logins);
   }
 }
 
@@ -174,31 +201,40 @@ export function cleanSecret(text: string): string {
   return text.replace(/^\uFEFF|[\r\n]+$/g, "");
 }
 
-export async function readSecret(ref: SecretRef, host: Host): Promise<string> {
-  const value = cleanSecret(await valueOf(ref, host));
+export async function readSecret(ref: SecretRef, host: Host, logins: Logins = new Map()): Promise<string> {
+  if (ref.$secret === "join") {
+    const whole = await joined(ref, host, logins);
+    // Not hidden by its lines, as a secret is, since most of those may be the code's own text.
+    return whole.includes("\n") ? whole : host.redactor.add(whole);
+  }
+  const value = cleanSecret(await valueOf(ref, host, logins));
   if (value === "") throw new UserError("secret-missing", `${origin(ref)} is empty. Give it a value and run again.`);
   if (value.includes("\0")) throw notText(origin(ref));
   return host.redactor.add(value);
 }
 
 /** A tree of settings with each secret read. */
-export async function withSecrets(tree: unknown, host: Host): Promise<Json> {
-  const values = new Map<SecretRef, string>();
-  for (const secret of secretsIn(tree)) values.set(secret, await readSecret(secret, host));
-  return mapSecrets(tree, (secret) => values.get(secret)) as Json;
+export async function withSecrets(tree: unknown, host: Host, logins: Logins = new Map()): Promise<Json> {
+  if (isSecretRef(tree)) return readSecret(tree, host, logins);
+  if (!Array.isArray(tree) && !isPlainObject(tree)) return tree as Json;
+  const entries: [string, Json][] = [];
+  for (const [key, item] of Object.entries(tree)) entries.push([key, await withSecrets(item, host, logins)]);
+  return Array.isArray(tree) ? entries.map(([, item]) => item) : Object.fromEntries(entries);
 }
 
 export async function readFields(
   fields: Readonly<Record<string, string | SecretRef>> = {},
   host: Host,
+  logins?: Logins,
 ): Promise<Record<string, string>> {
-  return (await withSecrets(fields, host)) as Record<string, string>;
+  return (await withSecrets(fields, host, logins)) as Record<string, string>;
 }
 
 export async function readWriteOnly(secrets: Readonly<Record<string, WriteOnly>>, host: Host): Promise<JsonObject> {
   const values: JsonObject = {};
+  const logins: Logins = new Map();
   for (const [name, { value }] of Object.entries(secrets)) {
-    values[name] = await withSecrets(value, host).catch((error: unknown) => {
+    values[name] = await withSecrets(value, host, logins).catch((error: unknown) => {
       throw prefixed(`The secret "${name}" could not be read.`, error);
     });
   }

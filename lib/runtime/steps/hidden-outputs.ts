@@ -95,7 +95,7 @@ export async function redactSealed({ values }: SavedOutputs, refs: SealKeys, hos
 
 /** What opens a sealed output. */
 export function sealedRef(name: string, value: Json | undefined, key: SecretRef | undefined): SecretRef | undefined {
-  return key && key.$secret !== "sealed" && isSealed(value) ? { $secret: "sealed", name, value, key } : undefined;
+  return key && isSealed(value) ? ({ $secret: "sealed", name, value, key } as SecretRef) : undefined;
 }
 
 /** Runs a step whose output may hold secrets that are known only afterwards. `work` says whether they are by then. */

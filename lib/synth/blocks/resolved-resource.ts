@@ -5,7 +5,7 @@ import { comparedSecrets } from "../../protocol/manifest";
 import { blockAddress, type BlockRole, PENDING_FOLDER, queryAddress } from "../../state/addresses";
 import { placePath } from "../../state/endpoint";
 import { PENDING_EXTENSION, UPDATE_EXTENSION } from "../../state/pending";
-import { secretsIn } from "../../state/secret-ref";
+import { isSecretRef, mapSecrets, secretsIn } from "../../state/secret-ref";
 import { INPUT_KEY, LOGIN_KEY, SECRET_KEY } from "../../state/tracked-values";
 import { mapValues, pick } from "../../values/json";
 import {
@@ -102,11 +102,17 @@ export class ResolvedResource {
   private resolveVersion({ ref, version, rotateOnChange, keys }: SecretSpec, secret: string): Fields {
     // A sealed output's ciphertext changes when its resource is replaced, and only then.
     const sealed = secretsIn(ref).flatMap((one) => (one.$secret === "sealed" ? [one.value] : []));
+    // The texts that a secret is joined with are the code's, so a change of them is seen.
+    const isJoined = (isSecretRef(ref.value) ? [ref.value] : Object.values(ref.value)).some(
+      (one) => one.$secret === "join",
+    );
+    const texts = isJoined ? mapSecrets(ref.value, () => null) : undefined;
     const given = version === undefined ? undefined : this.resolve(version, `secrets.${secret}.version`);
     return {
       version: rotateOnChange ? expr`lookup(${resultField(this.fingerprints, "fingerprints")}, ${secret}, "")` : given,
       keys,
       sealed: sealed.length > 0 ? shortDigest(this.resolve(sealed, `secrets.${secret}`)) : undefined,
+      texts: texts === undefined ? texts : shortDigest(this.resolve(texts, `secrets.${secret}`)),
     };
   }
 

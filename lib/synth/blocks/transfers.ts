@@ -1,7 +1,7 @@
 import { type IResolvable, type IResolveContext, Tokenization } from "cdktf";
 import { comparedSecrets, type OutputAddress } from "../../protocol/manifest";
 import { MOVES_OUTPUTS } from "../../state/lock-file";
-import { mapSecrets, type SecretRef, secretsIn } from "../../state/secret-ref";
+import { secretSourcesIn } from "../../state/secret-ref";
 import type { RegisteredResource, Transfer } from "../resources/resource-spec";
 import { after, type Block } from "../terraform/block";
 import { capture, hasReference } from "../terraform/capture";
@@ -9,27 +9,12 @@ import { CROSS_STACK_OUTPUT, ENCODED_TOKEN } from "../terraform/cdktf-internals"
 import type { Value } from "../terraform/expression";
 import { CLIENT_COMMAND } from "./agent-calls";
 
-/** Takes the values out of `Secret.fromTerraform` refs, and leaves in their place a name made from their path. */
-export function extractTransfers<T>(settings: T, owner: string, found: Transfer[]): T {
-  return mapSecrets(settings, (secret, path) => {
-    const name = [owner, ...path.map((key) => key.replace(/\W/g, "_"))].join("_");
-    if (secret.$secret === "sealed") return { ...secret, key: extractTransfers(secret.key, name, found) };
-    if (secret.$secret !== "terraform") return secret;
-    // Until here the reference stands in for the name.
-    found.push({ name, value: secret.name });
-    return { ...secret, name };
-  }) as T;
-}
-
-function isTransferOf(transfer: Transfer, secret: SecretRef): boolean {
-  if (secret.$secret === "sealed") return isTransferOf(transfer, secret.key);
-  return secret.$secret === "terraform" && secret.name === transfer.name;
-}
-
 /** The values that the look-up needs from Terraform, to read a resource or to seal one of its outputs. */
 export function readTransfers({ spec, entry, lockKeys, transfers }: RegisteredResource): Transfer[] {
   const transfersOf = (settings: unknown): Transfer[] =>
-    transfers.filter((transfer) => secretsIn(settings).some((secret) => isTransferOf(transfer, secret)));
+    transfers.filter(({ name }) =>
+      secretSourcesIn(settings).some((secret) => secret.$secret === "terraform" && secret.name === name),
+    );
   const compared = comparedSecrets(entry).map((secret) => spec.secrets[secret]);
   return [
     ...(spec.read
@@ -43,7 +28,11 @@ export function transferAddress({ name }: Transfer): string {
   return `ephemeral.local_command.${name}`;
 }
 
-export function transferBlock({ name, value }: Transfer, owner: string, context: IResolveContext): Block {
+export function transferBlocks(transfers: readonly Transfer[], owner: string, context: IResolveContext): Block[] {
+  return transfers.filter(({ isBorrowed }) => !isBorrowed).map((transfer) => transferBlock(transfer, owner, context));
+}
+
+function transferBlock({ name, value }: Transfer, owner: string, context: IResolveContext): Block {
   const stdin = capture(value, context, (source) => {
     if (!source.match(CROSS_STACK_OUTPUT)) return;
     throw new Error(

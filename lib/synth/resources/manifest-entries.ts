@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { type Manifest, type ManifestEntry, type Relocation, UNKNOWN } from "../../protocol/manifest";
 import { BLOCK_TYPE } from "../../state/addresses";
 import { type Endpoint, requestOf } from "../../state/endpoint";
-import { type SecretRef, secretsIn } from "../../state/secret-ref";
+import { type SecretRef, secretsIn, secretSourcesIn } from "../../state/secret-ref";
 import { INPUT_KEY } from "../../state/tracked-values";
 import { type JsonObject, mapValues, parseJson, pick, toJson, toText } from "../../values/json";
 import { withoutLastSlash } from "../../values/url-policy";
@@ -17,12 +17,13 @@ function ifPlain<T>(value: T): T | undefined {
 }
 
 function secretsOfCreate({ secrets, outputs, brokers, endpoint, dependsOn }: ResourceSpec): SecretRef[] {
-  const needs = [secrets, outputs, brokers.map(({ config }) => config), endpoint?.headers, endpoint?.requests?.create];
+  const { headers, query, requests } = endpoint ?? {};
+  const needs = [secrets, outputs, brokers.map(({ config }) => config), headers, query, requests?.create];
   // What it waits for may write a file, or install a command.
   const waits = dependsOn.length > 0 || Object.values(secrets).some(({ version }) => hasReference(version));
-  const refs = secretsIn(needs)
-    .map((ref) => (ref.$secret === "sealed" ? ref.key : ref))
-    .filter((ref) => !hasReference(ref) && ref.$secret !== "terraform" && (!waits || ref.$secret === "env"));
+  const refs = secretSourcesIn(needs).filter(
+    (ref) => !hasReference(ref) && ref.$secret !== "terraform" && (!waits || ref.$secret === "env"),
+  );
   return [...new Map(refs.map((ref) => [toJson(ref), ref])).values()];
 }
 

@@ -11,6 +11,8 @@ import type { TypeSchema } from "../../values/schema";
 export interface Transfer {
   readonly name: string;
   readonly value: string;
+  /** Its block is a broker's. */
+  readonly isBorrowed?: boolean;
 }
 
 /** A broker as one stack has it. */
@@ -50,6 +52,8 @@ export interface KindSpec {
   readonly storedRead?: Step;
   /** What its steps need in the stack's folder, by path. */
   readonly files?: ReadonlyMap<string, string>;
+  /** By its SHA-256, the path of each file that it uploads. */
+  readonly uploads?: ReadonlyMap<string, string>;
   readonly timeout?: number;
   readonly retry?: Retry;
   readonly outputs: Record<string, OutputSpec>;

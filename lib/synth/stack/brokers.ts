@@ -1,13 +1,14 @@
-import { type LocalExecProvisioner, TerraformResource, TerraformStack, Token } from "cdktf";
+import { type LocalExecProvisioner, TerraformResource, type TerraformStack, Token } from "cdktf";
 import type { Construct } from "constructs";
 import { blockAddress, ONE_LINE } from "../../state/addresses";
 import type { Broker } from "../../state/broker";
+import { mapSecrets } from "../../state/secret-ref";
 import type { ScriptStep } from "../../state/step";
 import { toAsciiJson } from "../../values/json";
 import { jobEnvironment, PROVISIONER_COMMAND } from "../blocks/agent-calls";
 import { storedFields } from "../blocks/references";
 import { StackGraph, stackOf } from "../blocks/stack-graph";
-import { extractTransfers, transferAddress, transferBlock } from "../blocks/transfers";
+import { transferAddress, transferBlocks } from "../blocks/transfers";
 import type { BrokerBlock, Transfer } from "../resources/resource-spec";
 import { addresses, dataBlock } from "../terraform/block";
 import { deferred, hasReference, type Inspector } from "../terraform/capture";
@@ -15,21 +16,50 @@ import { addressesIn, elementsOf, logicalId } from "../terraform/elements";
 import { expr, template, toJsonSyntax } from "../terraform/expression";
 import { StackSupport } from "./stack-support";
 
-/** Every stack that uses a broker gets a block of its own, so that none needs another's state to log in. */
-export function addBrokerBlock(owner: Construct, broker: Broker, stack: TerraformStack): BrokerBlock {
+/**
+ * Takes the values out of `Secret.fromTerraform` refs, and leaves in their place a name made from their path. A broker that a
+ * secret comes from keeps the names of its own block, since it would log in once more under any others.
+ */
+export function extractTransfers<T>(settings: T, stack: TerraformStack, owner: string, found: Transfer[]): T {
+  return mapSecrets(settings, (secret, path) => {
+    const name = [owner, ...path.map((key) => key.replace(/\W/g, "_"))].join("_");
+    if (secret.$secret === "sealed") return { ...secret, key: extractTransfers(secret.key, stack, name, found) };
+    if (secret.$secret === "broker") {
+      const { config, transfers } = brokerBlock(secret.broker as Broker, stack);
+      found.push(...transfers.map((transfer) => ({ ...transfer, isBorrowed: true })));
+      return { ...secret, broker: config };
+    }
+    if (secret.$secret !== "terraform") return secret;
+    // Until here the reference stands in for the name.
+    found.push({ name, value: secret.name });
+    return { ...secret, name };
+  }) as T;
+}
+
+/**
+ * Every stack that uses a broker gets a block of its own, so that none needs another's state to log in. `home` is the broker
+ * itself, as it adds the block to the stack that it stands in.
+ */
+export function brokerBlock(broker: Broker, stack: TerraformStack, home?: Construct): BrokerBlock {
+  const { brokers } = StackSupport.of(stack);
+  const block = brokers.get(broker.name) ?? addBrokerBlock(broker, stack, home);
+  brokers.set(broker.name, block);
+  return block;
+}
+
+function addBrokerBlock(broker: Broker, stack: TerraformStack, home: Construct | undefined): BrokerBlock {
   const support = StackSupport.of(stack);
-  const isHome = owner.node.scopes.findLast((scope) => TerraformStack.isStack(scope)) === stack;
-  const id = isHome ? logicalId(owner) : `broker_${owner.node.path.replace(/[^\w-]/g, "_")}`;
+  const id = home ? logicalId(home) : `broker_${broker.name.replace(/[^\w-]/g, "_")}`;
   const transfers: Transfer[] = [];
-  const config = { ...broker, source: extractTransfers(broker.source, id, transfers) };
-  const element = support.emit(isHome ? owner : support, isHome ? "Default" : id, broker.name, (context) => {
+  const config = { ...broker, source: extractTransfers(broker.source, stack, id, transfers) };
+  const element = support.emit(home ?? support, home ? "Default" : id, broker.name, (context) => {
     const settings = { ...config, source: storedFields(config.source, context, `${broker.name}: source`) };
     return [
       dataBlock(id, {
         input: template(ONE_LINE, expr`jsonencode(${settings})`),
         depends_on: addresses(transfers.map(transferAddress)),
       }),
-      ...transfers.map((transfer) => transferBlock(transfer, broker.name, context)),
+      ...transferBlocks(transfers, broker.name, context),
     ];
   });
   const address = blockAddress(id);

@@ -3,7 +3,7 @@ import { dirname, join, relative, resolve, sep } from "node:path";
 import { App } from "cdktf";
 import type { Construct } from "constructs";
 import type { Manifest } from "../../protocol/manifest";
-import { findProject, MANIFEST_FILE, SHIPPED_FOLDER } from "../../protocol/surroundings";
+import { findProject, MANIFEST_FILE, SHIPPED_FOLDER, UPLOADS_FOLDER } from "../../protocol/surroundings";
 import { LOCK_FILE } from "../../state/lock-file";
 import { configPathOf, isFromTestingApp } from "../terraform/cdktf-internals";
 import type { OwnNode } from "./own-node";
@@ -71,4 +71,14 @@ export function ship(
   for (const name of ["client.cjs", "agent.cjs", "worker.cjs"]) copyFileSync(join(BUNDLES, name), join(shipped, name));
   if (node) copyFileSync(node.file, join(shipped, "node.gz"));
   else rmSync(join(shipped, "node.gz"), { force: true });
+}
+
+/** `uploads` are paths, by the SHA-256 of what they hold. */
+export function shipUploads(stackFolder: string, uploads: ReadonlyMap<string, string>): void {
+  const folder = join(stackFolder, UPLOADS_FOLDER);
+  rmSync(folder, { recursive: true, force: true });
+  for (const [digest, path] of uploads) {
+    mkdirSync(folder, { recursive: true });
+    copyFileSync(path, join(folder, digest));
+  }
 }

@@ -11,7 +11,7 @@ import {
   refuseOutputsInPaths,
   storedFields,
 } from "../blocks/references";
-import { afterTransfers, extractTransfers, transferBlock } from "../blocks/transfers";
+import { afterTransfers, transferBlocks } from "../blocks/transfers";
 import {
   type BrokerBlock,
   localAddress,
@@ -23,6 +23,7 @@ import { addresses, after, dataBlock, lifecycle, locals } from "../terraform/blo
 import { logicalId } from "../terraform/elements";
 import { expr, raw } from "../terraform/expression";
 import { decodedOutputs } from "../terraform/typed-values";
+import { extractTransfers } from "./brokers";
 import { useLocal } from "./register-resource";
 import { StackSupport } from "./stack-support";
 
@@ -45,7 +46,7 @@ export function registerData(owner: Construct, spec: DataSpec): RegisteredData {
   const support = StackSupport.of(owner);
   const [id, name] = [logicalId(owner), owner.node.path];
   const transfers: Transfer[] = [];
-  const endpoint = extractTransfers(spec.endpoint, id, transfers);
+  const endpoint = extractTransfers(spec.endpoint, support.stack, id, transfers);
   checkDependencies(owner, spec.dependsOn);
   const entry: DataEntry = { name, read, outputs, hashed, timeout, retry };
   support.manifest.data[id] = entry;
@@ -87,7 +88,7 @@ export function registerData(owner: Construct, spec: DataSpec): RegisteredData {
         [localName(id, "outputs")]: after(guard, decodedOutputs(expr`lookup(${result}, "outputs", "")`, outputs)),
         [localName(id, "hashes")]: after(guard, hashes),
       }),
-      ...transfers.map((transfer) => transferBlock(transfer, name, context)),
+      ...transferBlocks(transfers, name, context),
     ];
   });
   support.graph.add([guard, localAddress(id, "outputs"), localAddress(id, "hashes")], { name, element });

@@ -1,4 +1,4 @@
-import { type IResolvable, type IResolveContext, propertyAccess, ref } from "cdktf";
+import { type IResolvable, type IResolveContext, propertyAccess, ref, type TerraformStack } from "cdktf";
 import type { Construct } from "constructs";
 import { blockAddress } from "../../state/addresses";
 import { recordSizeProblem } from "../../state/record";
@@ -13,7 +13,7 @@ import { checkDependencies } from "../blocks/references";
 import { ResolvedResource } from "../blocks/resolved-resource";
 import { fingerprintBlocks, sensitiveBlocks } from "../blocks/secret-blocks";
 import { createAgainBlock, outcomeBlocks, updateBlock } from "../blocks/step-blocks";
-import { extractTransfers, transferBlock } from "../blocks/transfers";
+import { transferBlocks } from "../blocks/transfers";
 import { lockKeysOf, needsLookUp } from "../resources/lock-keys";
 import { manifestEntry } from "../resources/manifest-entries";
 import { movedBlocks } from "../resources/renames";
@@ -28,17 +28,18 @@ import type { Block } from "../terraform/block";
 import { hasReference, knownKeys } from "../terraform/capture";
 import { formerLogicalId, logicalId } from "../terraform/elements";
 import { expr, raw } from "../terraform/expression";
+import { extractTransfers } from "./brokers";
 import { StackSupport } from "./stack-support";
 
-function withoutTransfers(spec: ResourceSpec, id: string, transfers: Transfer[]): ResourceSpec {
+function withoutTransfers(spec: ResourceSpec, stack: TerraformStack, id: string, transfers: Transfer[]): ResourceSpec {
   return {
     ...spec,
     secrets: mapValues(spec.secrets, (secret, name) => ({
       ...secret,
-      ref: extractTransfers(secret.ref, `${id}_${name.replace(/\W/g, "_")}`, transfers),
+      ref: extractTransfers(secret.ref, stack, `${id}_${name.replace(/\W/g, "_")}`, transfers),
     })),
-    outputs: extractTransfers(spec.outputs, `${id}_outputs`, transfers),
-    endpoint: extractTransfers(spec.endpoint, id, transfers),
+    outputs: extractTransfers(spec.outputs, stack, `${id}_outputs`, transfers),
+    endpoint: extractTransfers(spec.endpoint, stack, id, transfers),
   };
 }
 
@@ -74,7 +75,7 @@ function resourceOf(owner: Construct, given: ResourceSpec, support: StackSupport
   checkIgnored(given, lockKeys, name);
   const usesLookUp = needsLookUp(given, lockKeys);
   const transfers: Transfer[] = [];
-  const spec = withoutTransfers(given, id, transfers);
+  const spec = withoutTransfers(given, stack, id, transfers);
   const entry = manifestEntry(spec, { name, usesLookUp, keys }, `${manifest.stack}/${id}`, lockKeys);
   const tooLarge = recordSizeProblem(spec.inputs, { ...entry.destroy, step: spec.storedDestroy ?? spec.destroy });
   if (tooLarge) throw new Error(`${name}: ${tooLarge}`);
@@ -102,6 +103,7 @@ function asDeclared(spec: ResourceSpec): object {
   return {
     ...spec,
     files: undefined,
+    uploads: undefined,
     absent: undefined,
     storedDestroy: undefined,
     storedRead: undefined,
@@ -131,7 +133,7 @@ function blocksOf(registered: RegisteredResource, support: StackSupport, context
   return [
     ...blocks,
     ...[...usedLocals].map((local) => outputLocal(resource, local)),
-    ...transfers.map((transfer) => transferBlock(transfer, name, context)),
+    ...transferBlocks(transfers, name, context),
     ...movedBlocks(moves, id, blocks),
   ];
 }
@@ -146,6 +148,7 @@ export function registerResource(owner: Construct, given: ResourceSpec): Registe
   support.manifest.resources[id] = resource.entry;
   support.redact([spec.secrets, spec.outputs, spec.endpoint]);
   for (const [path, text] of spec.files ?? []) support.files.set(path, text);
+  for (const [digest, path] of spec.uploads ?? []) support.uploads.set(digest, path);
   if (resource.usesLookUp || Object.values(spec.secrets).some((secret) => secret.rotateOnChange))
     support.providers.needed.add("external");
   if (resource.transfers.length > 0) support.providers.needed.add("local");

@@ -22,13 +22,13 @@ import { StackGraph } from "../blocks/stack-graph";
 import { readTransfers, storedForm } from "../blocks/transfers";
 import { type Departures, departuresOf } from "../resources/departures";
 import { foreignImportsOf, relocationsOf } from "../resources/manifest-entries";
-import type { RegisteredResource } from "../resources/resource-spec";
+import type { BrokerBlock, RegisteredResource } from "../resources/resource-spec";
 import { addressesOf, type Block } from "../terraform/block";
 import { hasReference, withReferencesAs } from "../terraform/capture";
 import { appendHcl, onSynthesis, packageOf } from "../terraform/cdktf-internals";
 import { type Emit, Emitter, hasModules } from "../terraform/elements";
 import { ownNodeOf } from "./own-node";
-import { lockFilePath, projectFolder, ship } from "./project";
+import { lockFilePath, projectFolder, ship, shipUploads } from "./project";
 import { ProviderRequirements } from "./providers";
 
 const ID = "cdktf-scripted";
@@ -57,6 +57,10 @@ export class StackSupport extends Construct {
   readonly manifest: Manifest;
   /** More files for the stack's folder, by their path from there. */
   readonly files = new Map<string, string>();
+  /** By its SHA-256, the path of each file that a request uploads. */
+  readonly uploads = new Map<string, string>();
+  /** By their construct paths. */
+  readonly brokers = new Map<string, BrokerBlock>();
   /** By its text, the resource whose local has a connection that others use too. */
   readonly connections = new Map<string, string>();
   /** Which output each of our references stands for. */
@@ -177,6 +181,7 @@ export class StackSupport extends Construct {
       files,
       ownNodeOf(this, this.project, session.outdir),
     );
+    shipUploads(folder, this.uploads);
     // Testing.fullSynth writes to a folder of its own.
     if (!this.lockFile || resolve(session.outdir) !== resolve(App.of(this).outdir)) return;
     const missing =
