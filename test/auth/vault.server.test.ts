@@ -134,3 +134,22 @@ test("a revocation that cannot work is told at login, and one that failed at the
     atEnd: "",
   });
 });
+
+test("a token that a step creates ends with the broker's, which the log says, unless it is an orphan", async () => {
+  const { address, call, addRole } = await startVault(600);
+  await call("PUT", "sys/policies/acl/minter", { policy: 'path "auth/token/create*" { capabilities = ["update"] }' });
+  const env = await addRole("minter", { token_policies: ["minter"] });
+  for (const [path, lasts] of [
+    ["create", false],
+    ["create-orphan", true],
+  ] as const) {
+    const run = brokerRun(appRoleAt(address), { env, revoke: true });
+    await run.create({ baseUrl: address, path: `/v1/auth/token/${path}`, id: "a" }, { display_name: path });
+    expect(run.log().includes("Create it at auth/token/create-orphan")).toBe(!lasts);
+    await run.caches.revoke();
+    const { keys } = (await call("LIST", "auth/token/accessors")).body.data;
+    const nameOf = async (accessor: string) =>
+      (await call("POST", "auth/token/lookup-accessor", { accessor })).body.data.display_name;
+    expect((await Promise.all(keys.map(nameOf))).includes(`token-${path}`)).toBe(lasts);
+  }
+});

@@ -283,7 +283,7 @@ describe("bad props are refused", () =>
     ],
     ["a misspelt placeholder", (s) => rest(s, { wait: { url: "/tasks/{repyl.x}" } }), "{repyl.x} is no placeholder"],
     ["a misspelt cursor", (s) => rest(s, { find: { next: "/a?c={repyl.c}" } }), "{repyl.c} is no placeholder"],
-    ["a secret in a query", (s) => rest(s, { query: { key: secret } }), 'Send it in "headers"'],
+    ["an object in a query", (s) => rest(s, { query: { key: {} } }), "a boolean or a Secret"],
     ["a prop in the wrong case", (s) => rest(s, { idpath: "uid" }), 'has no prop "idpath". Write "idPath".'],
     ["a match that anything fits", (s) => rest(s, { gone: { when: {} } }), "would match anything"],
     ["an entry that anything fits", (s) => rest(s, { gone: [{}] }), "would match anything"],

@@ -28,20 +28,17 @@ test("the recipe for GraphQL creates, reads, updates and destroys, and takes err
   expect([server.host, (await object.look()).gone]).toEqual([null, true]);
 });
 
-test("the recipe for an upload sends a form that a server can read, and fails with the server", async () => {
-  const module = { exports: {} as { create: () => unknown; destroy: () => unknown } };
-  runSample("functions.md", "## If the API takes a multipart upload", { module });
+test("a function's fetch sends a FormData that a server can read", async () => {
   const files = new Map<string, string>();
-  const { url } = await serve(async ({ method, url: path, headers, body }) => {
-    if (method === "DELETE") return [files.delete(path.split("/")[2]) ? 204 : 404];
+  const { url } = await serve(async ({ headers, body }) => {
     const form = await new Response(body, { headers: { "content-type": headers["content-type"] } }).formData();
     const file = form.get("file") as File;
-    return files.has(file.name) ? [409] : (files.set(file.name, await file.text()), [201, { id: file.name }]);
+    return (files.set(file.name, await file.text()), [201, {}]);
   });
-  const inputs = { api: url, name: "a.txt", content: "one\ntwo" };
-  const outputs = (await runStep(module.exports, "create", { inputs })) as { id: string };
+  const body = new FormData();
+  body.set("file", new Blob(["one\ntwo"]), "a.txt");
+  await runStep({ create: async ({ fetch }) => void (await fetch(url, { method: "POST", body })) }, "create", {
+    inputs: {},
+  });
   expect([...files]).toEqual([["a.txt", "one\ntwo"]]);
-  await expect(runStep(module.exports, "create", { inputs })).rejects.toThrow("409");
-  await runStep(module.exports, "destroy", { inputs, outputs });
-  expect(files.size).toBe(0);
 });

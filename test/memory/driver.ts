@@ -64,6 +64,6 @@ function transport(send: Send): Apis["send"] {
 }
 
 export function memoryDrivers(send: Send): Drivers {
-  const [rest, script] = [requestDriver(REST, REST_STEPS, new Apis(transport(send))), scriptDriver(send)];
+  const [rest, script] = [requestDriver(REST, REST_STEPS, new Apis(".", transport(send))), scriptDriver(send)];
   return { of: (step, settings) => (kindOf(step, settings) === PROGRAM ? script : rest), close: async () => undefined };
 }

@@ -47,7 +47,7 @@ const PLACES: [string, (stack: TerraformStack, text: string) => unknown, string]
   ["headers.Authorization", (s, t) => rest(s, { headers: { Authorization: `Bearer ${t}` } }), '"auth"'],
   ["headers.X-Api-Key", (s, t) => api({ headers: { "X-Api-Key": t } }).data(s, "a", { path: "/a" }), "whole value"],
   ["headers.Cookie", (s, t) => rest(s, { requests: { destroy: { headers: { Cookie: t } } } }), "whole value"],
-  ["query.api_key", (s, t) => api({ query: { api_key: t } }).call(s, "a", { path: "/a" }), '"headers"'],
+  ["query.api_key", (s, t) => api({ query: { api_key: t } }).call(s, "a", { path: "/a" }), "Secret.fromEnv"],
   ["path", (s, t) => rest(s, { path: `/things?v=1&access_token=${t}` }), '"headers"'],
   ["path", (s, t) => api().call(s, "a", { path: `/things?apikey=${t}` }), '"headers"'],
   ["baseUrl", (s, t) => rest(s, { baseUrl: `${baseUrl}?api_key=${t}` }), '"headers"'],

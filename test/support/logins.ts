@@ -45,10 +45,11 @@ export function brokerRun(source: TokenSource, { env, files, ...props }: LoginOp
   afterTest(() => caches.revoke());
   /** The tokens of a new step. */
   const open = () => StepTokens.open([cache]);
+  let log = "";
   /** The create step of a RestResource. */
   const create = (endpoint: Endpoint, inputs: JsonObject = {}) =>
     performWrite(
-      { agent, output: new PassThrough().resume() },
+      { agent, output: new PassThrough().on("data", (chunk) => (log += chunk)) },
       {
         name: "prod/a",
         step: "create",
@@ -58,7 +59,7 @@ export function brokerRun(source: TokenSource, { env, files, ...props }: LoginOp
         secrets: {},
       },
     );
-  return { host, broker, caches, cache, open, create };
+  return { host, broker, caches, cache, open, create, log: () => log };
 }
 
 /** A whole run that only logs in. Rejects with the message that the user would see. */
