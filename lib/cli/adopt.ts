@@ -165,7 +165,7 @@ export async function adopt(args: string[]): Promise<number> {
       );
   };
   const objects = await survey({ ...options, project: stack.project, manifest, entry, record: example.record, isHeld });
-  const ids = constructIds(objects, takenIds(stack, manifest));
+  const ids = constructIds(objects, takenIds(stack, manifest), nameAmong(holders, example));
   const adopted = objects
     .filter(({ state }) => state === "free")
     .map((object) => [ids.get(object.id) ?? "", object] as const)
@@ -201,17 +201,41 @@ function slugOf(text: string): string {
     .replace(/^-|-$/g, "");
 }
 
+function digest(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 12);
+}
+
+/** No slug has two dashes in a row, so no two examples give one id. */
+function startOf(example: string | undefined): string {
+  if (example === undefined) return "";
+  const slug = slugOf(example);
+  return `${slug === example ? slug : slugOf(`${slug.slice(0, 40)} ${digest(example).slice(0, 6)}`)}--`;
+}
+
 /**
- * By an object's id, its construct id. One that is `taken`, or that several names come to, gets the object's id too. So none
- * depends on the order of the list, as long as `objects` are all of it.
+ * The example's name within its stack, if that has another collection. Its objects may have the same names and ids, and what
+ * was adopted from it may not be in the code yet.
+ */
+function nameAmong(holders: readonly Holder[], example: Holder): string | undefined {
+  const collectionOf = ({ record: { access } }: Holder): string | undefined => {
+    const { baseUrl, path, params, query, noId = !access.endpoint } = access.endpoint ?? {};
+    return noId ? undefined : stringify([baseUrl, path, params, query]);
+  };
+  const collections = new Set(holders.flatMap((holder) => collectionOf(holder) ?? []));
+  return collections.size > 1 ? example.name.replace(/^[^/]*\//, "") : undefined;
+}
+
+/**
+ * By an object's id, its construct id, which starts with `example`. One that is `taken`, or that several names come to, gets the
+ * object's id too. So none depends on the order of the list, as long as `objects` are all of it.
  */
 export function constructIds(
   objects: readonly { id: string; name: string }[],
   taken: ReadonlySet<string>,
+  example?: string,
 ): Map<string, string> {
-  const digest = (id: string): string => createHash("sha256").update(id).digest("hex").slice(0, 12);
   const base = ({ id, name }: (typeof objects)[0]): string =>
-    (slugOf(name) || slugOf(id) || digest(id)).replace(/^(?=\d)/, "item-");
+    (startOf(example) + (slugOf(name) || slugOf(id) || digest(id))).replace(/^(?=\d)/, "item-");
   const longer = [(id: string): string => (/^\d{1,20}$/.test(id) ? id : digest(id)), digest];
   return longer.reduce(
     (ids, suffix) => {

@@ -31,12 +31,12 @@ test("adopt prints what the stack lacks, from every page, and that imports with 
   const [first, users] = [await adopt("prod/orders"), await adopt("prod/user")];
   const props = (id: string, body: object) => ({ importFrom: { id }, body, retain: true });
   expect(JSON.parse(first.stdout)).toEqual({
-    "sales-eu": props("2", { name: "Sales EU", site: 2, place: { id: 2 }, config: { url: "b" } }),
-    "user-3": props("3", { name: "user", site: 3, place: { id: 3 }, config: {} }),
-    basic: props("4", { name: "basic", config: {} }),
-    echo: props("5", { name: "${echo}", site: 5, place: { id: 5 }, config: {} }),
+    "orders--sales-eu": props("2", { name: "Sales EU", site: 2, place: { id: 2 }, config: { url: "b" } }),
+    "orders--user": props("3", { name: "user", site: 3, place: { id: 3 }, config: {} }),
+    "orders--basic": props("4", { name: "basic", config: {} }),
+    "orders--echo": props("5", { name: "${echo}", site: 5, place: { id: 5 }, config: {} }),
   });
-  expect(JSON.parse(users.stdout)).toEqual({ reporting: { ...props("ci", { name: "Reporting" }), id: "ci" } });
+  expect(JSON.parse(users.stdout)).toEqual({ "user--reporting": { ...props("ci", { name: "Reporting" }), id: "ci" } });
   expect(first.stderr).toContain("Left out 1, which the stack has already: orders.");
   expect(first.stderr).toMatch(
     /basic: may have a secret in config.url, password, key, .* A first update could erase it/,
@@ -56,7 +56,7 @@ test("adopt prints what the stack lacks, from every page, and that imports with 
   expect([api.takeRequests(), [...api.objects]]).toEqual([[], before]);
 
   api.add("hooks", { name: "late" });
-  expect(Object.keys(JSON.parse((await adopt("prod/orders")).stdout))).toEqual(["late"]);
+  expect(Object.keys(JSON.parse((await adopt("prod/orders")).stdout))).toEqual(["orders--late"]);
   await here.destroy();
   expect(api.urls()).toEqual(["/hooks/2", "/hooks/3", "/hooks/4", "/hooks/5", "/hooks/6", "/named-users/ci"]);
 });

@@ -36,3 +36,12 @@ test("any names give ids that are valid, free, all different, and the same in an
     { seed: 25, numRuns: 300 },
   );
 });
+
+test("objects of two collections never get one id, whatever their names and their examples' are", () => {
+  const objects = ["2", "admins", "b-admins"].map((name) => ({ id: name, name }));
+  const examples = ["a", "a-b", "a_b", "A", "a/b", "2", "設定", "a[one]"];
+  const ids = examples.flatMap((example) => [...constructIds(objects, new Set(), example).values()]);
+  expect(ids.slice(0, 3)).toEqual(["a--2", "a--admins", "a--b-admins"]);
+  expect(new Set(ids).size).toBe(objects.length * examples.length);
+  expect(ids.filter((id) => !/^[a-z][a-z\d-]*$/.test(id))).toEqual([]);
+});
