@@ -12,26 +12,28 @@ import { UsageError } from "./usage";
 
 const EXAMPLE = '--add "Label=POST /labels"';
 
+type Shown = "candidates" | "skipped" | "json";
+
 type Task =
-  | { readonly kind: "list"; readonly document: string; readonly isJson: boolean }
+  | { readonly kind: "list"; readonly document: string; readonly shows: Shown }
   | { readonly kind: "add"; readonly document: string; readonly api: string; readonly additions: readonly Addition[] }
-  | { readonly kind: "write" | "check" };
+  | { readonly kind: "write" | "check" | "accept" };
 
 function print(lines: readonly string[], stream: NodeJS.WriteStream = process.stdout): void {
   stream.write(lines.map((line) => `${printable(line)}\n`).join(""));
 }
 
-function list(document: string, isJson: boolean): void {
+function list(document: string, shows: Shown): void {
   const { candidates, skipped } = candidatesIn(new Operations(readDocument(document, document)));
   const shown = candidates.map(({ settings: { confirm = [] }, ...candidate }) => ({ ...candidate, confirm }));
-  if (isJson) return print(JSON.stringify({ candidates: shown, skipped }, null, 2).split("\n"));
+  if (shows === "json") return print(JSON.stringify({ candidates: shown, skipped }, null, 2).split("\n"));
+  if (shows === "skipped") return print(skipped.map(({ operation, reason }) => `skipped ${operation}: ${reason}`));
   print([
     ...shown.map(
       ({ name, create, confirm }) =>
         `${name}=${create}${confirm.length > 0 ? `   (${confirm.length} to confirm)` : ""}`,
     ),
-    ...skipped.map(({ operation, reason }) => `skipped ${operation}: ${reason}`),
-    `${shown.length} to choose from, and ${skipped.length} skipped.`,
+    `${shown.length} to choose from, and ${skipped.length} skipped.${skipped.length > 0 ? " Add --skipped to see why." : ""}`,
   ]);
 }
 
@@ -48,13 +50,18 @@ function additionsIn(given: readonly string[]): Addition[] {
 }
 
 function report(
-  { source, target, isStale, classes, unconfirmed, disagreements }: Generated,
+  { source, target, isStale, classes, unconfirmed, disagreements, remarks }: Generated,
   onlyChecks: boolean,
 ): void {
   print(
-    disagreements.map((line) => `Warning: ${source}: ${line}`),
+    [...remarks, ...disagreements].map((line) => `Warning: ${source}: ${line}`),
     process.stderr,
   );
+  if (disagreements.length > 0)
+    print(
+      [`${source} disagrees with its document. Correct it or, if it is right, run "cdktf-scripted generate --accept".`],
+      process.stderr,
+    );
   if (isStale && onlyChecks) print([`${target} is out of date. Run "cdktf-scripted generate".`], process.stderr);
   else print([`${target} ${isStale ? "now has" : "is up to date, with"} ${classes.join(", ") || "no class"}.`]);
   for (const [name, guesses] of unconfirmed)
@@ -76,6 +83,14 @@ function documentFor(kind: Task["kind"], document: string | undefined): string {
   return document;
 }
 
+function shownBy(kind: Task["kind"], { format, skipped }: { format?: string; skipped?: boolean }): Shown {
+  if (format !== undefined && !(kind === "list" && ["text", "json"].includes(format)))
+    throw new UsageError("--format is for --list, and takes text or json.");
+  if (skipped && kind !== "list") throw new UsageError("--skipped is for --list.");
+  if (format === "json") return "json";
+  return skipped ? "skipped" : "candidates";
+}
+
 function taskIn(args: string[]): Task {
   const { values: flags, positionals } = parseArgs({
     args,
@@ -86,18 +101,19 @@ function taskIn(args: string[]): Task {
       name: { type: "string" },
       add: { type: "string", multiple: true },
       check: { type: "boolean" },
+      accept: { type: "boolean" },
+      skipped: { type: "boolean" },
     },
   });
-  const { name, add = [], format } = flags;
+  const { name, add = [] } = flags;
   if (positionals.length > 1)
     throw new UsageError(`generate takes one document. Put quotes around each operation, as in ${EXAMPLE}.`);
-  const [given, another] = (["list", "add", "check"] as const).filter((flag) => flags[flag]);
-  if (another) throw new UsageError("Give one of --list, --add and --check.");
+  const [given, another] = (["list", "add", "check", "accept"] as const).filter((flag) => flags[flag]);
+  if (another) throw new UsageError("Give one of --list, --add, --check and --accept.");
   const kind = given ?? "write";
   const document = documentFor(kind, positionals[0]);
-  if (format !== undefined && !(kind === "list" && ["text", "json"].includes(format)))
-    throw new UsageError("--format is for --list, and takes text or json.");
-  if (kind === "list") return { kind, document, isJson: format === "json" };
+  const shows = shownBy(kind, flags);
+  if (kind === "list") return { kind, document, shows };
   if (kind !== "add" && name === undefined) return { kind };
   if (kind !== "add" || !name?.match(/^[A-Za-z\d][\w-]*$/))
     throw new UsageError('--add goes with a --name for the API, of letters, digits, "-" and "_".');
@@ -115,12 +131,13 @@ export function generate(args: string[]): number {
   // On a large document, inlining takes a third of the processor time, and the run is over before it pays.
   setFlagsFromString("--no-turbo-inlining");
   if (task.kind === "list") {
-    list(task.document, task.isJson);
+    list(task.document, task.shows);
     return 0;
   }
   const here = process.cwd();
   const folder = new ApisFolder(existsSync("apis") ? here : (findProject(here) ?? here));
-  const all = task.kind === "add" ? [added(folder, task)] : folder.names().map((api) => folder.generate(api));
+  const accepts = task.kind === "accept" ? (): boolean => true : undefined;
+  const all = task.kind === "add" ? [added(folder, task)] : folder.names().map((api) => folder.generate(api, accepts));
   if (all.length === 0)
     throw new Error(`There is no apis/*.api.json. Start with "cdktf-scripted generate <document> --list".`);
   const onlyChecks = task.kind === "check";
@@ -128,5 +145,5 @@ export function generate(args: string[]): number {
     if (one.isStale && !onlyChecks) folder.write(one.target, one.code);
     report(one, onlyChecks);
   }
-  return Number(onlyChecks && all.some(({ isStale }) => isStale));
+  return Number(onlyChecks && all.some(({ isStale, disagreements }) => isStale || disagreements.length > 0));
 }

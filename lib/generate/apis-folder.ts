@@ -5,7 +5,8 @@ import * as v from "valibot";
 import { decodeText, isObject, printable } from "../values/json";
 import { codeOf, MARK } from "./classes";
 import { JSON_SYNTAX, literal } from "./code-text";
-import { describe, disagreementsOf } from "./described";
+import { describe } from "./described";
+import { disagreementsOf, remarksOn, toAccept } from "./disagreements";
 import { type ApiDocument, jsonIn, readDocument, readText, requireJson } from "./document";
 import { CLASS_NAME_RULE, isClassName } from "./names";
 import { Operations } from "./operations";
@@ -31,7 +32,9 @@ export interface Generated {
   readonly classes: readonly string[];
   /** By resource that has no class yet, its guesses. */
   readonly unconfirmed: ReadonlyMap<string, readonly string[]>;
+  /** With the document, less those that the settings have accepted. */
   readonly disagreements: readonly string[];
+  readonly remarks: readonly string[];
 }
 
 function filesOf(api: string): Pick<Generated, "source" | "target"> {
@@ -53,6 +56,16 @@ function candidatesFor(additions: readonly Addition[], document: ApiDocument, sh
       : `${shown} has no resource that ${name} creates. --list shows those that it has.`;
     throw new Error(printable(problem));
   });
+}
+
+/** Has each of those resources accept its disagreements with the document, and no others. Says whether that changed any. */
+function acceptIn(file: ApiFile, document: ApiDocument, isMeant: (name: string) => boolean): boolean {
+  const before = JSON.stringify(file);
+  for (const resource of describe(file, new Operations(document)).filter(({ name }) => isMeant(name))) {
+    const accepted = toAccept(resource);
+    resource.own.accepted = accepted.length > 0 ? accepted : undefined;
+  }
+  return JSON.stringify(file) !== before;
 }
 
 export class ApisFolder {
@@ -90,18 +103,23 @@ export class ApisFolder {
       if (there) kept.push(name);
       else file.resources[name] = settings;
     }
+    // Where a proposal goes beyond the document, it has a line to confirm.
+    acceptIn(file, contents, (name) => !existing.some((one) => one.name === name));
     const generated = this.codeFrom(api, file, contents);
-    if (kept.length < additions.length) this.write(source, `${literal(file, JSON_SYNTAX, "", 3)}\n`);
+    if (kept.length < additions.length) this.save(source, file);
     return { generated, kept };
   }
 
-  generate(api: string): Generated {
+  /** With `accepts`, the settings of the resources that it picks are first recorded as right where the document differs. */
+  generate(api: string, accepts?: (resource: string) => boolean): Generated {
     const { source } = filesOf(api);
     const file = this.settingsIn(source);
     const shown = printable(file.document);
     if (!existsSync(this.documentPath(file)))
       throw new Error(`${source}: there is no file ${shown}. "document" is a path from the project's folder.`);
-    return this.codeFrom(api, file, readDocument(this.documentPath(file), shown));
+    const document = readDocument(this.documentPath(file), shown);
+    if (accepts && acceptIn(file, document, accepts)) this.save(source, file);
+    return this.codeFrom(api, file, document);
   }
 
   /** By a rename, so that a run which is cut short leaves the file as it was. */
@@ -110,6 +128,10 @@ export class ApisFolder {
     mkdirSync(join(this.project, FOLDER), { recursive: true });
     writeFileSync(`${file}.new`, text);
     renameSync(`${file}.new`, file);
+  }
+
+  private save(source: string, file: ApiFile): void {
+    this.write(source, `${literal(file, JSON_SYNTAX, "", 3)}\n`);
   }
 
   private documentPath({ document }: ApiFile): string {
@@ -141,6 +163,7 @@ export class ApisFolder {
         resources.flatMap(({ name, own: { confirm = [] } }) => (confirm.length > 0 ? [[name, confirm]] : [])),
       ),
       disagreements: confirmed.flatMap((one) => disagreementsOf(one).map((line) => `${one.name}: ${line}`)),
+      remarks: confirmed.flatMap((one) => remarksOn(one).map((line) => `${one.name}: ${line}`)),
     };
   }
 }

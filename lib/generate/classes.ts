@@ -2,7 +2,7 @@
 import { joinPath, splitPath } from "../values/field-path";
 import { mapValues } from "../values/json";
 import { Code, docComment, literal, propertyName, stringLiteral, TYPESCRIPT } from "./code-text";
-import type { Described } from "./described";
+import { comparesNothing, type Described } from "./described";
 import { quoted, UniqueNames } from "./names";
 import { looksSecret } from "./proposal/secrets";
 import { type ApiFile, OUTPUT, type Settings } from "./settings";
@@ -28,6 +28,7 @@ function definitionOf({ compare, outputs, secrets = {}, ...rest }: Settings): ob
   return {
     ...rest,
     confirm: undefined,
+    accepted: undefined,
     compare: compare && mapValues(compare, (rule) => new Code(`scripted.Compare.${rule}()`)),
     secrets: Object.keys(secrets).length > 0 ? secrets : undefined,
     outputs: outputs && mapValues(outputs, (word, name) => outputOf(word, name).code),
@@ -61,6 +62,7 @@ function commentOn(resource: Described): string[] {
     `Made by \`${create.method} ${create.operation?.path ?? create.path}\`.`,
     !update && create.body && "Any change replaces it.",
     !read && "It is never read, so drift is not seen.",
+    read && comparesNothing(resource) && "None of its fields is compared, so drift in them is not seen.",
     !destroy && "Destroy sends nothing.",
   ];
   return docComment([

@@ -1,12 +1,18 @@
 // A resource of apis/*.api.json, with what today's document says of the requests that it sends.
 import { joinPath, splitPath } from "../values/field-path";
 import { falsePlaceholdersIn } from "../values/placeholders";
-import { JSON_SYNTAX, literal } from "./code-text";
-import { quoted } from "./names";
-import { type Operation, type Operations, type Parameter, parametersIn, pathParameters } from "./operations";
+import {
+  lastNoun,
+  type Operation,
+  type Operations,
+  type Parameter,
+  parametersIn,
+  pathParameters,
+  routeOf,
+} from "./operations";
 import { secretPathsIn } from "./proposal/secrets";
 import type { ApiFile, RequestSettings, Settings } from "./settings";
-import { type Shape, shapeAt, takenFields, writableFields } from "./shapes";
+import { type Shape, shapeAt, writableFields } from "./shapes";
 
 type Step = "create" | "read" | "update" | "destroy";
 
@@ -95,7 +101,9 @@ function possibleSecretsOf(own: Settings, { create, update }: Described["request
         ? [joinPath(path), path.at(-1), path.join("_")].includes(name)
         : joinPath(placeOf(name, place)) === joinPath(path),
     );
-  return secretPathsIn([create.body, update?.body]).paths.filter((path) => !isDecided(path));
+  return secretPathsIn([create.body, update?.body], lastNoun(routeOf(create.path))).paths.filter(
+    (path) => !isDecided(path),
+  );
 }
 
 export function describe({ defaults, resources }: ApiFile, operations: Operations): Described[] {
@@ -117,86 +125,11 @@ export function describe({ defaults, resources }: ApiFile, operations: Operation
   });
 }
 
-function ofRequests({ requests }: Described): string[] {
-  return Object.entries(requests).flatMap(([step, request]) => {
-    if (!request || (step === "update" && request.operation === requests.create.operation && request.operation))
-      return [];
-    const { method, path, operation } = request;
-    const sent = `${step} sends ${method} ${path}`;
-    if (!operation) return [`${sent}, which the document does not have.`];
-    if (operation.problem) return [`${sent}, whose types are unknown: ${operation.problem}.`];
-    if (operation.body && !request.body && step !== "destroy") return [`${sent}, whose body has nothing at bodyPath.`];
-    return operation.isDeprecated ? [`${sent}, which is deprecated.`] : [];
-  });
-}
-
-function ofFields({ requests: { create, update }, settings, secrets }: Described): string[] {
-  const [atCreate, atUpdate] = [writableFields(create.body), writableFields(update?.body)];
-  if (atCreate.size === 0) return [];
-  const { replaceOn = [], ignoreChanges = [], compare = {}, readAs = {}, id } = settings;
-  const omitted = (update?.own.omit ?? []).map((path) => splitPath(path)[0] ?? "");
-  const named = [
-    ...[...Object.keys(compare), ...Object.keys(readAs)].map((path) => splitPath(path)[0] ?? "*"),
-    ...replaceOn,
-    ...ignoreChanges,
-    ...omitted,
-    propNamedBy(id, "body") ?? "*",
-  ].filter((name) => name !== "*" && !secrets.has(name));
-  const lacking = [...new Set([...named, ...[...secrets.values()].map(([first = ""]) => first)])].filter(
-    (name) => !atCreate.has(name) && !atUpdate.has(name),
-  );
-  const decided = new Set([...omitted, ...replaceOn, ...ignoreChanges]);
-  const fixed = [...atCreate.keys()].filter((name) => atUpdate.size > 0 && !atUpdate.has(name) && !decided.has(name));
-  const freed = omitted.filter((name) => atUpdate.has(name) && update?.operation !== create.operation);
-  return [
-    lacking.length > 0 && `its settings name ${quoted(lacking)}, which the document's requests do not have.`,
-    fixed.length > 0 &&
-      `only create takes ${quoted(fixed)}, which update sends too. Add it to requests.update.omit or replaceOn.`,
-    freed.length > 0 && `update takes ${quoted(freed)}, which requests.update.omit keeps out of it.`,
-  ].filter((line) => line !== false);
-}
-
-function isMerged({ method, own }: DescribedRequest, settings: Settings): boolean {
-  const { body, send = settings.send, encoding = settings.encoding ?? "json" } = own;
-  return send ? send === "merged" : ["PUT", "POST"].includes(method) && encoding === "json" && body === undefined;
-}
-
-/** A merged update may erase a field that it does not carry, and be refused for one that it does. */
-function ofCarried({ requests: { read, update }, settings }: Described): string[] {
-  const taken = takenFields(update?.body);
-  if (!read || !update || !taken?.length || !isMerged(update, settings)) return [];
-  const { carry, omit = [], send = settings.send } = update.own;
-  if (!carry) {
-    const list = literal(taken, JSON_SYNTAX, "", 0, -Infinity);
-    // Settings that ask for a merged update by name have always carried everything.
-    return send ? [] : [`update sends back all that read gives. Set requests.update.carry to ${list}.`];
-  }
-  const lacking = taken.filter((name) => !carry.includes(name) && !omit.includes(joinPath([name])));
-  return lacking.length > 0
-    ? [`update takes ${quoted(lacking)}, and may erase it. Add it to requests.update.carry.`]
-    : [];
-}
-
-function ofSecrets({ possibleSecrets }: Described): string[] {
-  return possibleSecrets.length > 0
-    ? [
-        `${quoted(possibleSecrets.map(joinPath))} looks secret, so it is not in body's type. Add it to secrets, as false if it is not.`,
-      ]
-    : [];
-}
-
-function ofId({ requests: { create }, settings }: Described): string[] {
-  const { id, idHeader, idPath, replyPath = "" } = settings;
-  const reply = create.operation?.reply;
-  if (id !== undefined || idHeader !== undefined || !reply?.fields.size) return [];
-  const envelope = splitPath(replyPath);
-  const path = idPath === undefined ? [...envelope, "id"] : splitPath(idPath);
-  // A document may leave out the envelope that all of an API's replies have.
-  const isThere = shapeAt(reply, path) ?? shapeAt(reply, path.slice(envelope.length));
-  return isThere ? [] : [`its id is read at '${joinPath(path)}', which the document's reply to create does not have.`];
-}
-
-/** Where today's document says something else than a resource's settings. The settings stay as they are. */
-export function disagreementsOf(resource: Described): string[] {
-  return [ofRequests, ofId, ofFields, ofCarried, ofSecrets].flatMap((check) => check(resource));
+/** Whether it has fields, and no change that someone else makes to one is ever seen. */
+export function comparesNothing({ requests: { create, read }, settings, secrets }: Described): boolean {
+  const { compare = {}, ignoreChanges = [] } = settings;
+  const fields = [...writableFields(create.body).keys()].filter((name) => !secrets.has(name));
+  const isIgnored = (name: string): boolean =>
+    (compare[joinPath([name])] ?? compare["*"]) === "ignore" || ignoreChanges.includes(name);
+  return fields.length > 0 && (!read || fields.every(isIgnored));
 }

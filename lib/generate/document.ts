@@ -2,7 +2,7 @@
 // No message quotes the file, which may be any file.
 import { isUtf8 } from "node:buffer";
 import { readFileSync, statSync } from "node:fs";
-import { CORE_SCHEMA, load, Type, YAMLException } from "js-yaml";
+import { CORE_SCHEMA, loadAll, Type, YAMLException } from "js-yaml";
 import { parse } from "lossless-json";
 import { valueAt } from "../values/field-path";
 import { isObject, type Json, type JsonObject, printable } from "../values/json";
@@ -14,9 +14,19 @@ const LONGEST_CHAIN = 100;
 /** A value takes at least this much of a file, with its key and punctuation, in all but a made-up document. */
 const BYTES_OF_VALUE = 8;
 
-/** With merge keys, and without the default schema's dates, which a document means as text. */
+const TAGS = {
+  timestamp: "scalar",
+  binary: "scalar",
+  value: "scalar",
+  set: "mapping",
+  omap: "sequence",
+  pairs: "sequence",
+} as const;
+
+/** With merge keys. YAML's other types, such as dates, stay as they are written, since a document means JSON. */
 const YAML_SCHEMA = CORE_SCHEMA.extend({
   implicit: [new Type("tag:yaml.org,2002:merge", { kind: "scalar", resolve: (text): boolean => text === "<<" })],
+  explicit: Object.entries(TAGS).map(([tag, kind]) => new Type(`tag:yaml.org,2002:${tag}`, { kind })),
 });
 
 /** `shown` is the file's name in messages. */
@@ -90,7 +100,10 @@ export function jsonIn(text: string, shown: string): unknown {
 function yamlIn(text: string, shown: string): unknown {
   const options = { schema: YAML_SCHEMA, json: true, maxDepth: DEEPEST, maxTotalMergeKeys: 500_000 };
   try {
-    return withinLimits(load(text, options), shown);
+    const [root, another] = loadAll(text, null, options).filter((part) => part !== null);
+    if (another !== undefined)
+      throw new Error(`${shown} has several YAML documents, with "---" between them. Keep the one that has the API.`);
+    return withinLimits(root, shown);
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     if (error.reason.includes("maxDepth")) throw tooDeep(shown);

@@ -33,6 +33,7 @@ interface Request {
 interface Reply {
   readonly shape?: Shape;
   readonly headers: readonly string[];
+  readonly problem?: string;
 }
 
 /** The media types that can be sent, the best first. */
@@ -88,10 +89,11 @@ class OperationReader {
       return {
         shape: shapes.find((shape) => shape.fields.size > 0 || shape.kinds.some((kind) => kind !== "object")),
         headers: all.flatMap(({ headers }) => entriesOf(headers).map(([name]) => name.toLowerCase())),
+        problem: shapes.find(({ problem }) => problem)?.problem,
       };
     } catch (error) {
       if (!(error instanceof Unreadable)) throw error;
-      return { headers: [] };
+      return { headers: [], problem: error.message };
     }
   }
 
@@ -193,6 +195,11 @@ export class Operation {
     return this.answer().shape;
   }
 
+  /** Why its reply, or a part at the top of that, cannot be read. */
+  get replyProblem(): string | undefined {
+    return this.answer().problem;
+  }
+
   /** In lower case. */
   get replyHeaders(): readonly string[] {
     return this.answer().headers;
@@ -281,6 +288,11 @@ export function nounsIn(route: string): string[] {
 /** The last of those, which says what is at the route. */
 export function lastNoun(route: string): string {
   return nounsIn(route).at(-1) ?? "";
+}
+
+/** The routes of the objects that it is below, the outermost first. */
+export function parentRoutes(route: string): string[] {
+  return [...route.matchAll(/\{\}/g)].map(({ index }) => route.slice(0, index + "{}".length));
 }
 
 /** The path with other names for its parameters. */

@@ -114,6 +114,8 @@ const SettingsSchema = object({
   compare: v.optional(map(v.picklist(RULES, oneOf(RULES)))),
   replaceOn: names,
   ignoreChanges: names,
+  /** The paths in the body at which a text, such as another object's id, is sent as a number. */
+  numbers: names,
   /** False says that a field only looks like a secret. */
   secrets: v.optional(map(falseOr(object({ at: text })))),
   outputs: v.optional(
@@ -128,6 +130,8 @@ const SettingsSchema = object({
     ),
   ),
   confirm: names,
+  /** Where the settings are known to differ from the document, and are right. */
+  accepted: names,
 });
 export type Settings = v.InferOutput<typeof SettingsSchema>;
 

@@ -1,10 +1,13 @@
 // A schema as the values that it allows, with its `$ref`, `allOf` and unions worked out. What is within it is worked out
 // only when it is asked for, so that cycles cost nothing.
+import { joinPath } from "../values/field-path";
 import { isObject, type Json, type JsonObject } from "../values/json";
 import { type ApiDocument, entriesOf, listOf, targetOf, textOf, Unreadable } from "./document";
+import { Families } from "./families";
 
 const DEEPEST = 100;
 const MOST_PARTS = 2000;
+const MOST_SEARCHED = 3000;
 
 export type Kind = "string" | "number" | "boolean" | "list" | "object";
 type Inner = () => Shape;
@@ -24,6 +27,7 @@ export interface Shape {
   /** The last step of the `$ref` that led to it. */
   readonly name?: string;
   readonly description?: string;
+  readonly examples?: readonly Json[];
   readonly isNullable?: boolean;
   readonly isReadOnly?: boolean;
   readonly isDeprecated?: boolean;
@@ -80,6 +84,34 @@ export function takenFields(shape: Shape | undefined): string[] | undefined {
   return shape && !isFreeForm(shape) ? [...writableFields(shape).keys()] : undefined;
 }
 
+interface Found {
+  /** With `*` for any item. */
+  readonly paths: string[][];
+  /** False if the bodies were too large to search. */
+  readonly isWhole: boolean;
+}
+
+/** The shortest paths in some bodies at which a value that may be sent fits. */
+export function pathsIn(
+  bodies: readonly (Shape | undefined)[],
+  fits: (shape: Shape, path: readonly string[]) => boolean,
+): Found {
+  const found = new Map<string, string[]>();
+  const queue = bodies.flatMap((shape) => (shape ? [{ shape, path: [] as string[], above: [] as unknown[] }] : []));
+  for (const { shape, path, above } of queue) {
+    if (queue.length > MOST_SEARCHED) break;
+    const mark = shape.fields.size > 0 ? shape.fields : shape.items;
+    if (above.includes(mark) || path.length > 20) continue;
+    const inner = [...writableFields(shape), ...(shape.items ? [["*", shape.items()] as const] : [])];
+    for (const [name, field] of inner) {
+      const its = [...path, name];
+      if (fits(field, its)) found.set(joinPath(its), its);
+      else if (field.fields.size > 0 || field.items) queue.push({ shape: field, path: its, above: [...above, mark] });
+    }
+  }
+  return { paths: [...found.values()], isWhole: queue.length <= MOST_SEARCHED };
+}
+
 export function once<T extends object>(make: () => T): () => T {
   let made: T | undefined;
   return () => (made ??= make());
@@ -105,6 +137,7 @@ function joined(parts: readonly Shape[], join: (parts: Shape[]) => Shape): Shape
     items: inner(parts.flatMap(({ items }) => items ?? [])),
     values: values.length > 0 ? values : undefined,
     description: parts.findLast(({ description }) => description)?.description,
+    examples: parts.findLast(({ examples }) => examples?.length)?.examples,
     isNullable: parts.some(({ isNullable }) => isNullable),
     isMarkedSecret: parts.some(({ isMarkedSecret }) => isMarkedSecret),
     isOpen: parts.some(({ isOpen }) => isOpen),
@@ -165,12 +198,22 @@ function typesOf(schema: JsonObject, values: readonly Json[]): Json[] {
   ];
 }
 
+function examplesOf({ example, examples, "x-example": extension }: JsonObject): Json[] | undefined {
+  return (example ?? examples ?? extension) === undefined
+    ? undefined
+    : [example ?? extension ?? null, ...listOf(examples)];
+}
+
 /** The shapes of one document's schemas. */
 export class Shapes {
   private readonly known = new Map<JsonObject, Shape>();
+  private readonly bases = new Map<JsonObject, Shape>();
+  private readonly families: Families;
   private depth = 0;
 
-  constructor(private readonly document: ApiDocument) {}
+  constructor(private readonly document: ApiDocument) {
+    this.families = new Families(document);
+  }
 
   of(schema: Json | undefined): Shape {
     if (!isObject(schema)) return ANYTHING;
@@ -190,13 +233,15 @@ export class Shapes {
   }
 
   private partsOf(schema: JsonObject): Shape[] {
-    if ((schema.$ref ?? schema.allOf ?? schema.oneOf ?? schema.anyOf) === undefined) return [];
-    const unions = [listOf(schema.oneOf), listOf(schema.anyOf)].filter(({ length }) => length > 0);
+    if ((schema.$ref ?? schema.allOf ?? schema.oneOf ?? schema.anyOf ?? schema.discriminator) === undefined) return [];
+    const unions = [listOf(schema.oneOf), listOf(schema.anyOf), this.families.unlisted(schema)].filter(
+      ({ length }) => length > 0,
+    );
     if ([...unions, listOf(schema.allOf)].some(({ length }) => length > MOST_PARTS))
       return [{ ...ANYTHING, problem: `a schema has more than ${MOST_PARTS} parts` }];
     return [
       ...(typeof schema.$ref === "string" ? [this.referred(schema.$ref)] : []),
-      ...listOf(schema.allOf).map((part) => this.inherited(part)),
+      ...listOf(schema.allOf).map((part) => this.inherited(part, schema)),
       // What the variants say of themselves does not describe the whole.
       ...unions.map((union) => ({ ...anyOf(union.map((variant) => this.of(variant))), description: undefined })),
     ];
@@ -212,14 +257,28 @@ export class Shapes {
     }
   }
 
-  /** A parent that lists its children gives each of them only its own fields. */
-  private inherited(part: Json): Shape {
+  /** A parent gives each of its children its own fields, and not those of the others. */
+  private inherited(part: Json, child: JsonObject): Shape {
     if (!isObject(part) || typeof part.$ref !== "string") return this.of(part);
     return this.referred(part.$ref, (target) =>
-      isObject(target) && target.discriminator && target.properties && !target.allOf
-        ? this.ownShape(target)
-        : this.of(part),
+      isObject(target) && this.families.isChild(child, target) ? this.childless(target) : this.of(part),
     );
+  }
+
+  private childless(parent: JsonObject): Shape {
+    const known = this.bases.get(parent);
+    if (known) return known;
+    const own = this.ownShape(parent);
+    this.bases.set(parent, own);
+    if (this.depth >= DEEPEST) return own;
+    this.depth++;
+    const parts = listOf(parent.allOf)
+      .slice(0, MOST_PARTS)
+      .map((part) => this.inherited(part, parent));
+    this.depth--;
+    const shape = parts.length > 0 ? allOf([...parts, own]) : own;
+    this.bases.set(parent, shape);
+    return shape;
   }
 
   private ownShape(schema: JsonObject): Shape {
@@ -241,6 +300,7 @@ export class Shapes {
       items: isObject(items) ? inner(items) : undefined,
       values: values.length > 0 ? values : undefined,
       description,
+      examples: examplesOf(schema),
       isNullable:
         schema.nullable === true || schema["x-nullable"] === true || types.includes("null") || given.includes(null),
       isReadOnly: schema.readOnly === true,

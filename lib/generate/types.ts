@@ -22,10 +22,30 @@ interface Member {
   readonly note?: string;
 }
 
-function below(paths: Paths, step: string): Paths {
-  return paths
-    .filter(([first]) => first === step || (step === "*" && /^\d+$/.test(first ?? "")))
-    .map((path) => path.slice(1));
+/** The paths within a shape that the settings say something of. */
+interface Marks {
+  /** Secrets, which its type lacks. */
+  readonly hidden: Paths;
+  /** Numbers that may be given as texts. */
+  readonly numbers: Paths;
+}
+
+const UNMARKED: Marks = { hidden: [], numbers: [] };
+
+function below({ hidden, numbers }: Marks, step: string): Marks {
+  const rest = (paths: Paths): Paths =>
+    paths
+      .filter(([first]) => first === step || (step === "*" && /^\d+$/.test(first ?? "")))
+      .map((path) => path.slice(1));
+  return { hidden: rest(hidden), numbers: rest(numbers) };
+}
+
+function endsHere(paths: Paths): boolean {
+  return paths.some(({ length }) => length === 0);
+}
+
+function scalarsFor(kind: Kind, { numbers }: Marks): string[] {
+  return kind === "number" && endsHere(numbers) ? [kind, "string"] : [kind];
 }
 
 /** A declaration that ends in a union, on several lines if it must be. */
@@ -37,7 +57,7 @@ function withUnion(start: string, wrapper: string, parts: readonly string[], ind
   return [`${indent}${start}${wrapper}<`, ...lines, `${indent}>;`];
 }
 
-/** Writes each object as an interface of its own, once. `hidden` are always the paths of the secrets within a shape. */
+/** Writes each object as an interface of its own, once. */
 export class TypeWriter {
   /** The name of the type that adds Terraform references to another. */
   readonly value: string;
@@ -66,17 +86,31 @@ export class TypeWriter {
   }
 
   /** `owner` starts the names of the types within it. */
-  interfaceOf(name: string, owner: string, members: readonly Member[], hidden: Paths = [], about?: string): string[] {
+  interfaceOf(
+    name: string,
+    owner: string,
+    members: readonly Member[],
+    marks: Marks = UNMARKED,
+    about?: string,
+  ): string[] {
     const lines = members
-      .filter((member) => !below(hidden, member.name).some(({ length }) => length === 0))
+      .filter((member) => !endsHere(below(marks, member.name).hidden))
       .flatMap(({ name: field, shape, isRequired, note }) => {
-        const within = below(hidden, field);
+        const within = below(marks, field);
         const parts = this.partsOf(shape, owner + pascalCase(stemsOf(field)), within);
         // An object whose fields are all secrets has nothing left to give.
-        const isNeeded = isRequired && (within.length === 0 || shape.required.size > within.length);
+        const isNeeded = isRequired && (within.hidden.length === 0 || shape.required.size > within.hidden.length);
         const start = `readonly ${propertyName(field)}${isNeeded ? "" : "?"}: `;
         const tag = shape.isDeprecated === true && new Code("@deprecated");
-        const comment = docComment([shape.description, note, tag], "  ");
+        const comment = docComment(
+          [
+            shape.description,
+            note,
+            shape.problem && `Its type is unknown, since ${shape.problem.replace(/ ".*"/s, "")}.`,
+            tag,
+          ],
+          "  ",
+        );
         if (parts.length === 0) return [...comment, `  ${start}unknown;`];
         this.isValueUsed = true;
         return [...comment, ...withUnion(start, this.value, parts, "  ")];
@@ -86,16 +120,16 @@ export class TypeWriter {
   }
 
   /** The type of a list or a map that cannot itself be a reference. */
-  wholeOf(shape: Shape, kind: Kind, wanted: string, hidden: Paths): string {
-    return this.ofKind(shape, kind, wanted, hidden, 0).join(" | ");
+  wholeOf(shape: Shape, kind: Kind, wanted: string, marks: Marks): string {
+    return this.ofKind(shape, kind, wanted, marks, 0).join(" | ");
   }
 
   /** The members of its union. None stand for anything. */
-  private partsOf(shape: Shape, wanted: string, hidden: Paths, depth = 0): string[] {
+  private partsOf(shape: Shape, wanted: string, marks: Marks, depth = 0): string[] {
     if (++this.count > MOST_OF_CLASS || depth > DEEPEST_INLINE || shape.problem) return [];
     const each = shape.variants
-      ? shape.variants.map((variant) => this.partsOf(variant, wanted, hidden, depth + 1))
-      : shape.kinds.map((kind) => this.ofKind(shape, kind, wanted, hidden, depth));
+      ? shape.variants.map((variant) => this.partsOf(variant, wanted, marks, depth + 1))
+      : shape.kinds.map((kind) => this.ofKind(shape, kind, wanted, marks, depth));
     if (each.length === 0 || each.some(({ length }) => length === 0)) return [];
     const parts = [...new Set(each.flat())];
     const isLast = (part: string): boolean => part === "null" || part.endsWith("& {})");
@@ -108,23 +142,23 @@ export class TypeWriter {
     ];
   }
 
-  private ofKind(shape: Shape, kind: Kind, wanted: string, hidden: Paths, depth: number): string[] {
+  private ofKind(shape: Shape, kind: Kind, wanted: string, marks: Marks, depth: number): string[] {
     if (kind === "string" && shape.values && shape.values.length <= MOST_VALUES) {
       // The list stays open, since a reference to a string is any string, and documents leave values out.
       const values = shape.values.filter((value) => typeof value === "string");
       return values.length > 0 ? [...values.map(stringLiteral), "(string & {})"] : ["string"];
     }
-    if (kind !== "list" && kind !== "object") return [kind];
-    if (kind === "object" && writableFields(shape).size > 0) return [this.nameOf(shape, wanted, hidden)];
-    const parts = this.partsOf(shape.items?.() ?? ANYTHING, wanted, below(hidden, "*"), depth + 1);
+    if (kind !== "list" && kind !== "object") return scalarsFor(kind, marks);
+    if (kind === "object" && writableFields(shape).size > 0) return [this.nameOf(shape, wanted, marks)];
+    const parts = this.partsOf(shape.items?.() ?? ANYTHING, wanted, below(marks, "*"), depth + 1);
     this.isValueUsed ||= parts.length > 0;
     const item = parts.length > 0 ? `${this.value}<${parts.join(" | ")}>` : "unknown";
     return [kind === "list" ? `readonly ${item}[]` : `{ readonly [key: string]: ${item} }`];
   }
 
-  private nameOf(shape: Shape, wanted: string, hidden: Paths): string {
+  private nameOf(shape: Shape, wanted: string, marks: Marks): string {
     const forms = this.known.get(shape.fields) ?? new Map<string, string>();
-    const form = toJson([hidden, [...shape.required]]);
+    const form = toJson([marks, [...shape.required]]);
     const known = forms.get(form);
     if (known !== undefined) return known;
     const own = pascalCase(wordsOf(shape.name ?? ""));
@@ -135,7 +169,7 @@ export class TypeWriter {
       shape: inner,
       isRequired: shape.required.has(field),
     }));
-    this.waiting.push(() => this.interfaceOf(name, name, members, hidden));
+    this.waiting.push(() => this.interfaceOf(name, name, members, marks));
     return name;
   }
 }
@@ -197,6 +231,7 @@ function hasKnownFields({ operation, body }: DescribedRequest): boolean {
 export function bodyTypeOf(resource: Described, name: string, types: TypeWriter): BodyType | undefined {
   const { create, update } = resource.requests;
   const hidden = [...resource.secrets.values(), ...resource.possibleSecrets];
+  const marks = { hidden, numbers: (resource.settings.numbers ?? []).map(splitPath) };
   const whole = (type: string, fields: string, isRequired: boolean): BodyType => ({
     declaration: [`export type ${name} = ${type};`],
     fields,
@@ -204,17 +239,20 @@ export function bodyTypeOf(resource: Described, name: string, types: TypeWriter)
   });
   if ((create.own.encoding ?? resource.settings.encoding) === "text") return whole("string", '"body"', true);
   if (create.body && isOnly(create.body, "list"))
-    return whole(types.wholeOf(create.body, "list", `${resource.name}Item`, hidden), '"body"', true);
+    return whole(types.wholeOf(create.body, "list", `${resource.name}Item`, marks), '"body"', true);
   const isKnown = hasKnownFields(create);
   if (isKnown && [create, update].every((request) => !request?.operation?.body)) return undefined;
   const members = membersOf(resource);
   if (!isKnown || members.length === 0)
     return whole(
-      types.wholeOf({ ...ANYTHING, items: create.body?.items }, "object", `${resource.name}Value`, []),
+      types.wholeOf({ ...ANYTHING, items: create.body?.items }, "object", `${resource.name}Value`, {
+        ...marks,
+        hidden: [],
+      }),
       "string",
       false,
     );
-  const declaration = types.interfaceOf(name, resource.name, members, hidden);
+  const declaration = types.interfaceOf(name, resource.name, members, marks);
   const isRequired = members.some((member) => member.isRequired && !hidden.some(([first]) => first === member.name));
   return { declaration, fields: `keyof ${name}`, isRequired };
 }

@@ -1,6 +1,7 @@
 import { RestApi } from "cdktf-scripted";
 import { codeOf } from "../../lib/generate/classes";
-import { type Described, describe, disagreementsOf } from "../../lib/generate/described";
+import { type Described, describe } from "../../lib/generate/described";
+import { disagreementsOf, remarksOn } from "../../lib/generate/disagreements";
 import { Operations } from "../../lib/generate/operations";
 import type { RequestSettings, Settings } from "../../lib/generate/settings";
 import { newStack } from "../support/synth";
@@ -69,7 +70,7 @@ test("a proposed class has its carry, and leaves send to the default", async () 
 test("settings without carry give the class that they always gave, and the list to add", () => {
   const resources = described({});
   expect(codeOf("a", { document: "a", resources: {} }, resources)).not.toContain("carry");
-  expect(disagreementsOf(resources[0])).toEqual([expect.stringContaining('carry to ["name", "note"]')]);
+  expect(remarksOn(resources[0])).toEqual([expect.stringContaining('carry to ["name", "note"]')]);
 });
 
 test.each<[RequestSettings, string[]]>([
@@ -79,5 +80,6 @@ test.each<[RequestSettings, string[]]>([
   [{ send: "merged" }, []],
   [{ encoding: "form" }, []],
 ])("a field that update takes and %j would not carry is reported", (update, lines) => {
-  expect(disagreementsOf(described({ requests: { update } })[0])).toEqual(lines);
+  const [resource] = described({ requests: { update } });
+  expect([...disagreementsOf(resource), ...remarksOn(resource)]).toEqual(lines);
 });

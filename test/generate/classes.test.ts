@@ -16,6 +16,7 @@ const SETTINGS: Settings = {
   requests: { update: { omit: ["seed"] } },
   replaceOn: ["kind"],
   compare: { roles: "unordered" },
+  numbers: ["site", "teams.*.id"],
   secrets: { password: {}, key: { at: "signing.key" }, pin: { at: "cards.*.pin" }, token: false },
 };
 const value = Secret.fromEnv("VALUE");
@@ -43,6 +44,11 @@ test("a class maps its params, and its rules may name fields that the body lacks
     compare: { roles: { kind: "unordered" } },
     secrets: { key: { at: "signing.key" } },
   });
+});
+
+test("digits are sent as a number only where the settings say so", () => {
+  const body = { site: "7", zip: "7", teams: [{ id: "-1.5" }, { id: 2 }, { id: null }] };
+  expect(make({ body }).inputs).toEqual({ site: 7, zip: "7", teams: [{ id: -1.5 }, { id: 2 }, { id: null }] });
 });
 
 test("a Terraform reference can name the object", () => {
@@ -88,6 +94,7 @@ test.each([
   [{ secrets: { pin: { value } } }, 'at: "cards.0.pin"'],
   [{ params: { login: "ci" } }, "prod/user needs params.id"],
   [{ params: { id: 7, login: "ci", tema: 1 } }, "params.tema is in no path"],
+  [{ body: { teams: [{ id: "staff" }] } }, "prod/user: body.teams.0.id must be a number"],
   [{ api: undefined }, 'prod/user needs "api"'],
   [{ retian: true }, 'no prop "retian"'],
 ])("without a type check, %j is still refused", (props, message) => {

@@ -89,6 +89,56 @@ test("a changed document changes types and is reported, and the code that runs s
     expect(stderr).toContain(line);
 });
 
+test("--check fails on each disagreement with the document, until that one is accepted", async () => {
+  const project = await new ApiProject(SHOP).accept("Label=POST /labels");
+  const check = async () => {
+    await project.mustRun();
+    const { status, stderr } = await project.run("--check");
+    return [status, stderr];
+  };
+  const settings = { methods: { update: "PUT" }, replyPath: "data", compare: { hidden: "ignore" } };
+  project.edit(({ resources }) => Object.assign(resources.Label, settings));
+  expect(await check()).toEqual([1, expect.stringMatching(/PUT.*replyPath.*'hidden'.*generate --accept/s)]);
+  const code = project.code;
+  await project.mustRun("--accept");
+  expect([await check(), project.code]).toEqual([[0, ""], code]);
+
+  project.edit(({ resources }) => (resources.Label.replaceOn = ["other"]));
+  expect(await check()).toEqual([1, expect.stringContaining("name 'other', which")]);
+  project.edit(({ resources }) => Object.assign(resources.Label, { methods: { update: "PATCH" }, replaceOn: [] }));
+  await project.mustRun("--accept");
+  expect(project.settings.resources.Label.accepted).toEqual(["fields at: the top", "unknown field: hidden"]);
+});
+
+test("--check fails when the document wraps its reply, although the code stays the same", async () => {
+  const project = await new ApiProject(SHOP).accept("Label=POST /labels");
+  const label = object({ name: string });
+  project.setDocument(documentOf(collection("/labels", label, object({ id: integer, result: label }))));
+  expect(await project.run("--check")).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining("is up to date"),
+    stderr: expect.stringContaining("has its fields at result"),
+  });
+});
+
+test("a confirmed guess passes --check, and a class that compares nothing is named at every run", async () => {
+  const document = documentOf(collection("/labels", object({ name: string }), object({ name: string })));
+  const project = await new ApiProject(document).accept("Label=POST /labels");
+  expect(await project.run("--check")).toMatchObject({ status: 0, stderr: "" });
+  project.edit(({ resources }) => (resources.Label.compare = { name: "ignore" }));
+  expect(await project.run()).toMatchObject({ status: 0, stderr: expect.stringContaining("Label: it compares none") });
+});
+
+test("--list shows the candidates, and what was skipped only when asked", async () => {
+  const project = new ApiProject(documentOf({ ...LABELS, "/markdown": { post: {} } }));
+  expect(await project.mustRun("the document", "--list")).toBe(
+    "Label=POST /labels\n1 to choose from, and 1 skipped. Add --skipped to see why.\n",
+  );
+  expect(await project.mustRun("the document", "--list", "--skipped")).toBe(
+    "skipped POST /markdown: nothing deletes what it makes\n",
+  );
+});
+
 test("nothing that a document names is fetched or used", async () => {
   const { url, seen } = await serve(() => [200, string]);
   const body = object({ name: { $ref: `${url}/name.json` } });
@@ -129,6 +179,9 @@ paths:
     `\ufeff${yaml.replaceAll("\n", "\r\n")}`,
     `\ufeff\r\n${JSON.stringify(documentOf(LABELS))}\r\n`,
     swagger,
+    `---\n${yaml}---\n`,
+    `%YAML 1.1\n---\n${yaml}...\n---\n# The end.\n`,
+    `${yaml}x-day: !!timestamp 2024-01-01\nx-logo: !!binary aGk=\nx-tags: !!set { a }\nx-order: !!omap [a: 1]\n`,
   ];
   expect(expected).toHaveLength(1);
   for (const text of saved) expect(candidatesOf(text)).toEqual(expected);
@@ -141,6 +194,7 @@ test.each([
   ["nothing", "", /not an OpenAPI document/],
   ["a list", "[]", /not an OpenAPI document/],
   ["an old version", "swagger: '1.2'\npaths: {}", /must be OpenAPI 3 or Swagger 2/],
+  ["two documents", "openapi: 3.1.0\n---\nopenapi: 3.0.0", /several YAML documents/],
   ["no paths", "openapi: 3.1.0", /no "paths"/],
   [
     "a trailing comma",

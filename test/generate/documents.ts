@@ -33,6 +33,14 @@ export function proposals(paths: object, schemas?: object) {
   return candidatesIn(new Operations(documentOf(paths, schemas)));
 }
 
+/** The one candidate, or the one that `path` makes. `guesses` are the settings that its lines to confirm start with. */
+export function only(paths: object, schemas?: object, path = "") {
+  const [candidate, another] = proposals(paths, schemas).candidates.filter(({ create }) => create.endsWith(path));
+  if (!candidate || another) throw new Error("There is not just one candidate.");
+  const { confirm, ...settings } = candidate.settings;
+  return { ...candidate, settings, guesses: confirm.map((line) => line.split(":")[0]), confirm };
+}
+
 export const HOOKS = collection(
   "/teams/{id}/hooks",
   object(

@@ -6,19 +6,13 @@ import {
   integer,
   list,
   object,
+  only,
   operation,
   proposals,
   ref,
   remove,
   string,
 } from "./documents";
-
-function only(paths: object, schemas?: object) {
-  const { candidates } = proposals(paths, schemas);
-  expect(candidates).toHaveLength(1);
-  const { confirm, ...settings } = candidates[0].settings;
-  return { ...candidates[0], settings, guesses: confirm.map((line) => line.split(":")[0]), confirm };
-}
 
 const named = object({ name: string }, "name");
 const thing = object({ id: integer, name: string });

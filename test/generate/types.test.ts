@@ -91,7 +91,9 @@ new Record(stack, "a", { api, body: { size: any, open: any, note: null, tags: { 
 new Record(stack, "a", { api, body: { pet: { kind: "cat", lives: 9 }, children: [{ pet: { kind: "dog", tricks: any } }] } });
 new Record(stack, "a", { api, body: { pet: { kind: "cat" } } }); // no
 new Record(stack, "a", { api, body: { children: [{ sise: 1 }] } }); // no
-new Record(stack, "a", { api, body: { size: "big" } }); // no
+new Record(stack, "a", { api, body: { size: hook.outputs.id, pet: { kind: "cat", lives: text } } });
+new Record(stack, "a", { api, body: { size: true } }); // no
+new Record(stack, "a", { api, body: { open: text } }); // no
 new Record(stack, "a", { api, body: { id: 1 } }); // no
 new Topics(stack, "a", { api, body: ["a", any], compare: { body: Compare.unordered() } });
 new Outputs(stack, "a", { api, params: { name: "a" }, secrets: { value: { value } } });

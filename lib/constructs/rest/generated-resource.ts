@@ -1,6 +1,7 @@
 import { Fn, Token } from "cdktf";
 import type { Construct } from "constructs";
-import { hasReference } from "../../synth/terraform/capture";
+import { capture, deferred, hasReference } from "../../synth/terraform/capture";
+import { expr, type Expression, raw, type Value } from "../../synth/terraform/expression";
 import { credentialsIn } from "../../values/credentials";
 import { joinPath, splitPath, withValueAt } from "../../values/field-path";
 import { isPlainObject, type Json, mapValues, pick } from "../../values/json";
@@ -59,6 +60,8 @@ type Layer = Partial<Omit<RestResourceProps<OutputTypes>, "secrets">> & {
 /** What a generated class says of itself. A secret that is false is a field that only looks like one. */
 type ClassSettings = Omit<Layer, "secrets"> & {
   readonly secrets?: Readonly<Record<string, Partial<RestSecret> | false>>;
+  /** The paths in the body at which a text is sent as a number. */
+  readonly numbers?: readonly string[];
 };
 
 const JOINED = ["params", "methods", "query", "headers", "compare", "readAs", "outputs"];
@@ -143,6 +146,39 @@ function withPlainFields(body: Layer["body"], plain: readonly string[]): Layer["
     ) as Layer["body"];
 }
 
+/** An id is empty while its object's record is lost, and that must not block a destroy. */
+function toNumber(value: Value): Expression {
+  return expr`tonumber(${value} == "" ? null : ${value})`;
+}
+
+/** A reference that Terraform converts. Its numbers are exact at any length, and JavaScript's are not. */
+function converted(value: unknown, convert: (value: Value) => Expression): unknown {
+  return deferred((context) => `\${${convert(capture(value, context, () => undefined)).source}}`);
+}
+
+function asNumber(value: unknown, where: string): unknown {
+  if (typeof value === "number" || Array.isArray(value) || (isPlainObject(value) && !Token.isUnresolved(value)))
+    return value;
+  if (hasReference(value)) return converted(value, toNumber);
+  if (typeof value !== "string") return value;
+  if (!/^-?\d+(\.\d+)?$/.test(value))
+    throw new Error(`${where} must be a number, its digits, or a reference such as another object's id.`);
+  return String(Number(value)) === value ? Number(value) : converted(value, toNumber);
+}
+
+/** The value with a number for each text at a path. Of what is a reference as a whole, only a list of texts is converted. */
+function withNumbersAt(value: unknown, [step, ...rest]: readonly string[], where: string): unknown {
+  if (step === undefined) return asNumber(value, where);
+  if (Token.isUnresolved(value)) {
+    const isList = Array.isArray(value) && typeof value[0] === "string" && step === "*" && rest.length === 0;
+    return isList ? converted(value, (list) => expr`[for item in ${list}: ${toNumber(raw("item"))}]`) : value;
+  }
+  const within = (item: unknown, key: string | number): unknown =>
+    step === "*" || step === String(key) ? withNumbersAt(item, rest, `${where}.${key}`) : item;
+  if (Array.isArray(value)) return value.map(within);
+  return isPlainObject(value) ? mapValues(value, within) : value;
+}
+
 /** Refuses a secret of the class that is given in the body, or without its place in a list or a map. */
 function checkSecretPlaces(own: Layer, given: Layer, all: Layer, name: string): void {
   for (const [secret, { at }] of Object.entries(own.secrets ?? {})) {
@@ -179,10 +215,17 @@ function resourceProps(
     Object.keys(secrets).filter((field) => secrets[field] === false),
   );
   const layers = settings.map(
-    (one) => ({ ...one, secrets: pick(one.secrets ?? {}, (field) => !plain.includes(field)) }) as Layer,
+    (one) =>
+      ({ ...one, numbers: undefined, secrets: pick(one.secrets ?? {}, (field) => !plain.includes(field)) }) as Layer,
   );
   const [own, given] = withPropsFilled(layers.reduce(overlay, {}), rest, name);
-  const all = { ...overlay(own, given), body: withPlainFields(given.body, plain) };
+  const sent = settings
+    .flatMap(({ numbers = [] }) => numbers)
+    .reduce<unknown>(
+      (body, path) => withNumbersAt(body, splitPath(path), `${name}: body`),
+      withPlainFields(given.body, plain),
+    );
+  const all = { ...overlay(own, given), body: sent as Layer["body"] };
   checkSecretPlaces(own, given, all, name);
   const missing = strayPlaceholder(`${all.path} ${all.objectPath}`, Object.keys(defined(all.params)));
   if (missing) throw new Error(`${name} needs params.${missing.replace(/[{+}]/g, "")}.`);

@@ -10,6 +10,7 @@ import { idOf, outputsOf } from "./ids";
 import { comparisonOf, readingOf, readsWhole } from "./reading";
 import { requestsOf, updatingOf } from "./requests";
 import { secretsOf } from "./secrets";
+import { typingOf } from "./typing";
 
 /** A resource that a document seems to have. Its operations are each a method and a path. */
 export interface Candidate {
@@ -61,8 +62,9 @@ function proposalFor(group: Group): Omit<Candidate, "name"> {
     proposed,
     updatingOf(facts),
     reading.proposed,
-    comparisonOf(facts, new Map(plain), reading.shape, id.field),
+    comparisonOf(facts, new Map(plain), reading, id.field),
     secrets,
+    typingOf(facts),
     outputsOf(facts, replyPath, id.field),
   ]);
   const { create, update, destroy } = group;

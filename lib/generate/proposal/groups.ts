@@ -1,7 +1,15 @@
 // Which operations belong to one kind of object.
 import { wordsOf } from "../../values/names";
 import { plainName, singular, stemsOf } from "../names";
-import { endsInParameter, isUsable, lastNoun, type Operation, type Operations, parametersIn } from "../operations";
+import {
+  endsInParameter,
+  isUsable,
+  lastNoun,
+  type Operation,
+  type Operations,
+  parametersIn,
+  parentRoutes,
+} from "../operations";
 import { isOnly, shapeAt, writableFields } from "../shapes";
 import { listIn, objectIn } from "./envelopes";
 
@@ -22,6 +30,10 @@ export interface Group {
   readonly isShared?: boolean;
   /** What looks like an update, and takes none of create's fields. */
   readonly notUpdate?: Operation;
+  /** For an object with no update, the other writes that may change it. */
+  readonly actions?: readonly Operation[];
+  /** What reads each of the objects that it is made under. */
+  readonly parentReads?: readonly Operation[];
 }
 
 export interface Skipped {
@@ -132,17 +144,34 @@ class Grouping {
     const destroy = below ?? this.deleteElsewhere(create);
     if (destroy && [create.body?.shape, create.reply].some((shape) => shape && isOnly(shape, "list")))
       return this.refuse(create, "it makes several objects at once");
-    return (
-      destroy && {
-        form: "collection",
-        create,
-        destroy,
-        ...this.updateOf(create, destroy.route, ["PATCH", "PUT", "POST"]),
-        read: operations.usable("GET", destroy.route),
-        list: operations.usable("GET", create.route),
-        isElsewhere: !below,
-      }
-    );
+    if (!destroy) return undefined;
+    const { update, notUpdate } = this.updateOf(create, destroy.route, ["PATCH", "PUT", "POST"]);
+    return {
+      form: "collection",
+      create,
+      destroy,
+      update,
+      notUpdate,
+      actions: update ? [] : this.actionsOn(create, destroy),
+      read: operations.usable("GET", destroy.route),
+      list: operations.usable("GET", create.route),
+      parentReads: parentRoutes(create.route).flatMap((route) => operations.reachedBy("GET", route) ?? []),
+      isElsewhere: !below,
+    };
+  }
+
+  /** The writes to its collection or below its path, less those that make other objects. */
+  private actionsOn(create: Operation, { route: own }: Operation): Operation[] {
+    const makesAnother = (route: string): boolean =>
+      lastNoun(route) === lastNoun(own) ||
+      this.operations.reachedBy("DELETE", `${route}/{}`) !== undefined ||
+      this.operations.reachedBy("GET", route)?.reply?.kinds.includes("list") === true;
+    return this.operations.all.filter(({ method, route }) => {
+      if (method === "GET" || method === "DELETE") return false;
+      if (route === create.route) return method !== "POST";
+      const isBelow = route.startsWith(own) && route !== own && !route.includes("{}", own.length);
+      return isBelow && !(method === "POST" && makesAnother(route));
+    });
   }
 
   private refuse(operation: Operation, reason: string): undefined {

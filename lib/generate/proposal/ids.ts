@@ -3,14 +3,15 @@
 import { joinPath } from "../../values/field-path";
 import { wordsOf } from "../../values/names";
 import { orElse, plainName, singular, stemsOf } from "../names";
-import { lastNoun, nounsIn, type Parameter } from "../operations";
+import { lastNoun, nounsIn, type Parameter, parametersIn, parentRoutes } from "../operations";
 import { fieldsOf, isOnly, isScalar, type Shape, shapeAt } from "../shapes";
-import type { Facts, Proposed } from "./facts";
+import { hasId, type Located } from "./envelopes";
+import type { Facts, Fields, Proposed } from "./facts";
 import { looksSecret } from "./secrets";
 
 /** What may name an object, the likeliest first. Each row has words for one thing. */
 const NAMING = [
-  ["id", "uid", "uuid", "guid"],
+  ["id", "pk", "uid", "uuid", "guid"],
   ["slug"],
   ["name"],
   ["username", "login"],
@@ -19,10 +20,9 @@ const NAMING = [
   ["code"],
 ];
 
+const WRONG_ID = "A wrong id orphans the object, or deletes another.";
 const IDENTIFIER = /(^| )(id|uid|uuid|guid|gid|sid|arn)$|^number$/;
 const UNFIT = /token|secret|session|key|passw|credential|auth|last|current|updated|modified|version|revision/;
-
-type Fields = ReadonlyMap<string, Shape>;
 
 export interface Identified {
   readonly proposed: Proposed;
@@ -30,26 +30,32 @@ export interface Identified {
   readonly field?: string;
 }
 
+/** Documents often give an id as a number in the path and as a text in the reply. */
+function isIdOf(name: string, key: Parameter): boolean {
+  return name === "id" && /^(id|pk)$/.test(key.name);
+}
+
+/** Whether a field is named for what the object is made under, as `account_id` is at `/accounts/{account}/sub-accounts`. */
+function isParents(name: string, { create, nouns }: Facts): boolean {
+  const owner = stemsOf(name).slice(0, -1).join("");
+  const parents = parentRoutes(create.route).map((route) => stemsOf(lastNoun(route)).join(""));
+  const isParameter = parametersIn(create.path).some((one) => plainName(one) === plainName(name));
+  return owner !== "" && owner !== nouns.join("") && (isParameter || parents.includes(owner));
+}
+
 /** The fields that could fill `key`. An id is saved in state and printed, so a credential is never one. */
-function namingFields(fields: Fields, key: Parameter, { nouns, createFields }: Facts): string[] {
+function namingFields(fields: Fields, key: Parameter, facts: Facts): string[] {
+  const { nouns, createFields, form } = facts;
   const isIssued = (name: string): boolean =>
     /^(key|value|code)$/.test(plainName(name)) &&
     /key|token|secret|credential|password|session/.test(nouns.join()) &&
     !createFields.has(name);
   return [...fields]
     .filter(([, shape]) => (isScalar(shape) || shape.kinds.length === 0) && !isOnly(shape, "boolean"))
-    .filter(([, shape]) => !(isOnly(key.shape, "number") && isOnly(shape, "string")))
+    .filter(([name, shape]) => isIdOf(name, key) || !(isOnly(key.shape, "number") && isOnly(shape, "string")))
     .filter(([name, shape]) => !looksSecret(name, shape) && !isIssued(name))
-    .map(([name]) => name);
-}
-
-/** Some operations answer with the parent that they have added to. */
-function repliesWithParent({ create, createReply, nouns }: Facts): boolean {
-  const names = stemsOf(`${createReply?.path.at(-1) ?? ""} ${createReply?.shape.name ?? ""}`);
-  const parents = nounsIn(create.route)
-    .slice(0, -1)
-    .map((noun) => stemsOf(noun).at(-1));
-  return parents.includes(names.at(-1) ?? "") && !nouns.some((noun) => names.includes(noun));
+    .map(([name]) => name)
+    .filter((name) => form !== "collection" || plainName(name) === plainName(key.name) || !isParents(name, facts));
 }
 
 /** Whether one of these words says what the object is. */
@@ -59,16 +65,25 @@ function isOfKind(words: readonly string[], { create, destroy = create, createRe
   return words.some((word) => kind.includes(singular(word).replace(/y$/, "")) || word.includes(singular(noun)));
 }
 
-function sameName(fields: Fields, key: Parameter, facts: Facts): string | undefined {
-  const fit = namingFields(fields, key, facts);
-  return fit.find((name) => name === key.name) ?? fit.find((name) => plainName(name) === plainName(key.name));
+function lastIsId(name: string): boolean {
+  return wordsOf(name).at(-1) === "id";
 }
 
-/** `id` for `{hook_id}` of a hook, and not for `{user_id}` of a membership. */
+function sameName(fields: Fields, key: Parameter, facts: Facts): string | undefined {
+  const fit = namingFields(fields, key, facts);
+  const spellings = [plainName(key.name), plainName(key.name).replace(/^pk$/, "id")];
+  return (
+    fit.find((name) => name === key.name) ??
+    spellings.flatMap((one) => fit.filter((name) => plainName(name) === one))[0]
+  );
+}
+
+/** `id` for `{hook_id}` of a hook, and not for `{user_id}` of a membership. Nor is `account_id` for `{sub_account_id}`. */
 function sameEnding(fields: Fields, key: Parameter, facts: Facts): string | undefined {
   const whole = plainName(key.name);
   return namingFields(fields, key, facts)
     .filter((name) => whole.endsWith(plainName(name)))
+    .filter((name) => wordsOf(name).length === 1 || !facts.createFields.has(name) || !lastIsId(name))
     .sort((a, b) => b.length - a.length)
     .find((name) => {
       const words = wordsOf(key.name.replace(new RegExp(`${wordsOf(name).join("[^a-z]*")}$`, "i"), ""));
@@ -122,8 +137,16 @@ function mayChange(field: string, { update, updateFields, createFields }: Facts)
   return updateFields.has(field) || (isDerived && ["name", "title"].some((name) => updateFields.has(name)));
 }
 
-function inReply(field: string, facts: Facts, replyPath: readonly string[]): Proposed {
-  const path = joinPath([...((facts.createReply ?? facts.readReply)?.path ?? []), field]);
+/** The envelope around the object in a reply, if it has an id, as `{ id, result }` does. */
+function envelopeOf(reply: Shape | undefined, object: Located | undefined): Located | undefined {
+  const path = object?.path.slice(0, -1) ?? [];
+  const shape = object?.path.length ? shapeAt(reply, path) : undefined;
+  return shape && hasId(shape) ? { path, shape } : undefined;
+}
+
+/** `within` is the path of what has the field. */
+function inReply(within: readonly string[], field: string, replyPath: readonly string[]): Proposed {
+  const path = joinPath([...within, field]);
   return { idPath: path === joinPath([...replyPath, "id"]) ? undefined : path };
 }
 
@@ -137,29 +160,78 @@ function sentFields({ createFields, createBody }: Facts): Fields {
   return new Map([...createFields].filter(([name]) => name !== "id" || createBody?.shape.required.has(name)));
 }
 
-/** The id of a collection's object, where the document leaves no doubt of it. */
+/** The paths in create's reply that are named as the object's id too, so that one of them and `field` is another's. */
+function rivalsOf(field: string, { path, shape }: Located, facts: Facts): string[] {
+  const { create, createReply, nouns } = facts;
+  const isOwn = (name: string): boolean => [nouns.join(""), nouns.at(-1)].includes(stemsOf(name).join(""));
+  const envelope = shape === createReply?.shape ? envelopeOf(create.reply, createReply) : undefined;
+  const within = [...fieldsOf(shape)].flatMap(([name, inner]) => {
+    if (isOwn(name) && inner.fields.has(field)) return [[...path, name, field]];
+    const words = wordsOf(name);
+    return create.route.includes("{}") &&
+      !isParents(name, facts) &&
+      words.at(-1) === plainName(field) &&
+      isOwn(words.slice(0, -1).join(" "))
+      ? [[...path, name]]
+      : [];
+  });
+  return [...within, ...(envelope?.shape.fields.has(field) ? [[...envelope.path, field]] : [])].map(joinPath);
+}
+
+/** Below a parent, a reply must show that it is the object: by a field that was sent, or by one that read gives. */
+function mayBeParent({ shape }: Located, { create, createReply, readReply, fields, nouns }: Facts): boolean {
+  const names = [...(createReply ?? { shape }).shape.fields.keys()];
+  const isShown = names.some((name) => fields.has(name) || (!lastIsId(name) && readReply?.shape.fields.has(name)));
+  const isNamedSo = stemsOf(shape.name ?? "").includes(nouns.at(-1) ?? "");
+  return create.route.includes("{}") && fields.size > 0 && names.length > 1 && !isShown && !isNamedSo;
+}
+
+function returnedId(field: string, place: Located, facts: Facts, replyPath: readonly string[]): Identified {
+  const rivals = rivalsOf(field, place, facts);
+  const isBare = wordsOf(field).length === 1;
+  const doubt = `id: '${joinPath([...place.path, field])}' in create's reply is taken to fill {${facts.key?.name}}, and may be the id of something else, such as a parent.${orElse(rivals)} Correct it with idPath. ${WRONG_ID}`;
+  const confirm = isBare && (rivals.length > 0 || mayBeParent(place, facts)) ? [doubt] : [];
+  return { field, proposed: { ...inReply(place.path, field, replyPath), confirm } };
+}
+
+/** The id of a collection's object, where the document names it. */
 function statedId(facts: Facts, key: Parameter, replyPath: readonly string[]): Identified | undefined {
   const { create, createReply, readReply } = facts;
-  const isOfAnother = create.statuses.join() === "202" || repliesWithParent(facts);
-  const returned = fieldsOf(isOfAnother ? undefined : createReply?.shape);
+  const isOfTask = create.statuses.join() === "202";
+  const places = isOfTask
+    ? []
+    : [createReply, envelopeOf(create.reply, createReply)].filter((one) => one !== undefined);
   for (const match of [sameName, sameEnding]) {
-    const [theirs, ours] = [match(returned, key, facts), match(sentFields(facts), key, facts)];
-    if (theirs !== undefined) return { field: theirs, proposed: inReply(theirs, facts, replyPath) };
+    for (const place of places) {
+      const theirs = match(fieldsOf(place.shape), key, facts);
+      if (theirs !== undefined) return returnedId(theirs, place, facts, replyPath);
+    }
+    const ours = match(sentFields(facts), key, facts);
     if (ours !== undefined) return { field: ours, proposed: inBody(ours, facts) };
   }
-  if (createReply || isOfAnother || !create.replyHeaders.includes("location")) return undefined;
+  if (createReply || isOfTask || !create.replyHeaders.includes("location")) return undefined;
   return { field: keyFieldIn(fieldsOf(readReply?.shape), facts).field, proposed: { idHeader: "Location" } };
+}
+
+/** The likeliest fields of create's reply. Where it shows none, it is taken to be wrapped as read's is. */
+function likelyInReply(facts: Facts, key: Parameter): { within: readonly string[]; fields: string[] } {
+  const { create, read, createReply, readReply } = facts;
+  const places = [createReply ?? readReply, envelopeOf(create.reply, createReply), envelopeOf(read?.reply, readReply)];
+  const all = places.flatMap((one) =>
+    one ? { within: one.path, fields: likelyFields(fieldsOf(one.shape), key, facts) } : [],
+  );
+  return all.find(({ fields }) => fields.length > 0) ?? { within: [], fields: [] };
 }
 
 /** The likeliest id of a collection's object, with a line to confirm. */
 function guessedId(facts: Facts, key: Parameter, replyPath: readonly string[]): Identified {
-  const { createReply, readReply } = facts;
+  const { createReply, repliesWithParent } = facts;
   const guess = (proposed: Proposed, chosen: string, field?: string): Identified => ({
     field,
     proposed: {
       ...proposed,
       confirm: [
-        `id: the document does not say what fills {${key.name}}. ${chosen} A wrong id orphans the object, or deletes another.`,
+        `id: the document does not say what fills {${key.name}}. ${chosen} ${WRONG_ID}`,
         ...(proposed.confirm ?? []),
       ],
     },
@@ -170,16 +242,25 @@ function guessedId(facts: Facts, key: Parameter, replyPath: readonly string[]): 
     const idPath = joinPath([...createReply.path, "metadata", key.name]);
     return guess({ idPath }, `It is taken to be '${idPath}' in create's reply.`);
   }
-  const [field, ...others] = likelyFields(fieldsOf((createReply ?? readReply)?.shape), key, facts);
+  const {
+    within,
+    fields: [field, ...others],
+  } = likelyInReply(facts, key);
   const [ours, ...alsoOurs] = likelyFields(sentFields(facts), key, facts).filter(
     (name) => !createReply && (field ?? name) === name,
   );
-  if (ours !== undefined && wordsOf(key.name).at(-1) !== "id")
+  if (ours !== undefined && !lastIsId(key.name))
     return guess(inBody(ours, facts), `It is taken to be the body's '${ours}'.${orElse(alsoOurs)}`, ours);
+  if (repliesWithParent)
+    return guess(
+      { idHeader: "Location" },
+      "Create answers with the parent, so it is taken to be in the Location header. Otherwise set id or idPath.",
+      field,
+    );
   if (field !== undefined)
     return guess(
-      inReply(field, facts, replyPath),
-      `It is taken to be '${field}' in create's reply, which idPath can change.${orElse(others)}`,
+      inReply(within, field, replyPath),
+      `It is taken to be '${joinPath([...within, field])}' in create's reply, which idPath can change.${orElse(others)}`,
       field,
     );
   return guess({}, "It is taken to be 'id' in create's reply, or else its Location. Otherwise set idPath or idHeader.");

@@ -1,9 +1,9 @@
 // How an object is read (by its own path, from a list, or not at all), and how its body is compared with what is found.
-import { joinPath } from "../../values/field-path";
+import { joinPath, splitPath } from "../../values/field-path";
 import { wordsOf } from "../../values/names";
 import { orElse, plainName, quoted, singular } from "../names";
 import type { Operation } from "../operations";
-import { fieldsOf, isOnly, isScalar, type Shape } from "../shapes";
+import { ANYTHING, fieldsOf, isOnly, isScalar, type Shape } from "../shapes";
 import { listIn } from "./envelopes";
 import type { Facts, Proposed } from "./facts";
 import { type Identified, keyFieldIn } from "./ids";
@@ -85,7 +85,13 @@ export function readingOf(facts: Facts, id: Identified, replyPath: readonly stri
   const { read, readReply, createBody } = facts;
   if (readsWhole(facts)) return { proposed: {}, operation: read, shape: readReply?.shape };
   const hasFields = !createBody || !(isOnly(createBody.shape, "list") || isScalar(createBody.shape));
-  return (hasFields ? fromList(facts, id, replyPath) : undefined) ?? { proposed: { read: false } };
+  const unread =
+    "read: the document has no way to read the object, so nothing is compared and drift is never seen. If the API has one, take this out and set requests.read or find.";
+  return (
+    (hasFields ? fromList(facts, id, replyPath) : undefined) ?? {
+      proposed: { read: false, confirm: createBody ? [unread] : [] },
+    }
+  );
 }
 
 function scalarsOf(shape: Shape): Shape["kinds"] {
@@ -94,8 +100,9 @@ function scalarsOf(shape: Shape): Shape["kinds"] {
 
 /** The paths below a field of the reply at which a scalar of ours may be, if that field is an object or a list of them. */
 function innerSources(ours: Shape, theirs: Shape, wanted = STANDS_FOR): string[][] {
-  if (isOnly(ours, "list") && isOnly(theirs, "list") && ours.items && theirs.items) {
-    const [item, their] = [ours.items(), theirs.items()];
+  if (isOnly(ours, "list") && ours.items) {
+    // For a list, some documents give the schema of one item.
+    const [item, their] = [ours.items(), isOnly(theirs, "list") ? (theirs.items?.() ?? ANYTHING) : theirs];
     return isOnly(item, "list") ? [] : innerSources(item, their, wanted).map((path) => ["*", ...path]);
   }
   const kinds = scalarsOf(ours);
@@ -148,23 +155,51 @@ function readAsOf(
   const [source, ...others] = sourcesOf(name, ours, returned).map(joinPath);
   const guess = (at: string): string =>
     `readAs: '${name}' is taken to come back at '${at}'.${orElse(others) || " Take it out if it never does."}`;
-  if (source !== undefined)
-    return { at: source, confirm: others.length > 0 && !source.endsWith(".value") ? [guess(source)] : [] };
+  if (source !== undefined) {
+    const steps = splitPath(source);
+    const isOneForMany = steps[1] === "*" && returned.get(plainName(steps[0] ?? ""))?.[1].kinds.includes("object");
+    return {
+      at: source,
+      confirm: isOneForMany || (others.length > 0 && !source.endsWith(".value")) ? [guess(source)] : [],
+    };
+  }
   const other = otherName(name, facts, returned, idField);
   return other ? { at: joinPath([other]), confirm: [guess(joinPath([other]))] } : undefined;
 }
 
-/** How the body is compared with `object`, which is what read finds. `fields` are those of the body that are no secrets. */
+/**
+ * For a reply that has none of the body's fields. A wrong `ignore` hides drift for ever, whereas without it the first apply stops
+ * and says where they are. So it is proposed only for an item of a list that has no part in which they could be, such as a member.
+ */
+function unreturned(names: readonly string[], { proposed, shape }: Reading): Proposed {
+  const none = `the reply has none of ${quoted(names)}`;
+  const mayHoldThem = (part: Shape): boolean =>
+    !isScalar(part) && !isOnly(part, "list") && (part.fields.size === 0 || names.some((name) => part.fields.has(name)));
+  if (!proposed.find || [...fieldsOf(shape).values()].some(mayHoldThem))
+    return {
+      confirm: [
+        `compare: ${none}, and if that is so the first apply stops. Set replyPath or readAs if it has them elsewhere, and "ignore" in compare only for what it never has.`,
+      ],
+    };
+  return {
+    compare: Object.fromEntries(names.map((name) => [joinPath([name]), "ignore"])),
+    confirm: [
+      `compare: ${none}, so read checks only that the object is listed, and no other drift is ever seen. If it has them under other names, set readAs in place of compare.`,
+    ],
+  };
+}
+
+/** How the body is compared with what read finds. `fields` are those of the body that are no secrets. */
 export function comparisonOf(
   facts: Facts,
   fields: ReadonlyMap<string, Shape>,
-  object: Shape | undefined,
+  reading: Reading,
   idField: string | undefined,
 ): Proposed {
-  const own = fieldsOf(object);
+  const own = fieldsOf(reading.shape);
   const returned: Returned = new Map([...own].map(([name, shape]) => [plainName(name), [name, shape]]));
   if (returned.size === 0) return {};
-  const [readAs, compare] = [new Map<string, string>(), new Map<string, "unordered" | "ignore">()];
+  const [readAs, compare] = [new Map<string, string>(), new Map<string, "unordered">()];
   const confirm: string[] = [];
   let isAnyReturned = false;
   for (const [name, ours] of fields) {
@@ -179,11 +214,6 @@ export function comparisonOf(
     isAnyReturned = true;
     if (isOnly(ours, "list") && ours.items && isScalar(ours.items())) compare.set(joinPath([name]), "unordered");
   }
-  if (!isAnyReturned && fields.size > 0) {
-    for (const name of fields.keys()) compare.set(joinPath([name]), "ignore");
-    confirm.push(
-      `compare: the reply has none of ${quoted([...fields.keys()])}, so read checks only that the object exists. If it has them under other names, set readAs in place of compare.`,
-    );
-  }
+  if (!isAnyReturned && fields.size > 0) return unreturned([...fields.keys()], reading);
   return { readAs: Object.fromEntries(readAs), compare: Object.fromEntries(compare), confirm };
 }

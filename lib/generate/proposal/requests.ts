@@ -5,6 +5,7 @@ import { plainName, quoted, stemsOf, UniqueNames } from "../names";
 import { nounsIn, type Operation, parametersIn, renamed, routeOf } from "../operations";
 import type { RequestSettings } from "../settings";
 import { takenFields } from "../shapes";
+import { isEnvelopeName } from "./envelopes";
 import type { Facts, Proposed } from "./facts";
 
 const RESERVED = ["id", "etag", "page", "offset", "outputs", "body", "reply", "current", "__proto__"];
@@ -90,6 +91,17 @@ function formatsOf({
   };
 }
 
+/** An envelope that is not named as one may be a field of the object. */
+function envelopeDoubts({ create, createBody, updateBody }: Facts): string[] {
+  const names = new Set([createBody, updateBody].flatMap((body) => body?.path ?? []));
+  return [...names]
+    .filter((name) => !isEnvelopeName(name, create))
+    .map(
+      (name) =>
+        `bodyPath: '${name}' is taken to be an envelope, and the body is sent inside it. Take this out if it is a field of the object.`,
+    );
+}
+
 /** An update that is merged would otherwise send back all that read gives. */
 function carryOf({ update, updateBody }: Facts, reader: Operation | undefined): string[] | undefined {
   const isMerged = reader && update?.body?.encoding === "json" && ["PUT", "POST"].includes(update.method);
@@ -112,6 +124,7 @@ export function requestsOf(facts: Facts, reader: Operation | undefined): { propo
         `objectPath: ${objectPath} is taken to be where the object is, since ${destroy?.path} has the same fields as create's reply. Check it and its params, since destroy deletes what is there.`,
       ]
     : [];
+  confirm.push(...envelopeDoubts(facts));
   const request = (step: string, operation: Operation | undefined): RequestSettings | undefined => {
     if (!operation) return undefined;
     const needs = needsOf(step, operation);
@@ -149,13 +162,17 @@ function mayOnlyUpdate({ create, key }: Facts): boolean {
 }
 
 function methodDoubts(facts: Facts): string[] {
-  const { form, create, update, notUpdate, key, destroy, isShared } = facts;
+  const { form, create, update, notUpdate, actions = [], key, destroy, isShared } = facts;
   const postsAgain = update === create && create.method === "POST";
   const doubts = {
     collection: [
       notUpdate &&
         create.body &&
         `methods.update: ${notUpdate.name} does not seem to take create's fields, so any change replaces the object. If it does take them, name its method.`,
+      !notUpdate &&
+        create.body &&
+        actions.length > 0 &&
+        `methods.update: no update was found, so any change deletes the object and makes it again. If ${quoted(actions.map(({ name }) => name))} can change it, name its method here and its path in requests.update. preventDestroy stops a replacement.`,
     ],
     setting: [
       postsAgain &&
@@ -168,7 +185,7 @@ function methodDoubts(facts: Facts): string[] {
         `requests.destroy: ${create.name} is taken to make what ${destroy?.name} deletes. If that was there before, or is more than it made, set this to false.`,
     ],
   };
-  return doubts[form].filter((line) => typeof line === "string");
+  return doubts[form].flatMap((line) => line || []);
 }
 
 /** What a change of each field does. Where that is a guess, it is the choice that cannot delete. */
