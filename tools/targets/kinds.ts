@@ -1,4 +1,4 @@
-// Takes one kind of object through create, an empty plan, update, an empty plan and destroy, on a real server.
+// Takes one kind of object through create, an empty plan, update, an empty plan, drift and destroy, on a real server.
 import { isDeepStrictEqual } from "node:util";
 import { TerraformStack } from "cdktf";
 import type { RestApi } from "cdktf-scripted";
@@ -20,6 +20,8 @@ export interface Kind {
   isReplaced?: boolean;
   /** Laid over the proposal if it fails as it is. Each key is one setting. */
   settings?: Partial<Settings>;
+  /** Changes it without the library, which the next plan must see. */
+  edit?: () => Promise<unknown>;
   /** Clears up after a failed try. */
   clear?: () => Promise<unknown>;
 }
@@ -64,6 +66,12 @@ async function attempt(server: Server, kind: Kind, settings = {}): Promise<{ pro
       if (plan.exitCode !== 0)
         throw new Error(`the plan is not empty. ${/warning: .*/.exec(output)?.[0] ?? plan.output}`);
     }
+    if (kind.edit) {
+      await kind.edit();
+      if (isDeepStrictEqual(await kind.look(), kind.holds[1])) throw new Error("the edit by hand did not take");
+      const plan = await deployment.run(["plan", "-no-color", "-detailed-exitcode"]);
+      if (plan.exitCode !== 2) throw new Error(`the plan does not show an edit by hand. ${plan.output}`);
+    }
   } catch (error) {
     problem = (error as Error).message;
   }
@@ -78,8 +86,11 @@ async function attempt(server: Server, kind: Kind, settings = {}): Promise<{ pro
 }
 
 export async function tryKinds(server: Server, kinds: Record<string, Kind>, only: RegExp): Promise<Outcome[]> {
-  const brief = (problem: string) =>
-    (/prod\/thing: (?:\w+ failed|read).*/s.exec(problem)?.[0] ?? problem).replace(/\s+/g, " ").slice(0, 300);
+  // Without the log of requests, what the library says comes first.
+  const brief = (problem: string) => {
+    const said = problem.replace(/prod\/thing: [A-Z]+ http.*?ms\)/gs, "");
+    return (/prod\/thing: .*/s.exec(said)?.[0] ?? said).replace(/\s+/g, " ").slice(0, 300);
+  };
   const outcomes: Outcome[] = [];
   for (const [name, kind] of Object.entries(kinds).filter(([one]) => only.test(one))) {
     const first = await attempt(server, kind);

@@ -1,4 +1,4 @@
-// npm run targets -- --netbox <file> --pagerduty <file> [--also <file>]... [--only documents|cost|gitea|vault|adopt] [--kind <name>]
+// npm run targets -- --netbox <file> --pagerduty <file> [--also <file>]... [--only documents|cost|gitea|vault|superset|adopt] [--kind <name>]
 // Holds generate and adopt to their targets, on real documents and servers. NetBox's document is api/openapi.yaml of
 // netbox-community/go-netbox, and PagerDuty's is reference/REST/openapiv3.json of PagerDuty/api-schema.
 import { readFileSync } from "node:fs";
@@ -9,6 +9,7 @@ import useTools from "../environment.cjs";
 import { cost, githubDocument, survey } from "./documents";
 import { adoptLabels, gitea, giteaKinds } from "./gitea";
 import { type Outcome, tryKinds } from "./kinds";
+import { superset, supersetKinds } from "./superset";
 import { vault, vaultKinds } from "./vault";
 
 const { values: flags } = parseArgs({
@@ -81,6 +82,11 @@ const CHECKS: Record<string, () => Promise<void>> = {
       await tryKinds(server, vaultKinds(server), new RegExp(flags.kind)),
       5,
     );
+  },
+
+  async superset() {
+    const server = await superset();
+    judgeKinds("Superset", await tryKinds(server, await supersetKinds(server), new RegExp(flags.kind)), 15);
   },
 
   async adopt() {
