@@ -214,15 +214,21 @@ function startOf(example: string | undefined): string {
 
 /**
  * The example's name within its stack, if that has another collection. Its objects may have the same names and ids, and what
- * was adopted from it may not be in the code yet.
+ * was adopted from it may not be in the code yet. One that the example's lies under does not count, since its own ids have a start.
  */
 function nameAmong(holders: readonly Holder[], example: Holder): string | undefined {
-  const collectionOf = ({ record: { access } }: Holder): string | undefined => {
-    const { baseUrl, path, params, query, noId = !access.endpoint } = access.endpoint ?? {};
-    return noId ? undefined : stringify([baseUrl, path, params, query]);
-  };
-  const collections = new Set(holders.flatMap((holder) => collectionOf(holder) ?? []));
-  return collections.size > 1 ? example.name.replace(/^[^/]*\//, "") : undefined;
+  const own = example.record.access.endpoint;
+  const placeOf = (one: typeof own): string | undefined =>
+    stringify([one?.baseUrl, one?.path, one?.params, one?.query]);
+  const hasAnother = holders.some(
+    ({
+      record: {
+        access: { endpoint },
+      },
+    }) =>
+      endpoint && !endpoint.noId && placeOf(endpoint) !== placeOf(own) && !own?.path.startsWith(`${endpoint.path}/{`),
+  );
+  return hasAnother ? example.name.replace(/^[^/]*\//, "") : undefined;
 }
 
 /**
