@@ -4,7 +4,7 @@ import { type Broker, exportedVariables } from "../../state/broker";
 import { type SecretRef, secretVariablesIn } from "../../state/secret-ref";
 import { KEEP_SECRETS_OUT } from "../../synth/blocks/references";
 import { hasReference } from "../../synth/terraform/capture";
-import { isPlainObject, type JsonObject, mapValues } from "../../values/json";
+import { isPlainObject, mapValues } from "../../values/json";
 import { refuseCredentials } from "./plain-credentials";
 import { BROKER_MARK, isMarked, SECRET_MARK } from "./props";
 
