@@ -18,7 +18,7 @@ import { TokenCache } from "../runtime/auth/token-cache";
 import { Host } from "../runtime/processes/host";
 import { Collector } from "../runtime/processes/output";
 import type { Environment } from "../runtime/processes/processes";
-import { Agent, type StepRequest, type StepRuntime } from "../runtime/steps/driver";
+import { Agent, type Drivers, type StepRequest, type StepRuntime } from "../runtime/steps/driver";
 import { redactOutputs } from "../runtime/steps/hidden-outputs";
 import { StepLog } from "../runtime/steps/log";
 import { inheritedBy } from "../runtime/steps/perform";
@@ -30,9 +30,14 @@ import { differingNames } from "../state/tracked-values";
 import { type JsonObject, mapValues, toJson } from "../values/json";
 
 /** Lends an agent outside any Terraform run. */
-async function withAgent<T>(project: string, env: Environment, work: (agent: Agent) => Promise<T>): Promise<T> {
+export async function withAgent<T>(
+  project: string,
+  env: Environment,
+  work: (agent: Agent) => Promise<T>,
+  drivers = (host: Host): Drivers => openDrivers(host, project),
+): Promise<T> {
   const host = new Host(mkdtempSync(join(tmpdir(), "cdktf-scripted.")), project, env);
-  const agent = new Agent(host, openDrivers(host, project));
+  const agent = new Agent(host, drivers(host));
   try {
     return await work(agent);
   } finally {

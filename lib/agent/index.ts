@@ -10,6 +10,9 @@ export {
   tryFunction,
   tryScript,
 } from "./alone";
+export type { Definition } from "./verify/definition";
+export type { Verdict } from "./verify/trial";
+export { verifyDefinition } from "./verify/verify";
 export type { SurveyedObject } from "../drivers/rest/adopt/survey";
 export { buildRequest } from "../drivers/rest/build-request";
 export { PRIVATE_OUTPUT } from "../runtime/engine/engine";

@@ -5,7 +5,7 @@ import { parseArgs } from "node:util";
 import { stringify } from "lossless-json";
 import { survey, type SurveyedObject } from "../agent";
 import { UserError } from "../core/diagnostics";
-import { type Identity, type Resource, type Stack, withKinds } from "../core/driver";
+import { type Identity, type Stack, withKinds } from "../core/driver";
 import { type Holder, holdersIn } from "../core/ownership/holders";
 import { identityInCode, identityOf, outputsAgree, presumed, same } from "../core/ownership/identity";
 import { afterMoves } from "../core/ownership/moves";
@@ -15,33 +15,9 @@ import { WHOLE_BODY } from "../state/endpoint";
 import { LOCK_FILE, readLock } from "../state/lock-file";
 import { PendingFolder } from "../state/pending";
 import { type JsonObject, printable } from "../values/json";
-import { SynthesizedStack } from "./stacks";
-import { UsageError } from "./usage";
-
-const MOST_NAMED = 20;
+import { resourceNamed, someOf, SynthesizedStack } from "./stacks";
 
 type Claim = Pick<Holder, "name" | "identity">;
-
-function someOf(names: readonly string[]): string {
-  return (
-    names.slice(0, MOST_NAMED).join(", ") + (names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "")
-  );
-}
-
-function entryNamed({ resources }: Stack, name: string): [string, Resource] {
-  const all = Object.entries(resources);
-  const found = all.find(([, entry]) => entry.name === name || (entry.repeated && name.startsWith(`${entry.name}[`)));
-  const fit = all.filter(([, { endpoint }]) => endpoint && !endpoint.noId).map(([, entry]) => entry.name);
-  if (!found)
-    throw new UsageError(
-      `The last synth has no resource ${name}. ${fit.length > 0 ? `It has: ${someOf(fit)}.` : "Write one RestResource as an example, and deploy it."}`,
-    );
-  if (fit.includes(found[1].name)) return found;
-  throw new UserError(
-    "set-up",
-    `${name} is no RestResource, so there is no list to read. Import each object with "importFrom".`,
-  );
-}
 
 /** The stack's holders, and the imports in its code that are still to be applied. */
 function claimsIn(stack: Stack, holders: readonly Holder[]): Claim[] {
@@ -130,16 +106,17 @@ export async function adopt(args: string[]): Promise<number> {
     allowPositionals: true,
     options: { path: { type: "string" }, in: { type: "string" }, next: { type: "string" } },
   });
-  const [name = "", extra] = positionals;
-  if (!/^[^/]+\/./.test(name) || extra !== undefined)
-    throw new UsageError("adopt takes one resource, as <stack>/<resource>.");
-  const [stack] = SynthesizedStack.find([name.replace(/\/.*/s, "")]) as [SynthesizedStack];
+  const [name = ""] = positionals;
+  const stack = SynthesizedStack.ofResource(positionals, "adopt");
   const manifest = withKinds(stack.manifest ?? emptyManifest(stack.name), kindOf);
-  const [id, entry] = entryNamed(manifest, name);
+  const { id, entry, key } = resourceNamed(manifest, name);
+  if (!entry.endpoint || entry.endpoint.noId)
+    throw new UserError(
+      "set-up",
+      `${name} is no RestResource, so there is no list to read. Import each object with "importFrom".`,
+    );
   const holders = holdersIn(manifest, afterMoves(await stack.state(), manifest.moves), new PendingFolder(stack.folder));
-  const example = holders.find(
-    (holder) => holder.id === id && [entry.name, holder.name].includes(name.replace(/\["(.*)"\]$/s, "[$1]")),
-  );
+  const example = holders.find((holder) => holder.id === id && (key ?? holder.key) === holder.key);
   if (!example?.record.access.endpoint)
     throw new UserError(
       "set-up",

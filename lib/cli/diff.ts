@@ -1,6 +1,4 @@
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { type ErrorCode, explain, toUserError, UserError } from "../core/diagnostics";
 import { PlannedStack } from "../diff/planned-stack";
@@ -8,7 +6,7 @@ import { isOfAnotherSynth, readDiff } from "../diff/read-diff";
 import { asMarkdown, asText, warningLines } from "../diff/render";
 import { type DescribedDiff, type Diff, joinedDiff, plainDiff } from "../diff/types";
 import { emptyManifest } from "../protocol/manifest";
-import { ShownPlan } from "../protocol/shown-plan";
+
 import { FORGET } from "../protocol/surroundings";
 import { LOCK_FILE, missingStacks } from "../state/lock-file";
 import { PendingFolder } from "../state/pending";
@@ -25,26 +23,8 @@ const GATES: Readonly<Record<string, (diff: Diff) => boolean>> = {
   warning: ({ warnings }) => warnings.length > 0,
 };
 
-/** A saved plan holds the state, so one that we make is kept in a private folder, and only for a moment. */
-async function shownPlan(stack: SynthesizedStack, saved: string | undefined): Promise<string> {
-  if (saved !== undefined) {
-    const file = [resolve(saved), resolve(stack.folder, saved)].find(existsSync);
-    if (!file)
-      throw new UserError("set-up", `There is no saved plan at ${saved}, from here or from the stack's folder.`);
-    return stack.engine(["show", "-no-color", "-json", file]);
-  }
-  const folder = mkdtempSync(join(tmpdir(), "cdktf-scripted."));
-  try {
-    await stack.engine(["plan", "-input=false", "-no-color", `-out=${join(folder, "plan")}`]);
-    return await stack.engine(["show", "-no-color", "-json", join(folder, "plan")]);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
-}
-
 async function diffOf(stack: SynthesizedStack, saved: string | undefined): Promise<DescribedDiff> {
-  const plan = ShownPlan.parse(await shownPlan(stack, saved));
-  if (!plan) throw new UserError("engine-failed", `${stack.name}: the engine did not show a plan that can be read.`);
+  const plan = await stack.plan(saved);
   if (plan.hasFailed)
     throw new UserError("engine-failed", `${stack.name}: the plan is incomplete, as planning failed. Make a new one.`);
   const manifest = stack.manifest ?? emptyManifest(stack.name);

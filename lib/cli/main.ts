@@ -8,11 +8,12 @@ import { generate } from "./generate";
 import { sync } from "./sync";
 import { USAGE, UsageError } from "./usage";
 import { vars } from "./vars";
+import { verify } from "./verify";
 
 const COMMANDS = new Map<string, (args: string[]) => number | Promise<number>>(
-  Object.entries({ diff, sync, check, exec, vars, generate, adopt }),
+  Object.entries({ diff, sync, check, exec, vars, generate, verify, adopt }),
 );
-const NEED_UNIX = ["diff", "sync", "check", "exec", "adopt"];
+const NEED_UNIX = ["diff", "sync", "check", "exec", "verify", "adopt"];
 
 async function main(argv: string[]): Promise<number> {
   const [name, ...args] = argv;

@@ -1,18 +1,39 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { argumentsInEnvironment, PRIVATE_OUTPUT, readManifest, Variables } from "../agent";
 import { codeOf, UserError } from "../core/diagnostics";
+import type { Resource, Stack } from "../core/driver";
 import type { Manifest } from "../protocol/manifest";
+import { ShownPlan } from "../protocol/shown-plan";
 import { findProject, MANIFEST_FILE } from "../protocol/surroundings";
 import { StoredState } from "../state/state";
 import { valueAt } from "../values/field-path";
 import { decodeText, isObject, jsonIn, parseJson } from "../values/json";
 import { UsageError } from "./usage";
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
+export const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
+const MOST_NAMED = 20;
+
+export function someOf(names: readonly string[]): string {
+  return (
+    names.slice(0, MOST_NAMED).join(", ") + (names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "")
+  );
+}
+
+/** By its name in messages, with any key in brackets. */
+export function resourceNamed({ resources }: Stack, name: string): { id: string; entry: Resource; key?: string } {
+  const all = Object.entries(resources);
+  const found = all.find(([, entry]) => entry.name === name || (entry.repeated && name.startsWith(`${entry.name}[`)));
+  const others =
+    all.length > 0 ? `It has: ${someOf(all.map(([, entry]) => entry.name))}.` : "Write one, and synthesize.";
+  if (!found) throw new UsageError(`The last synth has no resource ${name}. ${others}`);
+  const [id, entry] = found;
+  return { id, entry, key: /^\[("?)(.*)\1\]$/s.exec(name.slice(entry.name.length))?.[2] };
+}
 
 /** A stack as the last synth left it. */
 export class SynthesizedStack {
@@ -38,6 +59,13 @@ export class SynthesizedStack {
     if (stranger !== undefined)
       throw new UsageError(`There is no stack "${stranger}". There are: ${known.join(", ")}.`);
     return (names.length > 0 ? names : known).map((name) => new SynthesizedStack(name, project, join(folder, name)));
+  }
+
+  /** That of a command's one argument, which is <stack>/<resource>. */
+  static ofResource([name = "", extra]: readonly string[], command: string): SynthesizedStack {
+    if (!/^[^/]+\/./.test(name) || extra !== undefined)
+      throw new UsageError(`${command} takes one resource, as <stack>/<resource>.`);
+    return SynthesizedStack.find([name.replace(/\/.*/s, "")])[0] as SynthesizedStack;
   }
 
   private initialised = false;
@@ -74,6 +102,23 @@ export class SynthesizedStack {
       "state-unreadable",
       `${this.name}: "state pull" did not give a state that can be read. Nothing was changed.`,
     );
+  }
+
+  /** A saved plan, or else a new one. That holds the state, so it is kept in a private folder, and only for a moment. */
+  async plan(saved: string | undefined, flags: readonly string[] = []): Promise<ShownPlan> {
+    const folder = mkdtempSync(join(tmpdir(), "cdktf-scripted."));
+    const file =
+      saved === undefined ? join(folder, "plan") : [resolve(saved), resolve(this.folder, saved)].find(existsSync);
+    try {
+      if (!file)
+        throw new UserError("set-up", `There is no saved plan at ${saved}, from here or from the stack's folder.`);
+      if (saved === undefined) await this.engine(["plan", "-input=false", "-no-color", `-out=${file}`, ...flags]);
+      const plan = ShownPlan.parse(await this.engine(["show", "-no-color", "-json", file]));
+      if (plan) return plan;
+      throw new UserError("engine-failed", `${this.name}: the engine did not show a plan that can be read.`);
+    } finally {
+      rmSync(folder, { recursive: true, force: true });
+    }
   }
 
   /** Runs the engine in the stack's folder, and gives what it prints. Every command gets the variables that a plan would. */

@@ -26,11 +26,16 @@ export const USAGE = `Usage: cdktf-scripted <command> [options]
       each such file. With --check, it writes nothing, and exits with 1 if that code is out of date, or if the
       settings disagree with the document. --accept records that they are right.
 
+  verify <stack>/<resource> --create <JSON> [--update <JSON>] [--id <name>] [--format text|json] [--write]
+      Makes a scratch object of the resource's body with --create over it, changes each field of --update, and deletes
+      it. It prints what holds, and the settings that mend the rest, which --write gives to a generated class. --id names
+      the scratch object where the code names objects. It exits with 1 unless the definition holds as it is.
+
   adopt <stack>/<resource> [--path <path>] [--in <field>] [--next <next page>]
       Lists the collection of a resource that is applied, and prints as JSON the props that import each object which
       the stack does not hold. It only reads. The options say where the list is, if not where the resource is created.
 
-Run diff, sync, check, exec and adopt in the project, after "cdktf synth". TERRAFORM_BINARY_NAME chooses the engine.
+Run diff, sync, check, exec, verify and adopt in the project, after "cdktf synth". TERRAFORM_BINARY_NAME chooses the engine.
 Exit status: 0 done, 1 failed, 2 wrong usage.
 `;
 

@@ -11,8 +11,12 @@ import { CALL, REST } from "./rest/kind";
 import { SCRIPT_DRIVER } from "./script/driver";
 
 /** The drivers of one agent. This and kinds.ts are the only lists of them. */
-export function openDrivers(host: Host, stackFolder: string, manifest?: Manifest): Drivers {
-  const apis = new Apis(stackFolder);
+export function openDrivers(
+  host: Host,
+  stackFolder: string,
+  manifest?: Manifest,
+  apis = new Apis(stackFolder),
+): Drivers {
   // A record from before "concurrency" was set keeps to it too.
   for (const { endpoint } of Object.values(manifest?.resources ?? {}))
     if (endpoint) apis.writeTurns.limit(endpoint.baseUrl, endpoint.concurrency);

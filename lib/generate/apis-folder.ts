@@ -2,16 +2,18 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
 import * as v from "valibot";
-import { decodeText, isObject, printable } from "../values/json";
+import { withFieldsOf } from "../values/field-path";
+import { decodeText, isObject, type JsonObject, printable } from "../values/json";
 import { codeOf, MARK } from "./classes";
 import { JSON_SYNTAX, literal } from "./code-text";
-import { describe } from "./described";
+import { describe, type Described } from "./described";
 import { disagreementsOf, remarksOn, toAccept } from "./disagreements";
 import { type ApiDocument, jsonIn, readDocument, readText, requireJson } from "./document";
 import { CLASS_NAME_RULE, isClassName } from "./names";
 import { Operations } from "./operations";
+import { otherUpdates, unlockings } from "./other-ways";
 import { type Candidate, candidatesIn } from "./proposal/candidates";
-import { type ApiFile, ApiFileSchema, RULES, type Settings } from "./settings";
+import { type ApiFile, ApiFileSchema, RULE, type Settings } from "./settings";
 
 const FOLDER = "apis";
 const SETTINGS = ".api.json";
@@ -35,6 +37,14 @@ export interface Generated {
   /** With the document, less those that the settings have accepted. */
   readonly disagreements: readonly string[];
   readonly remarks: readonly string[];
+}
+
+/** A resource of a settings file, for `verify`. */
+export interface GeneratedClass {
+  /** What else the document offers for the update of a field or, without one, for destroy. */
+  otherWays(field?: string): JsonObject[];
+  /** Lays settings over its own, writes its code again, and gives the name of the file. */
+  correct(settings: JsonObject): string;
 }
 
 function filesOf(api: string): Pick<Generated, "source" | "target"> {
@@ -122,6 +132,31 @@ export class ApisFolder {
     return this.codeFrom(api, file, document);
   }
 
+  /** `path` tells classes of one name apart. */
+  classNamed(name: string, path: string | undefined): GeneratedClass | undefined {
+    const all = this.names()
+      .map((api) => ({ api, file: this.settingsIn(filesOf(api).source) }))
+      .filter(({ file }) => Object.hasOwn(file.resources, name));
+    const [found, another] = all.length > 1 ? all.filter(({ file }) => file.resources[name]?.path === path) : all;
+    if (!found || another) return undefined;
+    const { api, file } = found;
+    const operations = new Operations(readDocument(this.documentPath(file), printable(file.document)));
+    const resource = describe(file, operations).find((one) => one.name === name) as Described;
+    return {
+      otherWays: (field) =>
+        field === undefined ? unlockings(resource, operations) : otherUpdates(resource, operations, field),
+      correct: (settings): string => {
+        const { source, target } = filesOf(api);
+        file.resources[name] = withFieldsOf(resource.own as JsonObject, settings) as Settings;
+        // It has one way to its id.
+        if (settings.idPath !== undefined) delete file.resources[name].idHeader;
+        this.save(source, file);
+        this.write(target, this.generate(api, (one) => one === name).code);
+        return source;
+      },
+    };
+  }
+
   /** By a rename, so that a run which is cut short leaves the file as it was. */
   write(path: string, text: string): void {
     const file = join(this.project, path);
@@ -189,7 +224,7 @@ function problemOf(name: string, settings: Settings): string | undefined {
     return 'has {id} in "path", so it needs an "id", such as "{params.name}". Give a parent\'s id another name.';
   if (id !== undefined && /[{}]/.test(id.replace(/^\{(params|body)\..+\}$/s, "")))
     return 'has an "id" that is neither a plain text, "{params.x}" nor "{body.x}".';
-  return Object.values(compare).every((rule) => RULES.includes(rule)) ? undefined : 'has an unknown rule in "compare".';
+  return Object.values(compare).every((rule) => RULE.test(rule)) ? undefined : 'has an unknown rule in "compare".';
 }
 
 export function readApiFile(path: string, shown: string): ApiFile {

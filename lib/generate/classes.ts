@@ -24,12 +24,17 @@ function outputOf(word: string, name: string): { code: Code; type: string } {
   };
 }
 
+function ruleOf(words: string): Code {
+  const [kind, mask] = words.split(" ");
+  return new Code(`scripted.Compare.${kind}(${mask === undefined ? "" : stringLiteral(mask)})`);
+}
+
 function definitionOf({ compare, outputs, secrets = {}, ...rest }: Settings): object {
   return {
     ...rest,
     confirm: undefined,
     accepted: undefined,
-    compare: compare && mapValues(compare, (rule) => new Code(`scripted.Compare.${rule}()`)),
+    compare: compare && mapValues(compare, ruleOf),
     secrets: Object.keys(secrets).length > 0 ? secrets : undefined,
     outputs: outputs && mapValues(outputs, (word, name) => outputOf(word, name).code),
   };

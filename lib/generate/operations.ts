@@ -19,7 +19,8 @@ export interface Parameter {
 
 interface RequestBody {
   readonly shape: Shape;
-  readonly encoding: "json" | "form" | "text";
+  /** A "file" is the whole body. */
+  readonly encoding: "json" | "form" | "multipart" | "text" | "file";
   readonly mediaType: string;
   readonly isRequired: boolean;
 }
@@ -41,14 +42,17 @@ const MEDIA: readonly (readonly [RegExp, RequestBody["encoding"]])[] = [
   [/^(application\/json|(\*|application)\/\*(\+json)?)$/, "json"],
   [/^application\/(?!json-patch)[\w.+-]+\+json$/, "json"],
   [/^application\/x-www-form-urlencoded$/, "form"],
+  [/^multipart\/form-data$/, "multipart"],
   [/^text\/[\w.+-]+$/, "text"],
+  [/^(?!multipart\/|.*(xml|json|yaml)$)[\w.+*-]+\/[\w.+*-]+$/, "file"],
 ];
 
 function bestContent(content: readonly [string, Json | undefined][]): [string, RequestBody["encoding"], Json?] | [] {
   for (const [pattern, encoding] of MEDIA)
     for (const [given, schema] of content) {
       const type = (given.split(";")[0] ?? "").trim().toLowerCase();
-      if (pattern.test(type)) return [type.includes("*") ? "application/json" : type, encoding, schema];
+      if (pattern.test(type))
+        return [type.includes("*") && encoding === "json" ? "application/json" : type, encoding, schema];
     }
   return [];
 }
@@ -136,8 +140,9 @@ class OperationReader {
       throw new Unreadable(`it takes ${content[0]?.[0].slice(0, 100)}, which cannot be sent`);
     const shape = this.shapes.of(schema);
     if (shape.problem) throw new Unreadable(shape.problem);
+    if (encoding === "file" || shape.isFile) return { shape: ANYTHING, encoding: "file", mediaType, isRequired };
     if (encoding === "text") return { shape: { ...ANYTHING, kinds: ["string"] }, encoding, mediaType, isRequired };
-    if (isScalar(shape) || (encoding === "form" && isOnly(shape, "list")))
+    if (isScalar(shape) || (encoding !== "json" && isOnly(shape, "list")))
       throw new Unreadable("its body is neither an object nor a JSON list");
     return { shape, encoding, mediaType, isRequired };
   }

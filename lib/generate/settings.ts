@@ -2,7 +2,9 @@
 import * as v from "valibot";
 import { isObject } from "../values/json";
 
-export const RULES = ["exact", "strict", "ignore", "masked", "unordered", "sha256", "opaqueHash"] as const;
+const RULES = ["exact", "strict", "ignore", "masked", "unordered", "json", "sha256", "opaqueHash"];
+/** "masked" may be followed by its character. */
+export const RULE = new RegExp(`^(${RULES.join("|")}|masked \\S)$`, "u");
 export const OUTPUT = /^(?:(changing|sensitive) )?(plain )?(string|number|boolean|json)$/;
 
 const oneOf = (words: readonly string[]): string => words.map((word) => `"${word}"`).join(" or ");
@@ -31,18 +33,17 @@ const path = v.pipe(string, v.startsWith("/", 'a path that starts with "/"'));
 const method = v.pipe(string, v.regex(/^[A-Za-z]+$/, 'an HTTP method, such as "PATCH"'));
 const duration = v.optional(v.union([v.string(), v.number()], 'a number of seconds, or a text such as "5m"'));
 const match = v.optional(map(v.unknown()));
-const reply = object({
-  status: v.optional(v.union([v.number(), v.array(v.number())], "an HTTP status, or a list of them")),
-  when: match,
-});
+const status = v.optional(v.union([v.number(), v.array(v.number())], "an HTTP status, or a list of them"));
+const reply = object({ status, when: match });
 const replies = v.optional(reply);
 const find = v.optional(object({ in: text, where: match, next: text }));
 
+const ENCODINGS = ["json", "form", "multipart", "text"] as const;
 const OF_ANY_REQUEST = {
   query: v.optional(map(v.union([v.string(), v.number(), v.boolean()], "a string, a number or a boolean"))),
   headers: v.optional(map(string)),
   bodyPath: text,
-  encoding: v.optional(v.picklist(["json", "form", "text"], oneOf(["json", "form", "text"]))),
+  encoding: v.optional(v.picklist(ENCODINGS, oneOf(ENCODINGS))),
   wait: v.optional(falseOr(object({ url: text, until: match, failOn: match }))),
   ok: replies,
 };
@@ -89,7 +90,9 @@ const DEFAULTS = {
   timeout: duration,
   retry: v.optional(
     v.lazy((value) =>
-      typeof value === "number" ? v.number() : object({ attempts: v.optional(v.number("a number")), delay: duration }),
+      typeof value === "number"
+        ? v.number()
+        : object({ attempts: v.optional(v.number("a number")), delay: duration, status }),
     ),
   ),
 };
@@ -111,7 +114,7 @@ const SettingsSchema = object({
   ),
   find,
   readAs: v.optional(map(string)),
-  compare: v.optional(map(v.picklist(RULES, oneOf(RULES)))),
+  compare: v.optional(map(v.pipe(string, v.regex(RULE, oneOf(RULES))))),
   replaceOn: names,
   ignoreChanges: names,
   /** The paths in the body at which a text, such as another object's id, is sent as a number. */

@@ -33,6 +33,7 @@ export interface Shape {
   readonly isDeprecated?: boolean;
   /** The document marks it as write-only, a password or sensitive. */
   readonly isMarkedSecret?: boolean;
+  readonly isFile?: boolean;
   /** It refuses fields that it does not name. */
   readonly isClosed?: boolean;
   /** It says that it takes such fields. */
@@ -141,6 +142,7 @@ function joined(parts: readonly Shape[], join: (parts: Shape[]) => Shape): Shape
     isNullable: parts.some(({ isNullable }) => isNullable),
     isMarkedSecret: parts.some(({ isMarkedSecret }) => isMarkedSecret),
     isOpen: parts.some(({ isOpen }) => isOpen),
+    isFile: parts.some(({ isFile }) => isFile),
     problem: parts.find(({ problem }) => problem)?.problem,
   };
 }
@@ -196,6 +198,11 @@ function typesOf(schema: JsonObject, values: readonly Json[]): Json[] {
     ...(schema.items === undefined ? [] : ["array"]),
     ...values.map((value) => typeof value),
   ];
+}
+
+/** As Swagger 2, OpenAPI 3.0 and OpenAPI 3.1 say it. */
+function isFile({ type, format, contentMediaType, contentEncoding }: JsonObject): boolean {
+  return type === "file" || format === "binary" || (contentMediaType !== undefined && contentEncoding === undefined);
 }
 
 function examplesOf({ example, examples, "x-example": extension }: JsonObject): Json[] | undefined {
@@ -306,6 +313,7 @@ export class Shapes {
       isReadOnly: schema.readOnly === true,
       isDeprecated: schema.deprecated === true || /^\W{0,3}deprecated\b/i.test(description),
       isMarkedSecret: isMarkedSecret(schema),
+      isFile: isFile(schema),
       isClosed: schema.additionalProperties === false,
       isOpen: Boolean(schema.additionalProperties ?? schema.patternProperties),
     };

@@ -11,6 +11,7 @@ import { ANYTHING, isOnly, isScalar, type Kind, type Shape, writableFields } fro
 const MOST_OF_CLASS = 20_000;
 const DEEPEST_INLINE = 8;
 const MOST_VALUES = 100;
+const UPLOAD = "scripted.Upload";
 
 type Paths = readonly (readonly string[])[];
 
@@ -28,16 +29,18 @@ interface Marks {
   readonly hidden: Paths;
   /** Numbers that may be given as texts. */
   readonly numbers: Paths;
+  /** A file is an `Upload` here, and in JSON only a string. */
+  readonly takesFiles?: boolean;
 }
 
 const UNMARKED: Marks = { hidden: [], numbers: [] };
 
-function below({ hidden, numbers }: Marks, step: string): Marks {
+function below({ hidden, numbers, takesFiles }: Marks, step: string): Marks {
   const rest = (paths: Paths): Paths =>
     paths
       .filter(([first]) => first === step || (step === "*" && /^\d+$/.test(first ?? "")))
       .map((path) => path.slice(1));
-  return { hidden: rest(hidden), numbers: rest(numbers) };
+  return { hidden: rest(hidden), numbers: rest(numbers), takesFiles };
 }
 
 function endsHere(paths: Paths): boolean {
@@ -127,6 +130,7 @@ export class TypeWriter {
   /** The members of its union. None stand for anything. */
   private partsOf(shape: Shape, wanted: string, marks: Marks, depth = 0): string[] {
     if (++this.count > MOST_OF_CLASS || depth > DEEPEST_INLINE || shape.problem) return [];
+    if (shape.isFile && marks.takesFiles) return [UPLOAD];
     const each = shape.variants
       ? shape.variants.map((variant) => this.partsOf(variant, wanted, marks, depth + 1))
       : shape.kinds.map((kind) => this.ofKind(shape, kind, wanted, marks, depth));
@@ -227,17 +231,27 @@ function hasKnownFields({ operation, body }: DescribedRequest): boolean {
   return !operation.body || Boolean(body?.fields.size);
 }
 
+function isUpload({ operation }: DescribedRequest): boolean {
+  return operation?.body?.encoding === "file";
+}
+
 /** The type of one resource's `body`. Undefined if the document says that it has none. */
 export function bodyTypeOf(resource: Described, name: string, types: TypeWriter): BodyType | undefined {
   const { create, update } = resource.requests;
   const hidden = [...resource.secrets.values(), ...resource.possibleSecrets];
-  const marks = { hidden, numbers: (resource.settings.numbers ?? []).map(splitPath) };
+  const encoding = create.own.encoding ?? resource.settings.encoding;
+  const marks = {
+    hidden,
+    numbers: (resource.settings.numbers ?? []).map(splitPath),
+    takesFiles: encoding === "multipart",
+  };
   const whole = (type: string, fields: string, isRequired: boolean): BodyType => ({
     declaration: [`export type ${name} = ${type};`],
     fields,
     isRequired,
   });
-  if ((create.own.encoding ?? resource.settings.encoding) === "text") return whole("string", '"body"', true);
+  const single = encoding === "text" ? "string" : isUpload(create) && UPLOAD;
+  if (single) return whole(single, '"body"', true);
   if (create.body && isOnly(create.body, "list"))
     return whole(types.wholeOf(create.body, "list", `${resource.name}Item`, marks), '"body"', true);
   const isKnown = hasKnownFields(create);

@@ -3,7 +3,7 @@ import { BrokerSchema, TransportSchema } from "../state/broker";
 import type { Connection } from "../state/connection";
 import type { Endpoint } from "../state/endpoint";
 import type { Notes } from "../state/saved-outputs";
-import { SecretRefSchema } from "../state/secret-ref";
+import { SecretRefSchema, WriteOnlySchema } from "../state/secret-ref";
 import { DestroyConfigSchema, RetrySchema, ScriptStepSchema, StepSchema } from "../state/step";
 import { INPUT_KEY, SECRET_KEY } from "../state/tracked-values";
 import { FORMAT } from "../state/upgrade";
@@ -56,8 +56,10 @@ const ManifestEntrySchema = v.object({
   ),
   /** The secrets of create that can be read before its turn: those of its logins, headers, body and seal keys. */
   secretsOfCreate: v.array(SecretRefSchema),
-  /** Its write-only secrets, which a reply may echo. Null if only Terraform knows a part. */
-  echoes: v.nullable(v.array(SecretRefSchema)),
+  /** Its write-only secrets. Null if only Terraform knows a part. */
+  secretRefs: v.nullable(v.record(v.string(), WriteOnlySchema)),
+  /** The generated class that it is of. */
+  className: v.optional(v.string()),
   /** By sealed output, its key, unless only Terraform knows where that is. */
   sealKeys: v.record(v.string(), SecretRefSchema),
   /** Its create block can be written anew for the same object. */

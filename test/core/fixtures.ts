@@ -13,8 +13,8 @@ const script = { kind: "script", interpreter: ["sh"], main: "s", args: [], files
 /** Of a script with every step, unless `more` has an endpoint. */
 export function entry(more: Record<string, unknown> = {}) {
   const step = (method: string) => (more.endpoint ? { kind: "http", method } : script);
-  const lists = ["changing", "sensitive", "sealed", "secretsOfCreate", "echoes", "replaceOn", "ignoreChanges"];
-  const maps = ["env", "secrets", "sealKeys", "readAs", "compare", "inputs"];
+  const lists = ["changing", "sensitive", "sealed", "secretsOfCreate", "replaceOn", "ignoreChanges"];
+  const maps = ["env", "secrets", "secretRefs", "sealKeys", "readAs", "compare", "inputs"];
   return {
     ...Object.fromEntries([...lists.map((name) => [name, []]), ...maps.map((name) => [name, {}])]),
     create: step("POST"),

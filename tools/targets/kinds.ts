@@ -1,10 +1,11 @@
-// Takes one kind of object through create, an empty plan, update, an empty plan, drift and destroy, on a real server.
+// Takes one kind of object through create, an empty plan, update, an empty plan, drift and destroy, on a real server: as the
+// generator proposes it, and as `verify --write` corrects it.
 import { isDeepStrictEqual } from "node:util";
-import { TerraformStack } from "cdktf";
+import { App, TerraformStack } from "cdktf";
 import type { RestApi } from "cdktf-scripted";
 import { Deployment } from "cdktf-scripted/testing";
-import type { Settings } from "../../lib/generate/settings";
 import { ApiProject, classesIn } from "../../test/generate/api-project";
+import { cli } from "../../test/support/cli";
 
 export interface Kind {
   create: string;
@@ -18,8 +19,7 @@ export interface Kind {
   holds: [unknown, unknown];
   /** The API cannot make that change in place. */
   isReplaced?: boolean;
-  /** Laid over the proposal if it fails as it is. Each key is one setting. */
-  settings?: Partial<Settings>;
+
   /** Changes it without the library, which the next plan must see. */
   edit?: () => Promise<unknown>;
   /** Clears up after a failed try. */
@@ -30,25 +30,46 @@ export interface Server {
   document: string;
   env: Record<string, string>;
   api: (stack: TerraformStack) => RestApi;
-  defaults?: object;
 }
 
 export interface Outcome {
   asProposed: boolean;
-  works: boolean;
-  settings: number;
+  asVerified: boolean;
+  /** `verify` has left a scratch object. */
+  isLeft: boolean;
+  /** The corrected class has left its object, and no record of it. */
   isOrphaned: boolean;
 }
 
-/** Why it failed, if it did. An object is orphaned if the server has it when state no longer does. */
-async function attempt(server: Server, kind: Kind, settings = {}): Promise<{ problem?: string; isOrphaned: boolean }> {
-  const project = await new ApiProject(server.document).accept(`Thing=${kind.create}`);
-  project.edit((file) => {
-    file.defaults = server.defaults;
-    Object.assign(file.resources.Thing, settings);
+/** Runs `verify --write` on the resource, which is not applied. */
+async function verified(server: Server, kind: Kind, project: ApiProject) {
+  const context = { cdktfJsonPath: `${project.folder}/cdktf.json` };
+  const app = new App({ outdir: `${project.folder}/cdktf.out`, context });
+  const stack = new TerraformStack(app, "prod");
+  const thing = new (classesIn(project.code).Thing)(stack, "thing", {
+    api: server.api(stack),
+    params: kind.params,
+    ...kind.first,
   });
-  await project.mustRun();
+  app.synth();
+  const { id } = thing.registered.entry.endpoint;
+  const flags = ["--create", JSON.stringify(kind.first.body ?? {}), "--update", JSON.stringify(kind.then.body ?? {})];
+  const words = ["verify", "prod/thing", ...flags, ...(id ? ["--id", id] : []), "--write", "--format", "json"];
+  const { stdout, output } = await cli(words, { cwd: project.folder, env: server.env });
+  if (process.env.VERBOSE || !stdout) console.log(output);
+  const isLeft = (await kind.look()) !== undefined;
+  if (isLeft) await kind.clear?.();
+  return { settings: stdout ? JSON.parse(stdout).settings : {}, isLeft };
+}
+
+/** Why it failed, if it did. An object is orphaned if the server has it when state no longer does. */
+async function attempt(
+  server: Server,
+  kind: Kind,
+  project: ApiProject,
+): Promise<{ problem?: string; isOrphaned: boolean }> {
   const { Thing } = classesIn(project.code);
+  const isReplaced = kind.isReplaced || project.settings.resources.Thing.replaceOn;
   const deployment = new Deployment({ project: project.folder, env: server.env });
   let problem: string | undefined;
   try {
@@ -61,7 +82,7 @@ async function attempt(server: Server, kind: Kind, settings = {}): Promise<{ pro
       const output = await deployment.deploy();
       const held = await kind.look();
       if (!isDeepStrictEqual(held, kind.holds[at])) throw new Error(`the server has ${JSON.stringify(held)}`);
-      if (/: DELETE /.test(output) && !kind.isReplaced) throw new Error("the update replaced it");
+      if (/: DELETE /.test(output) && !isReplaced) throw new Error("the update replaced it");
       const plan = await deployment.run(["plan", "-no-color", "-detailed-exitcode"]);
       if (plan.exitCode !== 0)
         throw new Error(`the plan is not empty. ${/warning: .*/.exec(output)?.[0] ?? plan.output}`);
@@ -93,17 +114,19 @@ export async function tryKinds(server: Server, kinds: Record<string, Kind>, only
   };
   const outcomes: Outcome[] = [];
   for (const [name, kind] of Object.entries(kinds).filter(([one]) => only.test(one))) {
-    const first = await attempt(server, kind);
-    const second = first.problem && kind.settings ? await attempt(server, kind, kind.settings) : first;
-    const settings = Object.keys((first.problem && kind.settings) || {});
-    const verdict = second.problem ? `FAILS: ${brief(second.problem)}` : `with ${settings.join(", ")}`;
-    console.log(`  ${name}: ${first.problem ? `${verdict}\n    as proposed: ${brief(first.problem)}` : "as proposed"}`);
-    outcomes.push({
-      asProposed: !first.problem,
-      works: !second.problem,
-      settings: settings.length,
-      isOrphaned: first.isOrphaned || second.isOrphaned,
-    });
+    const project = await new ApiProject(server.document).accept(`Thing=${kind.create}`);
+    const first = await attempt(server, kind, project);
+    const { settings, isLeft } = await verified(server, kind, project);
+    const isCorrected = Object.keys(settings).length > 0;
+    const second = isCorrected ? await attempt(server, kind, project) : first;
+    const lines = [
+      first.problem ? `as proposed: ${brief(first.problem)}` : "holds as proposed",
+      isCorrected &&
+        `verify sets ${JSON.stringify(settings)}, and it ${second.problem ? `FAILS: ${brief(second.problem)}` : "holds"}`,
+      isLeft && "verify has LEFT its scratch object",
+    ];
+    console.log(`  ${name}: ${lines.filter(Boolean).join("\n    ")}`);
+    outcomes.push({ asProposed: !first.problem, asVerified: !second.problem, isLeft, isOrphaned: second.isOrphaned });
   }
   return outcomes;
 }

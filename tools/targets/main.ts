@@ -27,17 +27,13 @@ function judge(holds: boolean, found: string) {
   if (!holds) process.exitCode = 1;
 }
 
-function judgeKinds(name: string, outcomes: Outcome[], least: number) {
-  const count = (fits: (outcome: Outcome) => boolean) => outcomes.filter(fits).length;
-  const [asProposed, working, orphaned] = [
-    count((one) => one.asProposed),
-    count((one) => one.works && one.settings <= 3),
-    count((one) => one.isOrphaned),
-  ];
+function judgeKinds(name: string, outcomes: Outcome[]) {
+  const count = (key: keyof Outcome) => outcomes.filter((one) => one[key]).length;
   judge(
-    asProposed >= least && working === outcomes.length && orphaned === 0,
-    `${name}: of ${outcomes.length} kinds, ${asProposed} work as proposed (${least} must), ${working} with at most three settings, and ${orphaned} were orphaned`,
+    count("asVerified") >= 0.9 * outcomes.length && count("isOrphaned") === 0,
+    `${name}: of ${outcomes.length} kinds, ${count("asProposed")} hold as proposed, and ${count("asVerified")} after verify (nine in ten must). ${count("isOrphaned")} were orphaned.`,
   );
+  judge(count("isLeft") === 0, `${name}: verify left ${count("isLeft")} scratch objects`);
 }
 
 const CHECKS: Record<string, () => Promise<void>> = {
@@ -72,21 +68,17 @@ const CHECKS: Record<string, () => Promise<void>> = {
 
   async gitea() {
     const server = await gitea();
-    judgeKinds("Gitea", await tryKinds(server, await giteaKinds(server), new RegExp(flags.kind)), 13);
+    judgeKinds("Gitea", await tryKinds(server, await giteaKinds(server), new RegExp(flags.kind)));
   },
 
   async vault() {
     const server = await vault();
-    judgeKinds(
-      "Vault, with one shared replyPath",
-      await tryKinds(server, vaultKinds(server), new RegExp(flags.kind)),
-      5,
-    );
+    judgeKinds("Vault", await tryKinds(server, vaultKinds(server), new RegExp(flags.kind)));
   },
 
   async superset() {
     const server = await superset();
-    judgeKinds("Superset", await tryKinds(server, await supersetKinds(server), new RegExp(flags.kind)), 15);
+    judgeKinds("Superset", await tryKinds(server, await supersetKinds(server), new RegExp(flags.kind)));
   },
 
   async adopt() {

@@ -96,8 +96,7 @@ export async function supersetKinds(server: Superset): Promise<Record<string, Ki
           ?.match(new RegExp(`(?<=${field}-)(one|two)`, "g"))
           .join(),
       holds: ["one", "two"],
-      // Without a tab's id, an update makes another object.
-      settings: { query: { tab_id: 1 } },
+
       clear: async () => stored("delete from key_value where cast(value as text) like ?", `%${field}-%`),
     };
   };
@@ -129,11 +128,7 @@ export async function supersetKinds(server: Superset): Promise<Record<string, Ki
     annotation: changing("/annotation_layer/{pk}/annotation/", days, "short_descr", { pk: layer }),
     "CSS template": changing("/css_template/", { css: "body { color: red }" }, "template_name"),
     "saved query": changing("/saved_query/", { db_id: Number(database), sql: "select 1" }, "label"),
-    tag: {
-      ...changing("/tag/", { description: "For sales", objects_to_tag: [["chart", Number(chart)]] }, "name"),
-      // Create answers with {}, whatever the document says.
-      settings: { find: { in: "result", where: { name: "{body.name}" } } },
-    },
+    tag: changing("/tag/", { description: "For sales", objects_to_tag: [["chart", Number(chart)]] }, "name"),
     report: changing("/report/", schedule, "name"),
     "row-level security": changing("/rowlevelsecurity/", rule, "name"),
     role: changing("/security/roles/", {}, "name"),
@@ -150,8 +145,6 @@ export async function supersetKinds(server: Superset): Promise<Record<string, Ki
         const id = stored("select id from ab_permission_view where view_menu_id = ?", resource);
         await call("DELETE", `/security/permissions-resources/${id}`);
       },
-      // Read gives the names of both, and never their ids.
-      settings: { compare: { permission_id: "ignore", view_menu_id: "ignore" } },
     },
     "filter state": cached("/dashboard/{pk}/filter_state", "value", {}, { pk: dashboard }),
     "form data": cached("/explore/form_data", "form_data", { datasource_id: dataset, datasource_type: "table" }),

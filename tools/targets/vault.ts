@@ -12,7 +12,7 @@ export async function vault(): Promise<Vault> {
     ...server,
     document: JSON.stringify((await server.call("GET", "sys/internal/specs/openapi")).body),
     env: { ...server.env, ROOT_TOKEN: "root", VALUE: "a-long-enough-value" },
-    defaults: { replyPath: "data" },
+
     api: (stack) =>
       new RestApi({
         auth: new TokenBroker(stack, "auth", { source: TokenSource.fromEnv("ROOT_TOKEN") }),
@@ -37,7 +37,7 @@ export function vaultKinds({ call }: Vault): Record<string, Kind> {
   });
   const policy = (capability: string) => `path "secret/*" { capabilities = ["${capability}"] }`;
   const user = named("auth/userpass/users/{username}", {}, "token_policies", [["one"], ["two"]]);
-  const allowDeletion = { path: "/transit/keys/{id}/config", body: { deletion_allowed: true } };
+
   return {
     "ACL policy": named("sys/policies/acl/{name}", {}, "policy", [policy("read"), policy("list")]),
     "AppRole role": named("auth/approle/role/{role_name}", { token_policies: ["b", "a"] }, "token_num_uses", [1, 2]),
@@ -49,18 +49,18 @@ export function vaultKinds({ call }: Vault): Record<string, Kind> {
       ...named("identity/group/name/{name}", { name: "thing" }, "policies", [["one"], ["two"]]),
       create: "POST /identity/group",
       params: {},
+      clear: () => call("DELETE", "identity/group/name/thing"),
     },
     "PKI role": named("pki/roles/{name}", { allowed_domains: ["example.org"] }, "allow_subdomains", [true, false]),
-    mount: {
-      ...named("sys/mounts/{path}", { type: "kv" }, "description", ["one", "two"]),
-      settings: { requests: { update: { path: "/sys/mounts/{id}/tune" } }, gone: { status: [400, 404] } },
-    },
+    mount: named("sys/mounts/{path}", { type: "kv" }, "description", ["one", "two"]),
+    "token role": named("auth/token/roles/{role_name}", { orphan: true }, "allowed_policies", [["one"], ["two"]]),
+    "OIDC scope": named("identity/oidc/scope/{name}", {}, "description", ["one", "two"]),
     "rate-limit quota": named("sys/quotas/rate-limit/{name}", { path: "secret/" }, "rate", [500, 600]),
     "transit key": {
       ...named("transit/keys/{name}", { type: "aes256-gcm96" }, "exportable", [false, true]),
-      settings: { requests: { update: { path: allowDeletion.path }, destroy: { before: [allowDeletion] } } },
+
       clear: async () => {
-        await call("POST", "transit/keys/thing/config", allowDeletion.body);
+        await call("POST", "transit/keys/thing/config", { deletion_allowed: true });
         await call("DELETE", "transit/keys/thing");
       },
     },

@@ -252,5 +252,9 @@ export abstract class GeneratedResource<Own extends OutputTypes, Given extends O
   /** @hidden */
   protected constructor(scope: Construct, id: string, props: object, ...settings: ClassSettings[]) {
     super(scope, id, resourceProps(props, settings, `${scope.node.path}/${id}`) as never);
+    let generated: object = new.target;
+    while (Object.getPrototypeOf(generated) !== GeneratedResource)
+      generated = Object.getPrototypeOf(generated) as object;
+    this.registered.entry.className = (generated as { name: string }).name;
   }
 }

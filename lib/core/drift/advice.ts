@@ -20,10 +20,15 @@ import { fieldNames } from "../../values/names";
 import type { Problem } from "../diagnostics";
 import { hasText, type Subject } from "./subject";
 
-export interface Advice {
+interface Fix {
+  readonly text: string;
+  /** What the text says to set, in the words of a generated class's settings. */
+  readonly settings?: JsonObject;
+}
+
+export interface Advice extends Fix {
   /** The input or secret that it is about. */
   readonly field: string;
-  readonly text: string;
   /** The API has our value in another form, so no update would help. */
   readonly isOfForm: boolean;
 }
@@ -64,23 +69,24 @@ function readAsAdvice(
   sources: readonly string[][],
   ours: Json,
   remote: JsonObject,
-): string | undefined {
+): Fix | undefined {
   const source = sources.find(
     (one) => sameJson(ours, gatheredAt(remote, one)) || inAnyOrder(ours, gatheredAt(remote, one)),
   );
   if (!source) return undefined;
-  const order =
-    Array.isArray(ours) && !sameJson(ours, gatheredAt(remote, source))
-      ? ` and compare: { ${keyOf(path)}: Compare.unordered() }`
-      : "";
-  const line = entry.kind.document
-    ? `Set readAs: { ${keyOf(path)}: ${toJson(joinPath(source))} }${order}.`
-    : "Have read give it under our name.";
-  return `The API gives "${joinPath(path)}" back at "${joinPath(source)}". ${line}`;
+  const [field, place] = [joinPath(path), joinPath(source)];
+  const seen = `The API gives "${field}" back at "${place}".`;
+  if (!entry.kind.document) return { text: `${seen} Have read give it under our name.` };
+  const isReordered = Array.isArray(ours) && !sameJson(ours, gatheredAt(remote, source));
+  const order = isReordered ? ` and compare: { ${keyOf(path)}: Compare.unordered() }` : "";
+  return {
+    text: `${seen} Set readAs: { ${keyOf(path)}: ${toJson(place)} }${order}.`,
+    settings: { readAs: { [field]: place }, ...(isReordered && { compare: { [field]: "unordered" } }) },
+  };
 }
 
 /** For a field that the reply lacks, if it has our value under another name. A flag or a small number may be anywhere by chance. */
-export function otherNameAdvice(subject: Subject, remote: JsonObject, path: readonly string[]): string | undefined {
+export function otherNameAdvice(subject: Subject, remote: JsonObject, path: readonly string[]): Fix | undefined {
   const ours = valueAt(subject.inputs, path) ?? null;
   const isLike = ([first = ""]: string[]): boolean =>
     first.length > 2 && (path.at(-1) ?? "").toLowerCase().includes(first.toLowerCase());
@@ -100,12 +106,14 @@ function isJson(value: Json): value is string {
   return typeof value === "string" && /^\s*[[{]/.test(value) && parseJson(value) !== undefined;
 }
 
-function formAdvice(subject: Subject, remote: JsonObject, path: readonly string[]): string | undefined {
+function formAdvice(subject: Subject, remote: JsonObject, path: readonly string[]): Fix | undefined {
   const [ours, theirs] = [subject.inputs, remote].map((object) => valueAt(object, path) ?? null) as [Json, Json];
-  const rule = (why: string, compare: string): string =>
-    `The API gives "${joinPath(path)}" back ${why}. Set compare: { ${keyOf(path)}: Compare.${compare} }.`;
-  if (inAnyOrder(ours, theirs)) return rule("in another order", "unordered()");
-  if (isJson(ours) && isSameAsJson(ours, theirs)) return rule("as the same JSON in another layout", "json()");
+  const rule = (why: string, kind: string, mask?: string): Fix => ({
+    text: `The API gives "${joinPath(path)}" back ${why}. Set compare: { ${keyOf(path)}: Compare.${kind}(${mask ? toJson(mask) : ""}) }.`,
+    settings: { compare: { [joinPath(path)]: mask ? `${kind} ${mask}` : kind } },
+  });
+  if (inAnyOrder(ours, theirs)) return rule("in another order", "unordered");
+  if (isJson(ours) && isSameAsJson(ours, theirs)) return rule("as the same JSON in another layout", "json");
   if (typeof theirs !== "string")
     return readAsAdvice(
       subject,
@@ -116,13 +124,14 @@ function formAdvice(subject: Subject, remote: JsonObject, path: readonly string[
     );
   const isWhole = subject.entry.kind.document?.root(subject.connection).length === path.length;
   if (isWhole && typeof ours === "string" && isJson(theirs) && !isJson(ours))
-    return 'The API gives the text back inside JSON. Say where with "replyPath", or have read ask for the bare text, in "requests.read".';
-  if (isDigestOf(ours, theirs)) return rule("as its SHA-256", "sha256()");
+    return {
+      text: 'The API gives the text back inside JSON. Say where with "replyPath", or have read ask for the bare text, in "requests.read".',
+    };
+  if (isDigestOf(ours, theirs)) return rule("as its SHA-256", "sha256");
   const mask = MASKS.find(
     (one) => hidesAll(theirs, one, []) || (theirs.includes(one.repeat(2)) && fitsMask(toText(ours), theirs, one)),
   );
-  if (theirs.length < 2) return undefined;
-  return mask && rule("masked", `masked(${mask === "*" ? "" : toJson(mask)})`);
+  return mask && theirs.length > 1 ? rule("masked", "masked", mask.replace("*", "")) : undefined;
 }
 
 /** One piece of advice for each field, or list, that differs. It has no value that `drift` does not show. */
@@ -134,7 +143,7 @@ export function adviceOn(subject: Subject, remote: JsonObject, drift: readonly D
     const form = isSecret
       ? undefined
       : [wholeList(inputs, path), path].map((one) => formAdvice(subject, remote, one)).find(Boolean);
-    if (form) return { field, text: form, isOfForm: true };
+    if (form) return { field, ...form, isOfForm: true };
     const [name, ours] = [`"${joinPath(path)}"`, valueAt(inputs, path)];
     const ignore = `As a last resort, set compare: { ${keyOf(isSecret ? [field] : path)}: Compare.ignore() }, after which no change of it is ever seen.`;
     const text =
@@ -149,10 +158,10 @@ export function adviceOn(subject: Subject, remote: JsonObject, drift: readonly D
 /** Of the fields that the reply lacks, those that it has under another name. */
 export function renamedFields(subject: Subject, remote: JsonObject, unreturned: readonly string[] = []): Advice[] {
   return unreturned.map(splitPath).flatMap((path) => {
-    const text = Object.hasOwn(subject.entry.compare, joinPath(path))
+    const fix = Object.hasOwn(subject.entry.compare, joinPath(path))
       ? undefined
       : otherNameAdvice(subject, remote, path);
-    return text ? [{ field: path[0] ?? "", text: printable(text), isOfForm: true }] : [];
+    return fix ? [{ ...fix, field: path[0] ?? "", text: printable(fix.text), isOfForm: true }] : [];
   });
 }
 

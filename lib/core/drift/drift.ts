@@ -61,7 +61,7 @@ export function unrelatedReply(subject: Subject, remote: JsonObject, isLost: Los
     outputs.notes.unreturned !== undefined && !envelope && !Object.keys(remote).every((field) => isReasonName(field));
   const isOurs = isEmptied || Object.keys(entry.outputs).some(has);
   if (isOurs && expected.some((field) => isLost([field], ours[field] ?? null, undefined))) return undefined;
-  const renamed = expected.flatMap((field) => otherNameAdvice(subject, remote, [field]) ?? []).join(" ");
+  const renamed = expected.flatMap((field) => otherNameAdvice(subject, remote, [field])?.text ?? []).join(" ");
   const advice =
     envelope ??
     (renamed || 'Set "replyPath", "bodyPath" or "readAs", or give Compare.ignore() to what the API never returns.');

@@ -76,13 +76,19 @@ export function idInBody(endpoint: Endpoint, inputs: JsonObject): { path: string
   return found;
 }
 
-/** The advice for a reply that has our fields under another. */
-export function envelopeAdvice(reply: Json | undefined, fields: readonly string[], within = ""): string | undefined {
+/** Where a reply has our fields under another. `within` is the path of that reply itself. */
+export function envelopeIn(reply: Json | undefined, fields: readonly string[], within = ""): string | undefined {
   const [path] =
     fieldsIn(reply, 3).find(([, value]) => isObject(value) && fields.some((field) => Object.hasOwn(value, field))) ??
     [];
-  const replyPath = path && toJson(joinPath([...splitPath(within), ...path]));
-  return path && `The reply has the object under another field, which "replyPath" names. Set replyPath: ${replyPath}.`;
+  return path && joinPath([...splitPath(within), ...path]);
+}
+
+export function envelopeAdvice(...reply: Parameters<typeof envelopeIn>): string | undefined {
+  const path = envelopeIn(...reply);
+  return (
+    path && `The reply has the object under another field, which "replyPath" names. Set replyPath: ${toJson(path)}.`
+  );
 }
 
 /** The same as `withParams`, for showing and comparing. A value that is unknown or unfit stays as it is. */

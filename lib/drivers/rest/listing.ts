@@ -75,7 +75,7 @@ function listing(endpoint: Endpoint, options: ListOptions): Endpoint {
 }
 
 /** Where the reply has its one list. */
-function placeOfList({ replyPath = "" }: Endpoint, { json, url }: Answer): string | undefined {
+export function placeOfList({ replyPath = "" }: Endpoint, { json, url }: Answer): string | undefined {
   if (Array.isArray(json)) return undefined;
   const lists = fieldsIn(json, 3).filter(
     ([path, value]) => Array.isArray(value) && !path.some((step) => BESIDE_ITEMS.test(step)),

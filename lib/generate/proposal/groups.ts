@@ -53,7 +53,7 @@ function fieldNames({ body }: Operation): string[] {
 
 /** How many of create's fields it takes. Where either names none, it is taken to fit. */
 function sharedFields(update: Operation, create: Operation): number {
-  if (!update.body) return 0;
+  if (!update.body || (update.body.encoding === "file") !== (create.body?.encoding === "file")) return 0;
   if (create.body && isOnly(update.body.shape, "list") !== isOnly(create.body.shape, "list")) return 0;
   const [ours, theirs] = [fieldNames(create), new Set(fieldNames(update))];
   return ours.length === 0 || theirs.size === 0 ? 1 : ours.filter((name) => theirs.has(name)).length;

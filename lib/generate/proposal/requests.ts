@@ -9,6 +9,8 @@ import { isEnvelopeName } from "./envelopes";
 import type { Facts, Proposed } from "./facts";
 
 const RESERVED = ["id", "etag", "page", "offset", "outputs", "body", "reply", "current", "__proto__"];
+/** These need no header, or leave it to an upload. */
+const USUAL_TYPE = /^(application\/(json|x-www-form-urlencoded|octet-stream)|text\/plain|multipart\/form-data|.*\*)$/;
 const SENT_ANYWAY = /^(accept|content-type|content-length|authorization|host|user-agent)$/i;
 
 /** By the document's name for a parameter, a placeholder that is free. */
@@ -55,7 +57,7 @@ function needsOf(step: string, operation: Operation): { request: RequestSettings
   const at = (place: string): Record<string, string> =>
     Object.fromEntries(fixed.filter((one) => one.place === place).map((one) => [one.name, one.value]));
   const open = needed.map((one) => one.name).filter((one) => !fixed.some((other) => other.name === one));
-  const isUsual = !body || /^(application\/(json|x-www-form-urlencoded)|text\/plain)$/.test(body.mediaType);
+  const isUsual = !body || USUAL_TYPE.test(body.mediaType);
   const lines = [
     open.length > 0 &&
       `${name} needs ${quoted(open)} in its query or headers, and none is sent. Give it here or in the code.`,
@@ -81,11 +83,13 @@ function formatsOf({
   createBody,
   updateBody,
 }: Facts): Record<"create" | "update", Pick<RequestSettings, "encoding" | "bodyPath">> {
-  const [encoding, bodyPath] = [create.body?.encoding ?? "json", joinPath(createBody?.path ?? [])];
+  const encodingOf = (one?: Operation): RequestSettings["encoding"] =>
+    one?.body?.encoding === "file" ? undefined : one?.body?.encoding;
+  const [encoding, bodyPath] = [encodingOf(create) ?? "json", joinPath(createBody?.path ?? [])];
   return {
     create: { encoding: differs(encoding, "json"), bodyPath: differs(bodyPath, "") },
     update: {
-      encoding: differs(update?.body?.encoding ?? encoding, encoding),
+      encoding: differs(encodingOf(update) ?? encoding, encoding),
       bodyPath: differs(joinPath(updateBody?.path ?? []), bodyPath),
     },
   };

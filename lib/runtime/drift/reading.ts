@@ -7,7 +7,7 @@ import { READ, STATE } from "../../core/messages";
 import { changingOutputs, holdsSecret } from "../../core/outputs";
 import { hashedSecrets } from "../../protocol/manifest";
 import type { Notes } from "../../state/saved-outputs";
-import type { SecretRef } from "../../state/secret-ref";
+import { type SecretRef, secretsIn } from "../../state/secret-ref";
 import type { Step } from "../../state/step";
 import { valueAt } from "../../values/field-path";
 import { isObject, type Json, type JsonObject, nestsDeeperThan, pick, sameJson, toText } from "../../values/json";
@@ -112,7 +112,7 @@ export async function learnEchoes(
     known.push((await canRead(sealedRef(name, outputs.values[name], entry.sealKeys[name]))) || isGiven);
   }
   if (secretsAre !== "just-sent" && Object.keys(entry.secrets).length > 0)
-    for (const ref of entry.echoes ?? [undefined]) known.push(await canRead(ref));
+    for (const ref of entry.secretRefs ? secretsIn(entry.secretRefs) : [undefined]) known.push(await canRead(ref));
   return known.every(Boolean) && secretsAre !== "rotated";
 }
 

@@ -14,7 +14,7 @@ import { hasIdFromReply } from "../contract/reply-id";
 import { type FoundObject, readObject, readResult } from "../drift/reading";
 import type { Caller } from "./run";
 import { Collector } from "../processes/output";
-import type { ReadRequest } from "../steps/driver";
+import type { ReadRequest, StepCaller } from "../steps/driver";
 import { redactOutputs } from "../steps/hidden-outputs";
 import { prepare } from "../steps/perform";
 import { requireWitness } from "./witness";
@@ -48,7 +48,7 @@ function collectionKey({ entry, connection }: Sought): string {
   return toJson([connection, entry.readAs, entry.secrets]);
 }
 
-async function fetchList(caller: Caller, sought: Sought, isGlance: boolean): Promise<Listed[]> {
+export async function fetchList(caller: StepCaller, sought: Sought, isGlance: boolean): Promise<Listed[]> {
   const { entry, name, connection, inputs } = sought;
   const { read: action, readAs, secrets: places } = entry;
   const { list } = caller.agent.drivers.of(entry.create, connection);

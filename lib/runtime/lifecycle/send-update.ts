@@ -11,7 +11,7 @@ import { mapValues, pick } from "../../values/json";
 import type { ReadBack } from "../contract/after-create";
 import { sendUpdate } from "../contract/after-update";
 import { advise } from "../contract/reads";
-import { logOf, type UpdateRequest } from "../steps/driver";
+import { logOf, type StepCaller, type UpdateRequest } from "../steps/driver";
 import { outputsToPass } from "../steps/hidden-outputs";
 import { type Caller, entryOf, nameOf } from "./run";
 
@@ -23,7 +23,7 @@ export function subjectOf(caller: Caller, job: Job<"create"> | Job<"update">, ou
 
 /** What an update's request has from the code. */
 export function updateRequest(
-  { agent }: Caller,
+  { agent }: StepCaller,
   { entry, name, connection, inputs, outputs }: Subject,
   secrets: UpdateRequest["secrets"],
   { changed, rotated, drift }: Pick<Update, "changed" | "rotated" | "drift">,

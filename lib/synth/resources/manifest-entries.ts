@@ -65,7 +65,7 @@ export function manifestEntry(
   const sealKeys = Object.entries(spec.outputs).flatMap(([output, one]) =>
     one.mode === "sealed" && !hasReference(one.key) ? [[output, one.key] as const] : [],
   );
-  const echoes = secretsIn(mapValues(spec.secrets, ({ ref }) => ref.value));
+  const refs = mapValues(spec.secrets, ({ ref }) => ref);
   const name = identity.name === impliedName ? undefined : identity.name;
   return {
     ...identity,
@@ -91,7 +91,7 @@ export function manifestEntry(
       isVersioned: version !== undefined || rotateOnChange,
     })),
     secretsOfCreate: secretsOfCreate(spec),
-    echoes: hasReference(echoes) ? null : echoes,
+    secretRefs: hasReference(secretsIn(refs)) ? null : (withReferencesAs(refs, UNKNOWN) as typeof refs),
     sealKeys: Object.fromEntries(sealKeys),
     mayRewrite: identity.usesLookUp && mayNeedRewrite(lockKeys),
     readAs: { ...spec.readAs },
