@@ -86,6 +86,8 @@ export interface DocumentRules {
   root(settings: Settings): string[];
   /** The paths that no update carries, of a document with these fields. */
   unsent(settings: Settings, fields: readonly string[]): string[][];
+  /** The paths of the inputs that stand for what no read gives back. */
+  unreadable(settings: Settings): string[][];
   /** The field that the API takes for the id, and its value, if the document has one. */
   idIn(settings: Settings, inputs: JsonObject): { path: string[]; id: string } | undefined;
   /** How to read the object where the code has no read step. */

@@ -181,7 +181,7 @@ export const IMPORT = {
   differs: (fields: string): Problem =>
     problem(
       "lasting-drift",
-      `the object to import differs from the code in ${fields}, which no update can repair. Give the code the API's value.`,
+      `the object to import differs from the code in ${fields}, which no update can repair. Give the code the API's value. An upload counts as differing, since it cannot be compared.`,
     ),
   heldTwice: (other: string, outputs: string): Problem =>
     problem(

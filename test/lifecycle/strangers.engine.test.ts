@@ -234,3 +234,14 @@ test("a create that has failed is sent again from another folder with a warning,
     ["/hooks/1"],
   ]);
 });
+
+// Unsafe: "An id that has come to be another's"
+test("an object that has none of our values at our id is not deleted, and a plan warns before it repairs that", async () => {
+  const { apply, api, code, deployment } = await world();
+  await apply(({ rest }) => rest("a", { read: true, body: { size: 1 } }));
+  api.things.set("id-1", { id: "id-1", name: "a colleague's", size: 2 });
+  expect((await deployment.plan()).diff.warnings).toMatchObject([{ code: "not-ours" }]);
+  expect(await failure(code(({ auth }) => auth).deploy())).toMatch(/none of our values.*SCRIPTED_FORGET/);
+  await deployment.deploy({ env: { SCRIPTED_FORGET: "prod/a" } });
+  expect(api.names()).toEqual(["a colleague's"]);
+});

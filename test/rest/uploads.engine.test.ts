@@ -71,6 +71,7 @@ test("MinIO takes signed requests with a session token, and a file of 50 MB, and
     writeFiles(project, {
       "keys.json": JSON.stringify({ Version: 1, AccessKeyId, SecretAccessKey, SessionToken, ...more }),
     });
+  let imported = {};
   const files =
     (...names: string[]) =>
     ({ stack }: Scope) => {
@@ -88,6 +89,7 @@ test("MinIO takes signed requests with a session token, and a file of 50 MB, and
           methods: { create: "PUT", read: "HEAD" },
           body: Upload.fromFile(name),
           dependsOn: [bucket],
+          importFrom: imported[name],
         });
     };
   const at = (name: string) => `/assets/a%20b%2B%C3%A9/${name}`;
@@ -106,7 +108,19 @@ test("MinIO takes signed requests with a session token, and a file of 50 MB, and
   await code(files("big")).deploy();
   expect([s3(at("big")), s3(at("theirs")).toString()]).toEqual([next, "theirs"]);
 
-  s3(at("theirs"), "-X", "DELETE");
+  // An import sends our bytes, as its plan shows.
+  imported = { theirs: { id: "a b+é/theirs" } };
+  const plan = await code(files("big", "theirs")).plan();
+  expect(plan.diff.changes).toMatchObject([{ action: "import", fields: [{ path: "body" }] }]);
+  await deployment.deploy();
+  expect(s3(at("theirs")).toString()).toBe("ours");
+
+  // A saved plan whose bytes a later synth has taken away deletes nothing.
+  const saved = await deployment.plan({ args: ["-replace=terraform_data.big_create"] });
+  writeFiles(project, { big: "later" });
+  expect((await code(files("big", "theirs")).run(["apply", saved.file])).output).toContain("[plan-outdated]");
+  expect(s3(at("big"))).toEqual(next);
+
   await code(({ stack }) => trackRemovals(stack)).deploy();
   expect(s3("/").toString()).not.toContain("assets");
   expect(deployment).not.toContainSecret(SecretAccessKey, SessionToken);

@@ -75,6 +75,13 @@ export function isLikeOurs({ agreeing, differing }: Likeness, orElse = true): bo
   return agreeing.length + differing.length === 0 ? orElse : differing.length <= agreeing.length;
 }
 
+/** The fields that differ, if they are several and none agrees. An id that the API chooses may then be another object's by now. */
+export function signsOfStranger(ours: Ours, remote: JsonObject, rewritten: readonly string[] = []): string[] {
+  const { agreeing, differing } = likenessOf(ours, remote);
+  const edited = differing.filter((path) => !rewritten.includes(splitPath(path)[0] ?? ""));
+  return agreeing.length === 0 && edited.length > 1 ? edited : [];
+}
+
 /** Whether it has all of our fields, as far as the API returns them. */
 export function hasOurFields({ agreeing, differing, emptied }: Likeness): boolean {
   return agreeing.length > 0 && differing.length + emptied.length === 0;

@@ -18,7 +18,9 @@ import { type Problem, withOutput, worded } from "../diagnostics";
 import { adviceOn, asWarning, idleRules, renamedFields } from "../drift/advice";
 import { driftedFields, driftNames, splitDrift, stillUnreturned } from "../drift/drift";
 import type { Subject } from "../drift/subject";
-import { asSettled, placeOf } from "../driver";
+import { chosenId, asSettled, placeOf } from "../driver";
+import { REPLY_ID } from "../ownership/messages";
+import { signsOfStranger } from "../contract/likeness";
 import { ADVICE, CONTRACT, type NamedObject, READ } from "../messages";
 import type { KnownSecrets } from "../outputs";
 import { plan } from "../plan";
@@ -84,7 +86,7 @@ function learn(
 }
 
 function driftWarnings(
-  { subject, recorded }: Examined,
+  { subject, recorded, isInDoubt }: Examined,
   { remote, notes, drift }: ReadFacts,
   lasting: readonly Drift[],
 ): Problem[] {
@@ -100,7 +102,10 @@ function driftWarnings(
   const shown = unexplained.flatMap(({ path, theirs }) =>
     theirs === undefined ? [] : [`${toJson(theirs)} in ${joinPath(path)}`],
   );
+  const isNamed = chosenId(subject.entry.kind, subject.connection, subject.inputs) !== undefined;
+  const strange = isNamed || isInDoubt ? [] : signsOfStranger(subject, remote, rewritten);
   return [
+    ...(strange.length > 0 ? [REPLY_ID.reused(strange)] : []),
     ...advice.map((one) => asWarning(one, rewritten.includes(one.field))),
     ...idleRules(subject, remote, unreturned),
     ...(unexplained.length > 0 ? [READ.lastingDrift(recorded.object, driftNames(unexplained), shown)] : []),

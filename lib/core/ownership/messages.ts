@@ -68,6 +68,14 @@ export const REPLY_ID = {
         ? ""
         : `${REPLACE_RISK} To start again, put the object's real id in "importFrom" if it exists, and apply with ${forgetAndReplace(object)}. To let it go at a destroy, set only that variable.`,
     ),
+  reused: (differing: readonly string[]): Problem =>
+    problem(
+      "not-ours",
+      `the object at its id has none of our values, in ${fields(differing)}. Unless someone has changed all of those, it is another's:`,
+      "the API has given the id out again, or the credential is another tenant's.",
+    ),
+  notDeleted: (name: string): string =>
+    `Nothing was deleted. Run again with ${forgetSetting(name)}, and if the object is yours, delete it by hand.`,
 };
 
 /** Of an object whose login, headers or query have changed. */

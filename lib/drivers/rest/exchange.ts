@@ -5,7 +5,7 @@ import { UPLOADS_FOLDER } from "../../protocol/surroundings";
 import { treeWarning } from "../../runtime/auth/vault";
 import type { Body } from "../../runtime/http/body";
 import { RateLimits, WriteTurns } from "../../runtime/http/rate-limits";
-import { refusal } from "../../runtime/http/refusals";
+import { reasonIn, refusal } from "../../runtime/http/refusals";
 import { type Answer, mayHaveArrived } from "../../runtime/http/reply";
 import { delayAfter, withRetries } from "../../runtime/http/retries";
 import { send as sendByHttp, shownUrl } from "../../runtime/http/send";
@@ -103,7 +103,8 @@ export class Exchange {
       if (!retry || !this.isBusy(answer.status)) return answer;
       const seconds = Math.max(SHORTEST_WAIT, delayAfter(answer, count, retry));
       if (Date.now() + seconds * 1000 >= this.deadline || signal?.aborted) return answer;
-      this.endLine(`; the API is busy, so trying again in ${Number(seconds.toFixed(2))}s`);
+      const reason = reasonIn(answer.text, this.runtime.agent.host.redactor);
+      this.endLine(`; the API is busy${reason}, so trying again in ${Number(seconds.toFixed(2))}s`);
       await pause(seconds, signal);
     }
   }

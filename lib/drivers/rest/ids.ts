@@ -79,6 +79,8 @@ export function noIdCause(endpoint: Endpoint, answer: Answer, named: Named, hasS
     return 'succeeded, but its reply has no id, and "find" does not show one new item that matches. Check its "where".';
   if (idInReply(endpoint, answer, named).id !== undefined)
     return `was answered with a task, whose own id is at "${idPath}". Set "wait", and let "idPath" say where the finished task has the object's, such as "response.${idPath}".`;
+  if (endpoint.idPath === undefined && usableId(valueAt(json, ["id"])) !== undefined)
+    return `succeeded, but its reply has "id" beside "${endpoint.replyPath}", and not in it. If that is the object's, set idPath: "id".`;
   const object = objectIn(endpoint, json);
   const inner =
     endpoint.replyPath && isObject(object) ? `; those of "${endpoint.replyPath}": ${fieldNames(object)}` : "";

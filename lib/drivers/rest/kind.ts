@@ -199,6 +199,7 @@ const DOCUMENT: DocumentRules = {
     const leftOut = config.body === undefined || endpoint?.body === "whole" ? [] : fields.map((field) => [field]);
     return [...(config.omit ?? []).map(splitPath), ...leftOut].filter(([field]) => !named.includes(field));
   },
+  unreadable: ({ endpoint }) => (endpoint?.uploads ?? []).map(splitPath),
   idIn: ({ endpoint }, inputs) => endpoint && idInBody(endpoint, inputs),
   readStep: ({ endpoint }) => endpoint && { kind: "http", method: requestOf(endpoint, "read").method ?? "GET" },
   unwrapAdvice: ({ endpoint }, reply, fields) => envelopeAdvice(reply, fields, endpoint?.replyPath),

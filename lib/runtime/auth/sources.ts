@@ -54,7 +54,8 @@ async function httpLogin(source: SourceOf<"http">, host: Host): Promise<LoginRes
   const reply = await requests.send(() => ({ url, method, headers, body }));
   // A form to sign in with answers by sending its user on.
   const isSentOn = cookies !== undefined && [302, 303].includes(reply.status);
-  if (!succeeded(reply) && !isSentOn) throw requests.refusal(reply);
+  if (!succeeded(reply) && !isSentOn)
+    throw requests.refusal(reply, "the login", reply.status === 405 ? 'Set "method".' : undefined);
   return cookies ? sessionIn(reply, source) : interpret(reply.text, source, "The login's reply");
 }
 

@@ -1,5 +1,6 @@
 // The one way to a delete, for a planned destroy and for the rollback of a create. Each has had its decision from the core.
 import { namingPaths } from "../../core/contract/forms";
+import { signsOfStranger } from "../../core/contract/likeness";
 import { stepError, type StepFailure, stop } from "../../core/diagnostics";
 import {
   asReadNow,
@@ -93,12 +94,38 @@ async function requireOwnId(
     throw stop(name, REPLY_ID.unproven(holder, outputsShown(caller, holder), shown.is === "found", isNew));
 }
 
+async function hasUpdateInDoubt({ run: { journal, facts } }: Caller, { createId }: Holder): Promise<boolean> {
+  const step = (await facts.statusOf(createId)).object?.block("updateStep");
+  return step?.tainted === true || journal.files.updates(createId).some(({ outputs }) => !outputs);
+}
+
+/** Stops at an object that has neither the recorded values nor the code's. */
+async function refuseStranger(
+  caller: Caller,
+  holder: Holder,
+  request: DestroyRequest,
+  fields: JsonObject,
+): Promise<void> {
+  const { name, connection, inputs, outputs } = request;
+  const entry = caller.run.stack.resources[holder.id];
+  const signs = (values: JsonObject): string[] =>
+    signsOfStranger(
+      entry ? { entry, name, connection, inputs: values, outputs } : { inputs: values },
+      fields,
+      outputs.notes.rewritten,
+    );
+  const isNamed = chosenId(driverFor(caller, request), connection, inputs) !== undefined;
+  if (isNamed || [inputs, entry?.inputs ?? inputs].some((values) => signs(values).length === 0)) return;
+  if (await hasUpdateInDoubt(caller, holder)) return;
+  const { code, message } = REPLY_ID.reused(signs(inputs));
+  throw stop(name, { code, message: `${message} ${REPLY_ID.notDeleted(name)}` });
+}
+
 /** Stops where nothing is at an id that an unfinished update may have changed. */
 async function refuseIfRenamed(caller: Caller, holder: Holder): Promise<void> {
-  const { createId, name, record } = holder;
-  const { journal, facts, stack } = caller.run;
-  const step = (await facts.statusOf(createId)).object?.block("updateStep");
-  const isInDoubt = step?.tainted === true || journal.files.updates(createId).some(({ outputs }) => !outputs);
+  const { name, record } = holder;
+  const { stack } = caller.run;
+  const isInDoubt = await hasUpdateInDoubt(caller, holder);
   const isByField = kindOfRecord(stack, record).address?.mayRename(record.access) ?? true;
   if (isInDoubt && isByField && namingPaths(record.inputs, record.outputs?.values.id).length > 0)
     throw stop(name, LEAVING.maybeRenamed(name, outputsShown(caller, holder)));
@@ -209,6 +236,7 @@ export async function deleteObject(caller: Caller, holder: Holder, isNew = false
   const collection = collectionOf(caller, request);
   // Only a read from before it can tell a soft delete from a refused one. An API whose answers are proof needs none.
   const before = plainDeletes.has(collection) ? undefined : await fieldsBefore(caller, holder, read);
+  if (before) await refuseStranger(caller, holder, request, before);
   const written = await sendDelete(caller, request, isNew);
   if (written.failure) return afterFailure(caller, request, read, written.failure, isNew);
   if (!isNew) await witnessDelete(caller, holder, written);

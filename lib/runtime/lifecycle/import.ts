@@ -103,8 +103,11 @@ export async function findImported(
   await learnEchoes(caller, subject, found.outputs);
   const outputs = importedOutputs(caller, subject, found.outputs);
   const learnt = await notesOf(caller, subject, found.fields);
+
+  // No read shows whether it has the bytes of an upload.
+  const files = (entry.kind.document?.unreadable(job.access) ?? []).map((path) => ({ path }));
   const differences = async (unreturned?: string[]): Promise<ReturnType<typeof splitDrift>> =>
-    splitDrift(subject, await driftOf(caller, subject, found.fields, unreturned));
+    splitDrift(subject, [...(await driftOf(caller, subject, found.fields, unreturned)), ...files]);
   const { repairable, lasting } = await differences();
   return {
     outputs: { values: outputs, notes: { ...notes, ...learnt, ...placeNotes(entry) } },

@@ -44,6 +44,7 @@ function stepsDigest(spec: ResourceSpec, usesLookUp: boolean): string {
     !forEach,
     spec.ifExists,
     spec.readAs,
+    ...(spec.uploads?.keys() ?? []),
   ];
   return createHash("sha256").update(toJson(code)).digest("hex").slice(0, 16);
 }
