@@ -20,9 +20,13 @@ export interface ProgramResult {
 
 /** `unreadable` is the rest of a sentence on a read that gave neither an object nor null. */
 export function programDriver(
-  run: (request: StepRequest, runtime: StepRuntime) => Promise<ProgramResult>,
+  start: (request: StepRequest, runtime: StepRuntime) => Promise<ProgramResult>,
   unreadable: string,
 ): Driver {
+  const run: typeof start = (request, runtime) =>
+    runtime.log.waitingFor(`its ${request.step} ${request.action.kind}, which may take ${runtime.timeout}s`, () =>
+      start(request, runtime),
+    );
   const read = async (request: ReadRequest, runtime: StepRuntime): Promise<ReadResult> => {
     const { failure, outputs, remote } = await run(request, runtime);
     if (failure) return { is: "unsure", failure, outputs };

@@ -1,9 +1,11 @@
 import { STATUS_CODES } from "node:http";
 import { UserError } from "../../core/diagnostics";
-import { mayHaveArrived, type Reply } from "../../runtime/http/reply";
+import { mayHaveArrived, type Patience, type Reply } from "../../runtime/http/reply";
+import { withRetries } from "../../runtime/http/retries";
 import { send, shownUrl } from "../../runtime/http/send";
 import type { StepRequest, StepRuntime } from "../../runtime/steps/driver";
 import { elapsed } from "../../runtime/steps/log";
+import { withoutRepeats } from "../../state/step";
 import { decodeText, type Json, parseJson, pick } from "../../values/json";
 import { logBodies } from "../debug-log";
 import type { FetchReply, FetchRequest, StepServices } from "./call-step";
@@ -49,16 +51,22 @@ export function stepServices(
     };
     const start = performance.now();
     const trust = isOurs ? transport : { caFile: transport.caFile, allowHttp: true };
-    const reply = await send(
-      { url, method, headers: all, body, replyLimit: LARGEST_REPLY },
-      trust,
-      runtime.agent.host,
+    const request = { url, method, headers: all, body, replyLimit: LARGEST_REPLY };
+    const attempt = (patience: Patience): Promise<Reply> =>
+      send(request, trust, runtime.agent.host, deadline, stop, patience);
+    // The function sees every answer and every failure. Only a silence, which it cannot see, has a request sent again.
+    const policy = {
       deadline,
-      stop,
-    ).catch((error: unknown) => {
-      if (method === "POST" && mayHaveArrived(error)) onDoubt();
-      throw error;
-    });
+      repeatable: false,
+      onlyReads: ["GET", "HEAD"].includes(method),
+      retry: withoutRepeats(undefined),
+    };
+    const reply = await log
+      .waitingFor(`an answer to ${method} ${shownUrl(url)}`, () => withRetries(attempt, policy))
+      .catch((error: unknown) => {
+        if (method === "POST" && mayHaveArrived(error)) onDoubt();
+        throw error;
+      });
     if (method === "POST" && (reply.status >= 500 || reply.status === 201)) onDoubt();
     const lacksToken = reply.status === 401 && !isOurs && tokens.credential && headers.authorization === undefined;
     const hint = lacksToken ? '; no token was sent, as this origin is not in "origins"' : "";

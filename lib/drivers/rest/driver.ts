@@ -160,7 +160,8 @@ export function requestDriver(kind: Kind, steps: RequestSteps, apis: Apis): Driv
     runtime: StepRuntime,
   ): Promise<Result | Unsure> => {
     const exchange = new Exchange(endpointOf(request), request, runtime, apis);
-    return step(exchange, planned, request)
+    return runtime.log
+      .waitingFor("the API", () => step(exchange, planned, request))
       .catch((error: unknown): Unsure => ({ is: "unsure", failure: requestFailure(error, exchange) }))
       .finally(() => exchange.endLine());
   };
@@ -181,7 +182,9 @@ export function requestDriver(kind: Kind, steps: RequestSteps, apis: Apis): Driv
       }
       const { baseUrl, concurrency } = endpointOf(request);
       apis.writeTurns.limit(baseUrl, concurrency);
-      return apis.writeTurns.inTurn(baseUrl, () => exchanging(step, planned, request, runtime));
+      const write = (): Promise<Written> =>
+        apis.writeTurns.inTurn(baseUrl, () => exchanging(step, planned, request, runtime));
+      return runtime.log.waitingFor('its turn to write, as "concurrency" is set', write);
     };
   return {
     ...kind,

@@ -6,7 +6,7 @@ import { treeWarning } from "../../runtime/auth/vault";
 import type { Body } from "../../runtime/http/body";
 import { RateLimits, WriteTurns } from "../../runtime/http/rate-limits";
 import { reasonIn, refusal } from "../../runtime/http/refusals";
-import { type Answer, mayHaveArrived } from "../../runtime/http/reply";
+import { type Answer, mayHaveArrived, type Patience } from "../../runtime/http/reply";
 import { delayAfter, withRetries } from "../../runtime/http/retries";
 import { send as sendByHttp, shownUrl } from "../../runtime/http/send";
 import { pause } from "../../runtime/processes/waiting";
@@ -32,6 +32,10 @@ const VAULT_NOT_YET = 412;
 const SHORTEST_WAIT = 0.1;
 
 type Sent = Unsigned & Pick<PlannedRequest, "onlyReads">;
+
+function isWrite({ method, onlyReads }: Pick<Sent, "method" | "onlyReads">): boolean {
+  return method !== "GET" && !onlyReads;
+}
 
 /** What one agent has learnt of the APIs that it talks to. */
 export class Apis {
@@ -105,7 +109,9 @@ export class Exchange {
       if (Date.now() + seconds * 1000 >= this.deadline || signal?.aborted) return answer;
       const reason = reasonIn(answer.text, this.runtime.agent.host.redactor);
       this.endLine(`; the API is busy${reason}, so trying again in ${Number(seconds.toFixed(2))}s`);
-      await pause(seconds, signal);
+      await this.runtime.log.waitingFor(`${shownUrl(answer.url)}, which says that it is busy`, () =>
+        pause(seconds, signal),
+      );
     }
   }
 
@@ -119,7 +125,7 @@ export class Exchange {
   }
 
   private async sendLoggedIn(planned: PlannedRequest, repeatable: boolean): Promise<Answer> {
-    const { tokens, signal } = this.runtime;
+    const { tokens, signal, log } = this.runtime;
     const problem = urlProblem(planned.url, this.endpoint.allowHttp);
     if (problem) throw new UserError("request-invalid", `The URL ${problem}.`);
     const sent = {
@@ -130,6 +136,7 @@ export class Exchange {
     const policy = {
       deadline: this.deadline,
       repeatable,
+      onlyReads: !isWrite(planned),
       signal,
       retry: this.request.retry,
       notYet: tokens.isVault ? [VAULT_NOT_YET] : [],
@@ -137,12 +144,17 @@ export class Exchange {
       onRetry: (reason: string, seconds: number): void =>
         this.endLine(`; ${reason}, so trying again in ${Number(seconds.toFixed(2))}s`),
     };
-    const attempt = (): Promise<Answer> => this.attempt(sent);
-    const answer = (await withRetries(attempt, policy)) as Answer;
+    const tries = (): Promise<Answer> =>
+      log.waitingFor(
+        () =>
+          `${policy.limit.isHolding ? "the API's rate limit to allow" : "the next try of"} ${planned.method} ${shownUrl(planned.url)}`,
+        () => withRetries((patience) => this.attempt(sent, patience), policy) as Promise<Answer>,
+      );
+    const answer = await tries();
     if (!this.credentials.mayHaveEnded(answer.status) || signal?.aborted) return answer;
     this.endLine("; renewing the token");
-    await this.credentials.renew();
-    return (await withRetries(attempt, policy)) as Answer;
+    await log.waitingFor("a new login", () => this.credentials.renew());
+    return tries();
   }
 
   /** Logs the last request, with something after it. */
@@ -161,9 +173,9 @@ export class Exchange {
   }
 
   /** Follows the redirects that stay on the origin and keep the method. */
-  private async attempt(first: Sent): Promise<Answer> {
+  private async attempt(first: Sent, patience: Patience): Promise<Answer> {
     for (let request = first, count = 0; ; count++) {
-      const answer = await this.once(request);
+      const answer = await this.once(request, patience);
       const { location = "" } = answer.headers;
       const keepsMethod = [307, 308, ...(request.method === "GET" ? [301, 302, 303] : [])].includes(answer.status);
       const next = keepsMethod && location !== "" ? ownUrl(this.endpoint, location, request.url) : undefined;
@@ -178,12 +190,12 @@ export class Exchange {
     if (warning) this.runtime.log.warn(warning);
   }
 
-  private async once(request: Sent): Promise<Answer> {
-    const { agent, signal } = this.runtime;
+  private async once(request: Sent, patience: Patience): Promise<Answer> {
+    const { agent, signal, log } = this.runtime;
     const { method, url } = request;
     const body = typeof request.body === "string" ? request.body : undefined;
-    const whole = await this.credentials.on(request);
-    const writes = method !== "GET" && !request.onlyReads;
+    const whole = await log.waitingFor("its login", () => this.credentials.on(request));
+    const writes = isWrite(request);
     if (writes) this.apis.pages.clear();
     this.endLine();
     if (signal?.aborted) throw new UserError("stopped", "The run was stopped.");
@@ -193,7 +205,9 @@ export class Exchange {
     signal?.addEventListener("abort", onAbort);
     const start = performance.now();
     try {
-      const reply = await this.apis.send(whole, this.endpoint, agent.host, this.deadline, stop.signal);
+      const reply = await log.waitingFor(`an answer to ${method} ${shownUrl(url)}`, () =>
+        this.apis.send(whole, this.endpoint, agent.host, this.deadline, stop.signal, patience),
+      );
       this.line = {
         text: `${method} ${shownUrl(url)} ${reply.status} ${elapsed(start)}`,
         bodies: { sent: body, got: reply.text },

@@ -169,7 +169,9 @@ async function pauseAfter(
     );
   }
   exchange.endLine(`; ${state}, so waiting ${Number(seconds.toFixed(2))}s`);
-  await pause(seconds, runtime.signal);
+  await runtime.log.waitingFor(`the work at ${shownUrl(answer.url)}, which is ${state}`, () =>
+    pause(seconds, runtime.signal),
+  );
 }
 
 /** Polls a task or, with no `task`, the object. Undefined if `isWrong` says of a reply that this is not the one to poll. */

@@ -1,7 +1,7 @@
 import { TransientError, type UserError } from "../../core/diagnostics";
 import type { SourceOf } from "../../state/broker";
 import { refusal } from "../http/refusals";
-import type { Reply } from "../http/reply";
+import type { Patience, Reply } from "../http/reply";
 import { withRetries } from "../http/retries";
 import { type HttpRequest, send, shownUrl } from "../http/send";
 import type { Host } from "../processes/host";
@@ -42,10 +42,10 @@ export class LoginRequests {
   /** The request is built for each try, since a signed assertion may be used only once. */
   async send(build: Build, repeatable = true): Promise<Reply> {
     const { source, host, deadline, notYet, signal } = this;
-    const attempt = async (): Promise<Reply> => {
+    const attempt = async (patience: Patience): Promise<Reply> => {
       const request = await build();
       this.lastUrl = request.url;
-      return send(request, source, host, deadline, signal);
+      return send(request, source, host, deadline, signal, patience);
     };
     return withRetries(attempt, { deadline, repeatable, notYet, signal });
   }

@@ -20,6 +20,9 @@ export const PRIVATE_OUTPUT = { GITHUB_OUTPUT: devNull };
 
 /** The Terraform or OpenTofu that runs us, and how it was called. */
 export class Engine extends Invocation {
+  /** Its commands that are running for us. */
+  readonly asking: string[] = [];
+
   static of(pid: number, around: Surroundings & StackPlace): Engine {
     const { program, args, isCut } = commandLineOf(pid, around);
     return new Engine(program, args, around.env, { ...around, isCut });
@@ -44,9 +47,11 @@ export class Engine extends Invocation {
       );
     const variables = new Variables(this.flags, typeof savedPlan === "string" ? savedPlan : undefined);
     const inherited = pick(given, (name) => !/^TF_(CLI_ARGS|LOG)/.test(name));
+    const command = `"${args.slice(0, 2).join(" ")}"`;
     return variables.ifNeeded(async (TF_CLI_ARGS) => {
       const env = { ...inherited, ...PRIVATE_OUTPUT, TF_CLI_ARGS, CHECKPOINT_DISABLE: "1" };
       const options = { cwd, env, maxBuffer: Infinity, timeout: COMMAND_TIMEOUT };
+      this.asking.push(command);
       try {
         const running = promisify(execFile)(program, [...args, "-no-color"], options);
         // OpenTofu would wait for a missing variable to be typed.
@@ -57,7 +62,9 @@ export class Engine extends Invocation {
         const said = withoutTokenLikeWords(await variables.redact(stderr.replace(/\s+/g, " "))).trim();
         const advice = /input from user|No value for required/.test(said) ? " Give that variable in TF_VAR_." : "";
         const cause = printable(said.slice(0, 400) || codeOf(error));
-        throw new UserError("engine-failed", `"${args.slice(0, 2).join(" ")}" failed (${cause}).${advice}`);
+        throw new UserError("engine-failed", `${command} failed (${cause}).${advice}`);
+      } finally {
+        this.asking.splice(this.asking.indexOf(command), 1);
       }
     });
   }

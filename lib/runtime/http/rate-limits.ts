@@ -42,8 +42,12 @@ export class RateLimit {
   private refusals = 0;
   private queue: Promise<unknown> = Promise.resolve();
 
+  get isHolding(): boolean {
+    return this.passed < CALM;
+  }
+
   async inTurn(send: () => Promise<Reply>, deadline: number, signal: AbortSignal | undefined): Promise<Reply> {
-    if (this.passed >= CALM) return this.noted(await send(), false);
+    if (!this.isHolding) return this.noted(await send(), false);
     const turn = this.queue.then(async () => {
       if (this.notBefore >= deadline) {
         throw new TransientError(

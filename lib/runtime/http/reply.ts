@@ -15,6 +15,15 @@ export class NetworkError extends TransientError {
   }
 }
 
+/** An attempt was given up for its silence, while there was time for another. */
+export class SilenceError extends NetworkError {}
+
+/** The seconds for which one attempt may see no byte move. A long upload or reply that keeps moving is never cut. */
+export interface Patience {
+  readonly toConnect: number;
+  readonly onceConnected: number;
+}
+
 /** A request failed after it was sent, and would fail in the same way again. */
 export class SentRequestError extends UserError {
   readonly mayHaveArrived: boolean = true;

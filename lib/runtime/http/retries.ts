@@ -1,18 +1,21 @@
 import { type Retry, USUAL_RETRY } from "../../state/step";
 import { pause } from "../processes/waiting";
 import { isRateLimited, type RateLimit, retryAfter } from "./rate-limits";
-import type { Reply } from "./reply";
-import { NetworkError } from "./reply";
+import { NetworkError, type Patience, type Reply, SilenceError } from "./reply";
 
 const LONGEST_DELAY = 60;
+/** Seconds of silence after which an attempt is given up: a read's first, and any at the least. */
+const SILENCE = { first: 30, shortest: 2 };
 
-type Attempt = () => Promise<Reply>;
+type Attempt = (patience: Patience) => Promise<Reply>;
 type Outcome = Reply | NetworkError;
 
 export interface RetryPolicy {
   readonly deadline: number;
   /** Whether a request that may have arrived can be sent again. One that was turned away always can. */
   readonly repeatable: boolean;
+  /** It changes nothing, so after a silence it is sent again whatever `repeatable` and `retry` say. */
+  readonly onlyReads?: boolean;
   readonly signal?: AbortSignal;
   readonly retry?: Retry;
   /** More statuses with which this server turns a request away for now. */
@@ -28,7 +31,10 @@ export function succeeded({ status }: Reply): boolean {
 }
 
 /** One attempt, however often the rate limit turns it away. */
-async function pastRateLimit(attempt: Attempt, { limit, deadline, signal, onRetry }: RetryPolicy): Promise<Reply> {
+async function pastRateLimit(
+  attempt: () => Promise<Reply>,
+  { limit, deadline, signal, onRetry }: RetryPolicy,
+): Promise<Reply> {
   if (!limit) return attempt();
   for (;;) {
     const reply = await limit.inTurn(attempt, deadline, signal);
@@ -52,11 +58,43 @@ export function delayAfter(outcome: Outcome, count: number, { delay }: Retry): n
   return asked ?? Math.min(delay * 2 ** (count - 1), Math.max(delay, LONGEST_DELAY));
 }
 
+/**
+ * A read or a connection gets twice as long after each silence. A write gets a quarter of the time, since the API may still be at
+ * work on it. No attempt is given up in the second half of the time, which is for an API that is just slow.
+ */
+function patienceFor(policy: RetryPolicy, start: number, silences: number, hasAttemptsLeft: boolean): Patience {
+  const whole = (policy.deadline - start) / 1000;
+  const inFirstHalf = (seconds: number): number =>
+    (Date.now() - start) / 1000 + seconds <= whole / 2 ? seconds : Infinity;
+  const quarter = Math.max(SILENCE.shortest, whole / 4);
+  const toConnect = inFirstHalf(Math.min(SILENCE.first * 2 ** silences, quarter));
+  if (policy.onlyReads) return { toConnect, onceConnected: toConnect };
+  return { toConnect, onceConnected: policy.repeatable && hasAttemptsLeft ? inFirstHalf(quarter) : Infinity };
+}
+
+/** One attempt, however often it is given up for its silence. */
+async function pastSilence(
+  attempt: Attempt,
+  policy: RetryPolicy,
+  start: number,
+  hasAttemptsLeft: boolean,
+): Promise<Reply> {
+  for (let silences = 0; ; silences++) {
+    try {
+      return await pastRateLimit(() => attempt(patienceFor(policy, start, silences, hasAttemptsLeft)), policy);
+    } catch (error) {
+      if (!(error instanceof SilenceError) || (error.mayHaveArrived && !policy.onlyReads)) throw error;
+      policy.onRetry?.("no reply came", 0);
+    }
+  }
+}
+
 /** Gives the first reply that is not worth another try, or the last. */
 export async function withRetries(attempt: Attempt, policy: RetryPolicy): Promise<Reply> {
   const { deadline, signal, retry = USUAL_RETRY, onRetry } = policy;
+  const start = Date.now();
   for (let count = 1; ; count++) {
-    const outcome = await pastRateLimit(attempt, policy).catch((error: unknown) => {
+    const outcome = await pastSilence(attempt, policy, start, count < retry.attempts).catch((error: unknown) => {
       if (error instanceof NetworkError) return error;
       throw error;
     });

@@ -19,7 +19,7 @@ export class Run {
     readonly agent: Agent,
     stackFolder: string,
     manifest: Manifest,
-    engine: Engine,
+    readonly engine: Engine,
   ) {
     this.stack = withKinds(manifest, agent.drivers.of);
     this.journal = new Journal(stackFolder, agent.host);

@@ -12,7 +12,7 @@ import { findImported, importable } from "../lifecycle/import";
 import { type Caller, codeFor, entryOf, nameOf } from "../lifecycle/run";
 import { Collector } from "../processes/output";
 import { readWriteOnly } from "../secrets/read-secret";
-import type { StepCaller } from "../steps/driver";
+import { logOf, type StepCaller } from "../steps/driver";
 import { performRead } from "../steps/perform";
 
 /** Part of the state format: other parameters would rotate every secret. */
@@ -85,9 +85,11 @@ function fingerprintOf(value: string, salt: string): Promise<string> {
 }
 
 export async function fingerprint(caller: Caller, { salt, secrets }: Job<"fingerprint">): Promise<QueryResult> {
-  const values = await readWriteOnly(secrets, caller.agent.host).catch((error: unknown) => {
-    throw prefixed('"rotateOnChange" needs the value at every plan.', error, nameOf(caller));
-  });
+  const values = await logOf(caller, nameOf(caller))
+    .waitingFor("its secrets", () => readWriteOnly(secrets, caller.agent.host))
+    .catch((error: unknown) => {
+      throw prefixed('"rotateOnChange" needs the value at every plan.', error, nameOf(caller));
+    });
   const fingerprints: Record<string, string> = {};
   for (const [name, value] of Object.entries(values))
     fingerprints[name] = await fingerprintOf(toText(value), `${salt} ${name}`);

@@ -3,6 +3,7 @@ import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { ScriptStep } from "../../state/step";
 import type { JsonObject } from "../../values/json";
+import { Origins } from "../http/liveness";
 import { Redactor } from "../redaction/redactor";
 import { type Environment, Processes } from "./processes";
 import { requireNode } from "./system";
@@ -56,6 +57,7 @@ export interface Login {
 /** The machine as a step sees it: its programs, its private folder, and the secrets that it has learnt. */
 export class Host {
   readonly redactor = new Redactor();
+  readonly origins = new Origins();
   readonly scratch: Scratch;
   readonly processes: Processes;
   /** The values that Terraform has transferred, by name. */

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { closeSync, constants, existsSync, openSync, readFileSync, statSync, writeSync } from "node:fs";
 import { UserError } from "../../core/diagnostics";
 import { nodeProblem } from "../../protocol/surroundings";
 
@@ -35,5 +35,20 @@ export function isAlive(pid: number): boolean {
     return !/\) [ZX] [^)]*$/.test(readFileSync(`/proc/${pid}/stat`, "latin1"));
   } catch {
     return false;
+  }
+}
+
+/** Writes to another process's stderr, if that is a terminal or a pipe and there is /proc. In a file, its next line would overwrite ours. */
+export function sayBeside(pid: number, line: string): void {
+  const path = `/proc/${pid}/fd/2`;
+  let file: number | undefined;
+  try {
+    if (statSync(path).isFile()) return;
+    file = openSync(path, constants.O_WRONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
+    writeSync(file, line);
+  } catch {
+    // The engine still says which data source it is reading.
+  } finally {
+    if (file !== undefined) closeSync(file);
   }
 }

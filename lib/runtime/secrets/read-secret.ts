@@ -108,7 +108,10 @@ async function fromGitHub(audience: string | undefined, host: Host): Promise<str
   if (audience !== undefined) url.searchParams.set("audience", audience);
   const request = { url: url.href, method: "GET", headers: { authorization: `Bearer ${host.redactor.add(token)}` } };
   const deadline = Date.now() + LOGIN_TIMEOUT * 1000;
-  const reply = await withRetries(() => send(request, {}, host, deadline), { deadline, repeatable: true });
+  const reply = await withRetries((patience) => send(request, {}, host, deadline, undefined, patience), {
+    deadline,
+    repeatable: true,
+  });
   const value = valueAt(parseJson(reply.text), ["value"]);
   if (succeeded(reply) && typeof value === "string") return value;
   throw refusal(

@@ -7,7 +7,8 @@ import { finished } from "node:stream/promises";
 import { explain, SAID_LIMIT, UserError, withOutput } from "../../core/diagnostics";
 import { type Caller, nameOf, type Run } from "../lifecycle/run";
 import { Collector } from "../processes/output";
-import { isAlive } from "../processes/system";
+import { isAlive, sayBeside } from "../processes/system";
+import { logOf } from "../steps/driver";
 import { type ClientRequest, dispatch, isQuery, parseRequest } from "./dispatch";
 
 /** Writes to a client for as long as it listens, and then discards, so that a rollback is never held up by its output. */
@@ -80,13 +81,22 @@ export class JobServer {
     const { redactor, scratch } = this.run.agent.host;
     const collected = isQuery(verb) ? new Collector(SAID_LIMIT) : undefined;
     const sink = collected ?? whileListening(response);
-    const caller = { ...partial, output: redactor.stream() };
+    const output = redactor.stream();
+    // The engine shows nothing that a data source prints.
+    const notify = (line: string): void => {
+      if (!output.writableEnded) return collected ? sayBeside(this.engine, line) : void output.write(line);
+    };
+    const caller = { ...partial, output, notify };
     caller.output.pipe(sink);
 
-    await this.turn;
-    const result = await dispatch(verb, caller, request).catch((error: unknown) => ({
-      error: error instanceof UserError ? explain(error) : `${nameOf(caller)}: ${verb} failed. ${explain(error)}`,
-    }));
+    const log = logOf(caller, nameOf(caller));
+    await log.waitingFor("an earlier run of this stack to end its rollback", () => this.turn);
+    const engineCommand = (): string | undefined => this.run.engine.asking.map((one) => `Terraform's ${one}`)[0];
+    const result = await log
+      .waitingFor(engineCommand, () => dispatch(verb, caller, request))
+      .catch((error: unknown) => ({
+        error: error instanceof UserError ? explain(error) : `${nameOf(caller)}: ${verb} failed. ${explain(error)}`,
+      }));
     caller.output.end(result?.error && !collected ? `\n${result.error}\n` : undefined);
     await finished(sink);
 

@@ -142,6 +142,8 @@ export interface StepCaller {
   readonly signal?: AbortSignal;
   /** Redacts what it is given. */
   readonly output: Writable;
+  /** Shows a line about a long wait at once, even where `output` is kept for an error. */
+  readonly notify?: (line: string) => void;
 }
 
 /** What a step is given to run with. */
@@ -155,6 +157,6 @@ export interface StepRuntime extends StepCaller {
   readonly log: StepLog;
 }
 
-export function logOf({ agent, output }: StepCaller, name: string): StepLog {
-  return new StepLog(name, output, agent.host.redactor);
+export function logOf({ agent, output, notify }: StepCaller, name: string): StepLog {
+  return new StepLog(name, output, agent.host.redactor, notify);
 }

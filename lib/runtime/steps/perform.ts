@@ -39,9 +39,12 @@ async function unlessStopped<T>(work: Promise<T>, signal: AbortSignal | undefine
 export async function prepare(caller: StepCaller, request: StepRequest): Promise<StepRuntime> {
   const { host, caches } = caller.agent;
   const { brokers, env } = request.connection;
-  const secrets = "secrets" in request ? await readWriteOnly(request.secrets, host) : undefined;
-  const tokens = await StepTokens.open(brokers.map((broker) => caches.of(broker)));
   const log = logOf(caller, request.name);
+  const secrets =
+    "secrets" in request ? await log.waitingFor("its secrets", () => readWriteOnly(request.secrets, host)) : undefined;
+  const tokens = await log.waitingFor(`the login of ${brokers.map(({ name }) => name).join(" and ")}`, () =>
+    StepTokens.open(brokers.map((broker) => caches.of(broker))),
+  );
   // What a read prints is shown only if it fails.
   if (request.step !== "read") for (const warning of tokens.takeWarnings()) log.warn(warning);
   const timeout = request.timeout ?? DEFAULT_TIMEOUT;
