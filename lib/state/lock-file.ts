@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import * as v from "valibot";
-import { decodeText, isObject, parseJson, toJson } from "../values/json";
+import { decodeText, isObject, parseMerging, toJson } from "../values/json";
 import { FORMAT, isEarlier, isLater, upgradedLockKeys } from "./upgrade";
 
 export const LOCK_FILE = "scripted.lock.json";
@@ -38,7 +38,7 @@ function readFile(path: string): { isCurrent: boolean; entries: Entry[] } {
     throw new Error(`${LOCK_FILE} has merge conflict markers. Keep the lines of both sides and delete the markers.`);
   }
   // A merge that keeps both sides may have an id twice.
-  const parsed = parseJson(text, (first, second) =>
+  const parsed = parseMerging(text, (first, second) =>
     Array.isArray(first) && Array.isArray(second) ? [...new Set<unknown>([first, second].flat())] : second,
   );
   const { format, ...entries } = isObject(parsed) ? parsed : { format: undefined };

@@ -27,15 +27,45 @@ export function isNumber(value: unknown): value is number | LosslessNumber {
   return typeof value === "number" || value instanceof LosslessNumber;
 }
 
-/** Gives undefined for anything else, because parsers' errors quote their input. */
-export function parseJson(
-  text: string,
-  onTwice = (_first: unknown, second: unknown): unknown => second,
-): Json | undefined {
+/** No number from here up is safe, so its multiples are free to stand in for those that are not. */
+const STAND_IN = 1e16;
+
+/** The text with a stand-in for each number that a double would round, and those numbers in their order. */
+function withStandIns(text: string): { plain: string; long: LosslessNumber[] } {
+  const [parts, long]: [string[], LosslessNumber[]] = [[], []];
+  let [from, isInString] = [0, false];
+  for (const { 0: token, index } of text.matchAll(/\\.|"|-?\d[\d.eE+-]*/g)) {
+    if (token === '"') isInString = !isInString;
+    else if (!isInString && !isSafeNumber(token)) {
+      // This throws for what is no number.
+      parts.push(text.slice(from, index), `${long.push(new LosslessNumber(token))}e16`);
+      from = index + token.length;
+    }
+  }
+  return { plain: parts.join("") + text.slice(from), long };
+}
+
+/**
+ * Gives undefined for anything else, because parsers' errors quote their input. Node's parser does the work, since that of
+ * lossless-json takes 30 times the text's size in memory.
+ */
+export function parseJson(text: string): Json | undefined {
+  try {
+    const { plain, long } = withStandIns(text);
+    return JSON.parse(plain, (_key, value: unknown) =>
+      typeof value === "number" && value >= STAND_IN ? long[Math.round(value / STAND_IN) - 1] : value,
+    ) as Json;
+  } catch {
+    return undefined;
+  }
+}
+
+/** For a small text that may have a key twice. */
+export function parseMerging(text: string, merge: (first: unknown, second: unknown) => unknown): Json | undefined {
   try {
     return parse(text, null, {
       parseNumber: (digits: string) => (isSafeNumber(digits) ? Number(digits) : new LosslessNumber(digits)),
-      onDuplicateKey: ({ oldValue, newValue }) => onTwice(oldValue, newValue),
+      onDuplicateKey: ({ oldValue, newValue }) => merge(oldValue, newValue),
     }) as Json;
   } catch {
     return undefined;

@@ -37,12 +37,25 @@ function isWrite({ method, onlyReads }: Pick<Sent, "method" | "onlyReads">): boo
   return method !== "GET" && !onlyReads;
 }
 
+/** Keeps a page as bytes, outside the heap. Its readers share one parse of it, for as long as there is room for that. */
+function keptPage(answer: Answer): () => Answer {
+  const { status, headers, url } = answer;
+  const bytes = Buffer.from(answer.text);
+  let parsed = new WeakRef(answer);
+  const parse = (text: string): Answer => ({ status, headers, url, bytes, text, json: parseJson(text) });
+  return () => {
+    const page = parsed.deref() ?? parse(bytes.toString());
+    parsed = new WeakRef(page);
+    return page;
+  };
+}
+
 /** What one agent has learnt of the APIs that it talks to. */
 export class Apis {
   readonly rateLimits = new RateLimits();
   readonly writeTurns = new WriteTurns();
   /** The pages of lists that a plan has fetched, by request. Any write empties it. */
-  readonly pages = new Map<string, Promise<Answer>>();
+  readonly pages = new Map<string, Promise<() => Answer>>();
   /** The collections whose create has given an id. */
   readonly givingIds = new Set<string>();
 
@@ -94,9 +107,9 @@ export class Exchange {
     if (!planned.isList || request.step !== "read" || request.round === undefined)
       return this.sendAnew(planned, repeatable);
     const key = toJson([request.round, planned, request.connection.brokers.map(({ source }) => source)]);
-    const page = apis.pages.get(key) ?? this.sendAnew(planned, repeatable);
+    const page = apis.pages.get(key) ?? this.sendAnew(planned, repeatable).then(keptPage);
     apis.pages.set(key, page);
-    return page;
+    return (await page)();
   }
 
   /** Has a request made and sent again for as long as the API says that it is busy, and there is time. */
