@@ -18,7 +18,7 @@ function start(folder: string, engine: string): void {
   agent.on("error", () => process.exit(1));
   agent.on("disconnect", () => process.exit(1));
   agent.on("message", (problem: unknown) => {
-    if (problem !== "") console.error(problem);
+    if (problem !== "") console.log(problem);
     process.exit(problem === "" ? 0 : 1);
   });
   setTimeout(() => agent.kill("SIGKILL"), START_WAIT);

@@ -17,6 +17,7 @@ esac
 # A query that exited with an error would block destroy.
 fail() {
   if [ -n "$scripted_query" ]; then
+    case $1 in *[\"\\]* | *[[:cntrl:]]*) set -- "$(printf %s "$1" | tr '"\\\001-\037' "'/ ")" ;; esac
     printf '{"error":"%s: %s %s"}' "$scripted_resource" "$scripted_verb" "$1"
     exit 0
   fi
@@ -68,7 +69,14 @@ client() {
 # Frees the election, so that every waiting client learns the cause too.
 give_up() {
   rm -rf "$scripted_run" "${scripted_unpacked:?}/$$"
-  fail "$1 [set-up]"
+  case $1 in *\]) fail "$1" ;; *) fail "$1 [set-up]" ;; esac
+}
+
+# The agent's own word on why it did not start is the best. Without one, its files are damaged or Node is too old.
+try_agent() {
+  scripted_cause=$(client start "$scripted_run" "$scripted_engine") && return
+  [ -z "$scripted_cause" ] || give_up "could not start the agent. $scripted_cause"
+  return 1
 }
 
 # It gets its name only once it has run here.
@@ -87,7 +95,7 @@ unpack_node() {
 start_agent() {
   scripted_found='no node'
   if command -v node >/dev/null 2>&1; then
-    client start "$scripted_run" "$scripted_engine" && return
+    try_agent && return
     scripted_found=$(node --version 2>/dev/null)
     case $scripted_found in
       v[2-9][0-9].*) give_up "could not start the agent. Synthesize again." ;;
@@ -98,8 +106,9 @@ start_agent() {
   [ -n "$scripted_shipped" ] ||
     give_up "needs Node 20 or later, and there is $scripted_found on the PATH where Terraform runs. Install it there, or ship one with cdktf-scripted:node in cdktf.json."
   "$scripted_unpacked/node" --version >/dev/null 2>&1 || unpack_node
-  : >"$scripted_run/own-node"
-  client start "$scripted_run" "$scripted_engine" || give_up "could not start the agent. Synthesize again."
+  true 2>/dev/null >"$scripted_run/own-node" ||
+    give_up "cannot write to the temporary folder, $scripted_temporary. Make room there, or set TMPDIR to another."
+  try_agent || give_up "could not start the agent. Synthesize again."
 }
 
 # The socket is named from its own folder, because a path of more than about 100 bytes would be cut short.
@@ -120,7 +129,12 @@ await_agent() {
         start_agent
         continue
       fi
-      [ -w "$scripted_temporary" ] || fail "cannot write to the temporary folder. Set TMPDIR to one that it can. [set-up]"
+      # Either another client has won, or no folder can be made. Only a name of our own tells which.
+      if [ ! -e "$scripted_run" ]; then
+        scripted_cause=$(mkdir "$scripted_run.$$" 2>&1) ||
+          fail "cannot write to the temporary folder, $scripted_temporary (${scripted_cause##*: }). Set TMPDIR to one that it can. [set-up]"
+        rm -rf "$scripted_run.$$"
+      fi
     fi
     # shellcheck disable=SC3067
     if [ -L "$scripted_run" ] || { [ ! -O "$scripted_run" ] && [ -e "$scripted_run" ]; }; then

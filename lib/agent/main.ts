@@ -57,12 +57,18 @@ function serve(folder: string, engine: number): void {
 
   // Named from its own folder, because Node silently cuts a socket path short at about 100 bytes.
   process.chdir(folder);
-  createServer({ requestTimeout: 60_000 }, server.handle).listen("socket", () => process.send?.(""));
+  createServer({ requestTimeout: 60_000 }, server.handle)
+    .listen("socket", () => process.send?.(""))
+    .on("error", (error) => giveUp(Object.assign(error, { path: join(folder, "socket") })));
+}
+
+function giveUp(error: unknown): void {
+  process.send?.(explain(error), () => process.exit(1));
 }
 
 try {
   const [folder = "", engine] = process.argv.slice(2);
   serve(folder, Number(engine));
 } catch (error) {
-  process.send?.(explain(error), () => process.exit(1));
+  giveUp(error);
 }

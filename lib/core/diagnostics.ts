@@ -1,5 +1,6 @@
 // What goes wrong, as data. Only `worded` puts a code into a text, and nothing takes it out again.
 import type { StepName } from "../state/step";
+import { printable } from "../values/json";
 
 /** Every failure at deploy time ends with one of these. They are stable, and docs/troubleshooting.md explains each. */
 export const ERROR_CODES = [
@@ -110,9 +111,22 @@ export function stop(resource: string, { code, message }: Problem): UserError {
 /** An error that may pass by itself: a network fault, a timeout or a busy server. */
 export class TransientError extends UserError {}
 
-/** Other errors give only their system code, because libraries quote their input in messages. */
+const DISK_FAULTS: Readonly<Record<string, string>> = {
+  ENOSPC: "its disk is full",
+  EDQUOT: "its disk's quota is used up",
+  EROFS: "its disk is read-only",
+  EACCES: "this user has no permission",
+};
+
+/** Other errors give only their system code, and the path of a disk's fault, because libraries quote their input in messages. */
 export function toUserError(error: unknown): UserError {
   if (error instanceof UserError) return error;
+  const [fault, { path }] = [DISK_FAULTS[codeOf(error)], (error ?? {}) as { path?: unknown }];
+  if (fault && typeof path === "string")
+    return new UserError(
+      "set-up",
+      `${printable(path)} cannot be used, as ${fault} (${codeOf(error)}). Fix that, and run again.`,
+    );
   return new UserError("unexpected", `An unexpected error (${codeOf(error)}) stopped the step.`);
 }
 

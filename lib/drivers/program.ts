@@ -1,7 +1,8 @@
-import { renameSync, writeFileSync } from "node:fs";
+import { renameSync } from "node:fs";
 import { join } from "node:path";
 import type { StepFailure } from "../core/diagnostics";
 import type { ReadResult } from "../core/driver";
+import { writeFile } from "../runtime/processes/files";
 import type { Exit } from "../runtime/processes/processes";
 import type { Driver, ReadRequest, StepRequest, StepRuntime } from "../runtime/steps/driver";
 import type { StepName } from "../state/step";
@@ -63,10 +64,10 @@ export async function withTokenFile<T>(
 ): Promise<T> {
   return host.scratch.withFolder(async (folder) => {
     const path = join(folder, "token.env");
-    writeFileSync(path, tokens.envFile, PRIVATE);
+    writeFile(path, tokens.envFile, PRIVATE);
     // By a rename, so that a script never sources half a file.
     const rewrite = (): void => {
-      writeFileSync(`${path}.new`, tokens.envFile, PRIVATE);
+      writeFile(`${path}.new`, tokens.envFile, PRIVATE);
       renameSync(`${path}.new`, path);
     };
     const stop = tokens.keepFresh(rewrite, (message) => output.write(`${message}\n`));

@@ -1,7 +1,8 @@
-import { readFileSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { UserError } from "../../core/diagnostics";
 import { RESULT_ADVICE } from "../../core/outputs";
+import { writeFile } from "../../runtime/processes/files";
 import type { StepRequest, StepRuntime } from "../../runtime/steps/driver";
 import { elapsed, idSuffix } from "../../runtime/steps/log";
 import type { ScriptStep } from "../../state/step";
@@ -53,7 +54,7 @@ export async function runScriptStep(
   const { command, folder: scriptFolder } = host.scratch.unpack(script);
   return withTokenFile(runtime, async (tokenVariables, folder) => {
     const file = (name: string, content?: JsonObject): string => {
-      writeFileSync(join(folder, name), content ? toJson(content) : "", PRIVATE);
+      writeFile(join(folder, name), content ? toJson(content) : "", PRIVATE);
       return join(folder, name);
     };
     const files = {

@@ -1,11 +1,12 @@
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { codeOf, UserError } from "../../core/diagnostics";
 import { STATE_FILE, STATE_FILE_ADVICE } from "../../protocol/surroundings";
 import { StoredState } from "../../state/state";
 import { valueAt, withValueAt } from "../../values/field-path";
 import { decodeText, type Json, jsonIn, parseJson, toJson, toText } from "../../values/json";
+import { writeFile } from "../processes/files";
 import type { Host, Scratch } from "../processes/host";
 import type { Environment } from "../processes/processes";
 import { pause } from "../processes/waiting";
@@ -55,7 +56,7 @@ export class Backend {
     return scratch.withFolder((folder) => {
       for (const name of readdirSync(this.dataFolder).filter((one) => one !== STATE_NAME))
         symlinkSync(join(this.dataFolder, name), join(folder, name));
-      writeFileSync(join(folder, STATE_NAME), toJson(withValueAt(this.saved, ["backend", "config", "lock"], false)));
+      writeFile(join(folder, STATE_NAME), toJson(withValueAt(this.saved, ["backend", "config", "lock"], false)));
       return read({ TF_DATA_DIR: folder });
     });
   }

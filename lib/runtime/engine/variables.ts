@@ -1,8 +1,9 @@
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { UserError } from "../../core/diagnostics";
 import { quoteForShell } from "../../values/variables";
+import { writeFile } from "../processes/files";
 import { Redactor } from "../redaction/redactor";
 import { type Flag, valuesOf } from "./flags";
 
@@ -84,7 +85,7 @@ export class Variables {
     const folder = mkdtempSync(join(tmpdir(), "cdktf-scripted."));
     try {
       const file = join(folder, "saved.tfvars.json");
-      writeFileSync(file, JSON.stringify(saved));
+      writeFile(file, JSON.stringify(saved));
       return await run(`${given} ${quoteForShell(`-var-file=${file}`)}`);
     } finally {
       rmSync(folder, { recursive: true, force: true });

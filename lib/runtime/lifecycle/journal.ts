@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { codeOf } from "../../core/diagnostics";
 import type { Listed } from "../../core/driver";
@@ -20,6 +20,7 @@ import {
 } from "../../state/pending";
 import { splitOutputs } from "../../state/saved-outputs";
 import { type Json, type JsonObject, parseJson, printable, toJson } from "../../values/json";
+import { writeFile } from "../processes/files";
 import type { Host } from "../processes/host";
 
 /** Its time is that of the last step that wrote an object from this folder. */
@@ -105,7 +106,7 @@ export class Journal {
   markDone(id: string, verb: ProvisionerVerb, line = ""): void {
     const mark = join(this.host.scratch.folder, `done.${verb}.${encodeURIComponent(id)}`);
     try {
-      writeFileSync(mark, line && `${printable(line)}\n`);
+      writeFile(mark, line && `${printable(line)}\n`);
     } catch {
       // The agent answers that job as well.
     }
@@ -198,7 +199,7 @@ export class Journal {
   private save(path: string, content: unknown): void {
     this.hasWritten = true;
     mkdirSync(this.files.path, { recursive: true });
-    writeFileSync(`${path}.new`, toJson(content), { mode: 0o600 });
+    writeFile(`${path}.new`, toJson(content), { mode: 0o600 });
     renameSync(`${path}.new`, path);
   }
 }

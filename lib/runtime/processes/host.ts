@@ -1,10 +1,11 @@
-import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { ScriptStep } from "../../state/step";
 import type { JsonObject } from "../../values/json";
 import { Origins } from "../http/liveness";
 import { Redactor } from "../redaction/redactor";
+import { writeFile } from "./files";
 import { type Environment, Processes } from "./processes";
 import { requireNode } from "./system";
 
@@ -24,7 +25,7 @@ export class Scratch {
       for (const [name, content] of Object.entries(step.files)) {
         const path = join(folder, name);
         mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-        writeFileSync(path, typeof content === "string" ? content : Buffer.from(content.base64, "base64"), {
+        writeFile(path, typeof content === "string" ? content : Buffer.from(content.base64, "base64"), {
           mode: 0o700,
         });
       }
@@ -87,7 +88,7 @@ export class Host {
       throw error;
     }
     this.renewFile = join(folder, "renew.sh");
-    writeFileSync(this.renewFile, `${renewCommand} && . "$TOKEN_ENV_FILE"\n`);
+    writeFile(this.renewFile, `${renewCommand} && . "$TOKEN_ENV_FILE"\n`);
     this.scratch = new Scratch(folder);
   }
 

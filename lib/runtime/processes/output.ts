@@ -1,9 +1,10 @@
-import { execFileSync } from "node:child_process";
+import { spawnSync } from "node:child_process";
 import { constants, openSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
 import { type Readable, Writable } from "node:stream";
 import { setImmediate } from "node:timers/promises";
+import { codeOf, UserError } from "../../core/diagnostics";
 import { decodeText } from "../../values/json";
 
 const BATCH = 12;
@@ -29,10 +30,17 @@ export class Pipes {
   open(): Pipe {
     if (this.free.length === 0) {
       const paths = Array.from({ length: BATCH }, () => join(this.folder, `pipe.${this.made++}`));
-      execFileSync("mkfifo", ["-m", "600", ...paths], {
-        stdio: "ignore",
+      const { status, stderr, error } = spawnSync("mkfifo", ["-m", "600", ...paths], {
+        encoding: "utf8",
         env: { PATH: `${process.env.PATH}:/usr/bin:/bin` },
       });
+      if (status !== 0) {
+        const cause = error ? `mkfifo: ${codeOf(error)}` : stderr.replace(/^.*: |\n[^]*/g, "");
+        throw new UserError(
+          "set-up",
+          `No pipe can be made in ${this.folder} (${cause}). Fix that, or set TMPDIR to another folder.`,
+        );
+      }
       this.free.push(...paths);
     }
     const path = this.free.pop() as string;

@@ -1,9 +1,10 @@
-import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import * as v from "valibot";
 import { UserError } from "../../core/diagnostics";
 import { type Manifest, ManifestSchema } from "../../protocol/manifest";
 import { MANIFEST_FILE } from "../../protocol/surroundings";
+import { writeFile } from "../processes/files";
 import { isAlive, requireUnix } from "../processes/system";
 import { waitUntil } from "../processes/waiting";
 
@@ -42,7 +43,7 @@ export function takeRunFolder(folder: string): void {
       `${folder} is not private to this user. Set TMPDIR to a folder on a file system that keeps permissions.`,
     );
   }
-  writeFileSync(join(folder, "pid"), String(process.pid));
+  writeFile(join(folder, "pid"), String(process.pid));
 }
 
 function agentIn(folder: string): number {

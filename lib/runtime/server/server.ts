@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { join } from "node:path";
 import { Writable } from "node:stream";
@@ -105,8 +105,9 @@ export class JobServer {
         JSON.stringify(result?.error ? { error: redactor.redact(withOutput(result.error, collected.text)) } : result),
       );
     } else if (result?.error) {
-      // A reply that is cut short is the failure. The file tells the client that the cause has been given.
-      writeFileSync(join(scratch.folder, `failed.${request.client}`), "");
+      // A reply that is cut short is the failure. The file tells the client that the cause has been given. A full disk must
+      // not keep that cause from the user.
+      await writeFile(join(scratch.folder, `failed.${request.client}`), "").catch(() => undefined);
       response.write("", () => response.socket?.end());
     } else {
       response.end();
