@@ -147,8 +147,11 @@ await_agent() {
   return 1
 }
 
+# The name of a folder may have 255 bytes.
+scripted_label=$scripted_stack
+[ "${#scripted_label}" -le 50 ] || scripted_label=$(printf %s "$scripted_stack" | cksum)
 for scripted_election in 1 2 3; do
-  scripted_run=$scripted_temporary/cdktf-scripted-$scripted_engine-$scripted_started-$scripted_election-${#PWD}-$scripted_stack
+  scripted_run=$scripted_temporary/cdktf-scripted-$scripted_engine-$scripted_started-$scripted_election-${#PWD}-$scripted_label
   await_agent || continue
   # The agent has said that nothing is left to do, and perhaps why.
   if [ -e "$scripted_run/done.$scripted_verb.$scripted_object" ]; then

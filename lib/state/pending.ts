@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
@@ -78,9 +79,12 @@ export function isRecordable(status: PendingStatus | undefined): boolean {
   return status === "created" || status === "imported" || status === "released";
 }
 
+/** A file's name may have 255 bytes, and its draft has ".new" too. No release could write one for a longer id. */
+const LONGEST_ID = 255 - `${AGAIN_EXTENSION}.new`.length;
+
 /** The file that brings on the block which runs create again. */
 export function againFile(id: string): string {
-  return id + AGAIN_EXTENSION;
+  return (Buffer.byteLength(id) > LONGEST_ID ? createHash("sha256").update(id).digest("hex") : id) + AGAIN_EXTENSION;
 }
 
 export type PendingEntry = readonly [id: string, pending: PendingObject];

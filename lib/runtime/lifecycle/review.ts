@@ -8,7 +8,7 @@ import { awaitsRecord, isUntracked, statusesIn } from "../../core/status";
 import type { Job } from "../../protocol/jobs";
 import { objectName } from "../../protocol/manifest";
 import { type Address, isAt } from "../../state/addresses";
-import { AGAIN_EXTENSION, FAILURE_EXTENSION, type PendingEntry } from "../../state/pending";
+import { AGAIN_EXTENSION, againFile, FAILURE_EXTENSION, type PendingEntry } from "../../state/pending";
 import type { StoredState } from "../../state/state";
 import { logOf } from "../steps/driver";
 import { abandon } from "./roll-back";
@@ -145,5 +145,7 @@ export async function afterRun(caller: Caller): Promise<void> {
   const stranded = (state ? statusesIn(state, journal.files) : []).filter(
     (status) => awaitsRecord(status) && status.isVoid,
   );
-  journal.tidy(AGAIN_EXTENSION, (id) => stranded.some(({ object }) => object?.id === id));
+  journal.tidy(AGAIN_EXTENSION, (name) =>
+    stranded.some(({ object }) => object && againFile(object.id) === name + AGAIN_EXTENSION),
+  );
 }
