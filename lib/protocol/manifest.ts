@@ -8,7 +8,7 @@ import { DestroyConfigSchema, RetrySchema, ScriptStepSchema, StepSchema } from "
 import { INPUT_KEY, SECRET_KEY } from "../state/tracked-values";
 import { FORMAT } from "../state/upgrade";
 import { splitPath } from "../values/field-path";
-import { isObject, JsonObjectSchema, JsonSchema, toJson } from "../values/json";
+import { isObject, JsonObjectSchema, JsonSchema, toJson, printable } from "../values/json";
 import { TypeSchemaSchema } from "../values/schema";
 
 const RuleSchema = v.variant("kind", [
@@ -198,7 +198,7 @@ export function comparedSecrets({ secrets, compare }: ManifestEntry): string[] {
 /** An object as messages name it. `recorded` is the name in its record, for one that has left the code. */
 export function objectName(manifest: Manifest, id: string, key?: string, recorded?: string): string {
   const name = manifest.resources[id]?.name ?? manifest.data[id]?.name ?? recorded ?? `${manifest.stack}/${id}`;
-  return key === undefined ? name : `${name}[${key}]`;
+  return printable(key === undefined ? name : `${name}[${key}]`);
 }
 
 /** The tracked keys of the code's inputs and secrets whose change replaces the object. */

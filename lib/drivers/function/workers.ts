@@ -41,7 +41,15 @@ class Worker {
     };
     const command = [process.execPath, "--enable-source-maps", program, bundle];
     this.ended = host.processes
-      .run({ command, env, cwd: host.project, output, signal: this.stopping.signal, onStart })
+      .run({
+        command,
+        env,
+        cwd: host.project,
+        output,
+        signal: this.stopping.signal,
+        onStart,
+        onLeftRunning: () => undefined,
+      })
       .finally(() => (this.reusable = false));
   }
 

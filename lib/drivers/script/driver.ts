@@ -77,7 +77,10 @@ export async function runScriptStep(
     };
     const start = performance.now();
     const onOpenLine = (): void => runtime.log.endLine();
-    const exit = await host.processes.run({ command, env, cwd: host.project, timeout, signal, output, onOpenLine });
+    const onLeftRunning = (): void =>
+      runtime.log.say(`stopping what the ${step} script has left in the background. To keep it, start it with setsid.`);
+    const launch = { command, env, cwd: host.project, timeout, signal, output, onOpenLine, onLeftRunning };
+    const exit = await host.processes.run(launch);
     const written = outputs && !update ? undefined : readResult(files.OUTPUTS_FILE);
     const remote = files.REMOTE_FILE === undefined ? undefined : readResult(files.REMOTE_FILE);
     const id = request.step === "create" && request.declared?.includes("id") ? idSuffix(written, request) : "";

@@ -23,6 +23,8 @@ export interface Launch {
   readonly onStart?: (child: ChildProcess) => void;
   /** Called at the end if its output stops in the middle of a line. */
   readonly onOpenLine?: () => void;
+  /** With it, what the program leaves running in its process group is stopped, and this is told. */
+  readonly onLeftRunning?: () => void;
 }
 
 export interface Exit {
@@ -93,18 +95,29 @@ export class Processes {
     const drains = [forward(stderr.reader, launch.output)];
     if (launch.stdout) drains.push(forward(stdout.reader, launch.stdout));
     let isOpen = false;
+    let group: number | undefined;
     stderr.reader.on("data", (chunk: Buffer) => (isOpen = chunk.at(-1) !== 0x0a));
     try {
       const child = spawnInGroup(launch, stdout, stderr);
       if (child.pid === undefined) await once(child, "spawn");
       launch.onStart?.(child);
-      return await this.supervise(child, child.pid as number, launch);
+      const exit = await this.supervise(child, child.pid as number, launch);
+      if (!exit.stopped) group = child.pid;
+      return exit;
     } catch (error) {
       throw notStarted(launch, codeOf(error));
     } finally {
       await Promise.all(drains.map((drain) => drain()));
       if (isOpen) launch.onOpenLine?.();
+      // After the output has been read, so that a child which only copies that can finish.
+      if (group !== undefined) await this.stopWhatIsLeft(group, launch);
     }
+  }
+
+  private async stopWhatIsLeft(group: number, { onLeftRunning }: Launch): Promise<void> {
+    if (!onLeftRunning || !signalProcess(-group, 0)) return;
+    onLeftRunning();
+    await stopGroup(group).finally(this.watchdog.watch(group));
   }
 
   private async supervise(child: ChildProcess, group: number, { timeout, signal }: Launch): Promise<Exit> {
