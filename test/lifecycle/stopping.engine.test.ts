@@ -82,12 +82,12 @@ test("a timeout stops the script and its children, and rolls back", async () => 
   expect(api.names()).toEqual([]);
 });
 
-test("a background child that keeps the output open does not hold up the apply", async () => {
+test("a background child that keeps the output open does not hold up the apply, or outlive it", async () => {
   const { apply, project } = await world();
   expect(
     await apply(({ thing }) => thing("a", { create: Script.sh(`sleep 300 &\necho $! > pid\n${CREATE}`) })),
   ).toEqual(["POST a"]);
-  process.kill(Number(readFileSync(join(project, "pid"), "utf8")));
+  expect(isRunning(Number(readFileSync(join(project, "pid"), "utf8")))).toBe(false);
 });
 
 test("a run that starts during an earlier one's rollback waits for it", async () => {

@@ -43,6 +43,8 @@ export function timedOut(seconds: number): Exit {
 
 /** Seconds from SIGTERM to SIGKILL. */
 const GRACE = 2;
+/** Seconds for a child that a program started last of all to end, or to get as far as its `setsid`. */
+const TO_LEAVE = 0.25;
 
 async function stopGroup(group: number): Promise<void> {
   signalProcess(-group, "SIGTERM");
@@ -115,7 +117,10 @@ export class Processes {
   }
 
   private async stopWhatIsLeft(group: number, { onLeftRunning }: Launch): Promise<void> {
-    if (!onLeftRunning || !signalProcess(-group, 0)) return;
+    if (!onLeftRunning) return;
+    const isEmpty = (): boolean => !signalProcess(-group, 0);
+    await waitUntil(isEmpty, TO_LEAVE);
+    if (isEmpty()) return;
     onLeftRunning();
     await stopGroup(group).finally(this.watchdog.watch(group));
   }
