@@ -30,31 +30,46 @@ export function isNumber(value: unknown): value is number | LosslessNumber {
 /** No number from here up is safe, so its multiples are free to stand in for those that are not. */
 const STAND_IN = 1e16;
 
+/** Where the string ends whose opening quote is at `start`. */
+function afterString(text: string, start: number): number {
+  let at = start + 1;
+  while (at < text.length && text[at] !== '"') at += text[at] === "\\" ? 2 : 1;
+  return at + 1;
+}
+
 /** The text with a stand-in for each number that a double would round, and those numbers in their order. */
 function withStandIns(text: string): { plain: string; long: LosslessNumber[] } {
   const [parts, long]: [string[], LosslessNumber[]] = [[], []];
-  let [from, isInString] = [0, false];
-  for (const { 0: token, index } of text.matchAll(/\\.|"|-?\d[\d.eE+-]*/g)) {
-    if (token === '"') isInString = !isInString;
-    else if (!isInString && !isSafeNumber(token)) {
-      // This throws for what is no number.
-      parts.push(text.slice(from, index), `${long.push(new LosslessNumber(token))}e16`);
-      from = index + token.length;
+  const tokens = /"|-?\d[\d.eE+-]*/g;
+  let from = 0;
+  for (let match = tokens.exec(text); match; match = tokens.exec(text)) {
+    const { 0: token, index } = match;
+    if (token === '"') tokens.lastIndex = afterString(text, index);
+    else if (!isSafeNumber(token)) {
+      // This throws for what is no number, and the space keeps a stray sign from joining the stand-in.
+      parts.push(text.slice(from, index), ` ${long.push(new LosslessNumber(token))}e16`);
+      from = tokens.lastIndex;
     }
   }
   return { plain: parts.join("") + text.slice(from), long };
 }
 
+/** Puts the numbers back, in place. It throws for a value that is too deep for anything else to walk. */
+function restored(value: Json, long: readonly LosslessNumber[]): Json {
+  if (typeof value === "number") return value < STAND_IN ? value : (long[Math.round(value / STAND_IN) - 1] ?? value);
+  if (Array.isArray(value)) value.forEach((item, at) => (value[at] = restored(item, long)));
+  else if (isObject(value)) for (const key of Object.keys(value)) value[key] = restored(value[key] as Json, long);
+  return value;
+}
+
 /**
  * Gives undefined for anything else, because parsers' errors quote their input. Node's parser does the work, since that of
- * lossless-json takes 30 times the text's size in memory.
+ * lossless-json takes up to 30 times the text's size in memory.
  */
 export function parseJson(text: string): Json | undefined {
   try {
     const { plain, long } = withStandIns(text);
-    return JSON.parse(plain, (_key, value: unknown) =>
-      typeof value === "number" && value >= STAND_IN ? long[Math.round(value / STAND_IN) - 1] : value,
-    ) as Json;
+    return restored(JSON.parse(plain) as Json, long);
   } catch {
     return undefined;
   }

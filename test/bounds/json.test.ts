@@ -63,6 +63,13 @@ function isJson(text: string) {
   }
 }
 
+test("a field named __proto__ stays a field", () => {
+  const text = '{"__proto__":{"id":12345678901234567890}}';
+  expect(Object.entries(parseJson(text)).map(([key, value]) => key + toJson(value))).toEqual([
+    '__proto__{"id":12345678901234567890}',
+  ]);
+});
+
 test.each(
   ["{12345678901234567890:1}", "012345678901234567890", "[".repeat(100_000) + "]".repeat(100_000)].map(
     (text, at) => [at, text] as const,

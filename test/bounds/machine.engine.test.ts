@@ -11,9 +11,9 @@ import { serve } from "../support/http";
 import { driftIn, world } from "../support/world";
 
 test("a list of 20 MB, in one page or in many, is read in a heap of 256 MB, with its long ids exact", async () => {
-  const [count, first] = [200_000, 9_007_199_254_740_993n];
+  const [count, first] = [40_000, 9_007_199_254_740_993n];
   const item = (at: number, size = 1) =>
-    `{"id":${first + BigInt(at)},"name":"item-${at}","size":${size},"tags":["a","b"],"owner":{"login":"user-${at}"}}`;
+    `{"id":${first + BigInt(at)},"name":"item-${at}","size":${size},"note":"${"long text ".repeat(41)}","tags":["a","b"],"owner":{"login":"user-${at}"}}`;
   const items = Array.from({ length: count }, (_, at) => item(at));
   expect(items.join().length).toBeGreaterThan(20e6);
   const { url } = await serve(({ method, url: path }) => {
@@ -22,7 +22,7 @@ test("a list of 20 MB, in one page or in many, is read in a heap of 256 MB, with
     const page = Number(path.split("=")[1] ?? 0);
     return [
       200,
-      `[${items.slice(page * 1e4, (page + 1) * 1e4)}]`,
+      `[${items.slice(page * 2000, (page + 1) * 2000)}]`,
       page < 19 ? { link: `</many?p=${page + 1}>; rel="next"` } : {},
     ];
   });
