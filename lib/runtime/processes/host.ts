@@ -3,9 +3,9 @@ import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import type { ScriptStep } from "../../state/step";
 import type { JsonObject } from "../../values/json";
-import { Origins } from "../http/liveness";
 import { Redactor } from "../redaction/redactor";
 import { writeFile } from "./files";
+import { Origins } from "./liveness";
 import { type Environment, Processes } from "./processes";
 import { requireNode } from "./system";
 

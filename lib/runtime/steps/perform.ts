@@ -61,12 +61,8 @@ export function driverFor(
 /** A driver throws a `UserError` only before it has begun. */
 function failureAt(error: unknown, { step }: StepRequest): StepFailure {
   if (error instanceof UserError) return notStarted(error);
-  return {
-    code: "unexpected",
-    cause: `failed. ${toUserError(error).message}`,
-    reach: "unknown",
-    mayExist: step === "create",
-  };
+  const { code, message } = toUserError(error);
+  return { code, cause: `failed. ${message}`, reach: "unknown", mayExist: step === "create" };
 }
 
 /** Runs read with fresh tokens. It never throws. */
