@@ -50,7 +50,7 @@ test("a missing interpreter, and scripts that have gone from the stack's folder,
   );
   rmSync(join(deployment.folder, "cdktf.out/stacks/prod/scripted/stack.json"));
   expect(await failure(deployment.deploy())).toMatch(
-    /which holds the scripts, is missing. Run "cdktf synth". \[set-up\] prod\/a: create could not start/,
+    /prod\/a: create could not start the agent\. .*which holds the scripts, is missing. Run "cdktf synth". \[set-up\]/,
   );
 });
 
