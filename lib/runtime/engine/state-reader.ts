@@ -1,13 +1,13 @@
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { isAbsolute, join, resolve } from "node:path";
 import { codeOf, UserError } from "../../core/diagnostics";
 import { STATE_FILE, STATE_FILE_ADVICE } from "../../protocol/surroundings";
 import { StoredState } from "../../state/state";
-import { valueAt, withValueAt } from "../../values/field-path";
-import { decodeText, type Json, jsonIn, parseJson, toJson, toText } from "../../values/json";
+import { fieldsIn, valueAt, withValueAt } from "../../values/field-path";
+import { decodeText, fieldsOf, type Json, jsonIn, parseJson, toJson, toText } from "../../values/json";
 import { writeFile } from "../processes/files";
-import type { Host, Scratch } from "../processes/host";
+import type { Host } from "../processes/host";
 import type { Environment } from "../processes/processes";
 import { pause } from "../processes/waiting";
 import type { Engine } from "./engine";
@@ -47,18 +47,36 @@ export class Backend {
       : resolve(this.stackFolder, setting("workspace_dir") || `${STATE_NAME}.d`, workspace, STATE_NAME);
   }
 
+  /** Whether the saved settings mean the same in any folder, and with no variable. */
+  private standsAlone(env: Environment): boolean {
+    const settings = fieldsIn(this.config, 4, true).map(([, value]) => value);
+    const isRelativePath = (value: unknown): boolean =>
+      typeof value === "string" && value !== "" && !isAbsolute(value) && existsSync(join(this.stackFolder, value));
+    const all = [...settings, ...Object.values({ ...env, TF_DATA_DIR: "" })];
+    return !this.isLocal && !toJson(this.config).includes("${") && !all.some(isRelativePath);
+  }
+
   /**
-   * Gives `read` the variables under which the engine reads state while a run holds the lock. In a named workspace, Consul's
-   * backend takes that even to read, so it gets a data folder of its own, whose saved settings have locking off.
+   * Has `pull` read state while a run holds the lock. It gets a data folder of its own, since Consul's backend takes the lock
+   * even to read unless its saved settings say otherwise. The engine would parse all of the configuration first, so that is
+   * only the backend, unless more proves to be needed, as for encryption.
    */
-  async withoutLock(scratch: Scratch, read: (env: Environment) => Promise<string>): Promise<string> {
-    if (valueAt(this.saved, ["backend", "type"]) !== "consul") return read({});
-    return scratch.withFolder((folder) => {
-      for (const name of readdirSync(this.dataFolder).filter((one) => one !== STATE_NAME))
-        symlinkSync(join(this.dataFolder, name), join(folder, name));
-      writeFile(join(folder, STATE_NAME), toJson(withValueAt(this.saved, ["backend", "config", "lock"], false)));
-      return read({ TF_DATA_DIR: folder });
-    });
+  pulling({ scratch, env }: Host, pull: (cwd: string, env: Environment) => Promise<string>): Promise<string> {
+    if (this.isLocal) return pull(this.stackFolder, {});
+    const type = toText(valueAt(this.saved, ["backend", "type"]) ?? "");
+    const config = { ...fieldsOf(this.config), ...(type === "consul" && { lock: false }) };
+    const inFolder = (isAlone: boolean): Promise<string> =>
+      scratch.withFolder((folder) => {
+        for (const name of readdirSync(this.dataFolder).filter((one) => one !== STATE_NAME))
+          symlinkSync(join(this.dataFolder, name), join(folder, name));
+        writeFile(join(folder, STATE_NAME), toJson(withValueAt(this.saved, ["backend", "config"], config)));
+        if (!isAlone) return pull(this.stackFolder, { TF_DATA_DIR: folder });
+        const cwd = join(folder, "alone");
+        mkdirSync(cwd);
+        writeFile(join(cwd, "main.tf.json"), toJson({ terraform: { backend: { [type]: config } } }));
+        return pull(cwd, { TF_DATA_DIR: folder });
+      });
+    return this.standsAlone(env) ? inFolder(true).catch(() => inFolder(false)) : inFolder(false);
   }
 
   /** Names the state that a run in this workspace seems to write to. */
@@ -154,9 +172,9 @@ export class StateReader {
     // The engine takes as long to give that as to load the whole configuration. Only it can decrypt it.
     if (local !== undefined && !local.includes('"encrypted_data"')) return local;
     const env = { ...this.host.env, ...(workspace !== undefined && { TF_WORKSPACE: workspace }) };
-    const pull = (unlocked: Environment): Promise<string> =>
-      this.engine.ask(["state", "pull"], this.stackFolder, { ...env, ...unlocked });
-    return this.backend.withoutLock(this.host.scratch, pull).then(jsonIn, (error: UserError) => {
+    const pull = (cwd: string, own: Environment): Promise<string> =>
+      this.engine.ask(["state", "pull"], cwd, { ...env, ...own });
+    return this.backend.pulling(this.host, pull).then(jsonIn, (error: UserError) => {
       throw new UserError("state-unreadable", error.message);
     });
   }

@@ -6,24 +6,19 @@ import { Bare, type Block, condition } from "../terraform/block";
 import { expr, type Expression, type Fields, raw, template, type Value } from "../terraform/expression";
 
 const CLIENT = `${SHIPPED_FOLDER}/hook.sh`;
-const MISSING = `The folder ${SHIPPED_FOLDER} is missing. It must travel with a saved plan: run cdktf synth, or copy it. [set-up]`;
+const MISSING = "Run cdktf synth. [set-up]";
 
 /** The program that reaches the agent. Its arguments are the logical id, the create block's id or "-", and the verb. */
 export const CLIENT_COMMAND = ["sh", CLIENT];
 
 /** A saved plan may be applied where there was no synth, and there the shell's own message would not say what to do. */
-export const PROVISIONER_COMMAND = [
-  "sh",
-  "-c",
-  `[ -e ${CLIENT} ] || { echo '${MISSING}'; exit 1; }; . ./${CLIENT}`,
-  "hook.sh",
-];
+export const PROVISIONER_COMMAND = ["sh", "-c", `[ -e ${CLIENT} ] || echo '${MISSING}'; . ./${CLIENT}`, "hook.sh"];
 
 /**
  * The job as environment variables, each named by its offset. It is compressed to leave room for an update, which carries
  * the inputs twice, and in base64 because Terraform counts a string in graphemes, which have no bound in bytes.
  */
-export function jobEnvironment(job: Fields): Expression {
+export function jobEnvironment(job: Value): Expression {
   const text = expr`substr(base64gzip(jsonencode(${job})), 0, ${JOB_LIMIT})`;
   const parts = expr`{for i in range(0, length(s), ${JOB_PART}): ${template(JOB_PREFIX, raw("i"))} => substr(s, i, ${JOB_PART})}`;
   return expr`[for s in [${text}]: ${parts}][0]`;
@@ -36,7 +31,7 @@ export interface AgentCall {
   readonly when?: "destroy";
   /** The create block's id, if the agent may have said that it has nothing left to do for that object. */
   readonly object?: Expression;
-  readonly job?: Fields;
+  readonly job?: Fields | Expression;
 }
 
 export function provisioner({ id, verb, when, object, job }: AgentCall): Block {
@@ -53,15 +48,20 @@ export function provisioner({ id, verb, when, object, job }: AgentCall): Block {
   };
 }
 
+/** A value in which `b` is the block itself. For each mention of `self`, Terraform decodes all instances of the block. */
+function ofSelf(value: Value): Expression {
+  return expr`[for b in [self]: ${value}][0]`;
+}
+
 export function destroyProvisioner(id: string, declared?: Fields): Block {
   // The input goes whole: a key that old state lacks would pass plan and fail only at destroy.
   const job = {
-    id: raw("self.triggers_replace"),
-    record: raw("self.input"),
+    id: raw("b.triggers_replace"),
+    record: raw("b.input"),
     workspace: raw("terraform.workspace"),
     declared,
   };
-  return provisioner({ id, verb: "destroy", when: "destroy", job });
+  return provisioner({ id, verb: "destroy", when: "destroy", job: ofSelf(job) });
 }
 
 /** The id that stands for a create block's object. */
@@ -70,7 +70,7 @@ export function objectIdOf(block: Expression): Expression {
 }
 
 export function unrecordedProvisioner(id: string): Block {
-  return provisioner({ id, verb: "unrecorded", when: "destroy", object: objectIdOf(raw("self")) });
+  return provisioner({ id, verb: "unrecorded", when: "destroy", object: ofSelf(objectIdOf(raw("b"))) });
 }
 
 /** A data source that asks the agent at plan time. */

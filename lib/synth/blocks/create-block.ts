@@ -81,7 +81,7 @@ function isMadeAgain(resource: ResolvedResource): Expression {
  * The triggers. With the look-up they are unknown at plan if the object is to be made again. That replaces the block once,
  * and stores nothing. So a look-up that misses an object can never replace it.
  */
-function triggersOf(resource: ResolvedResource, login: Expression | undefined): Value {
+function triggersOf(resource: ResolvedResource, login: Value | undefined): Value {
   const { endpoint, entry } = resource;
   const place = endpoint && expr`jsonencode(${placeOf(resource)})`;
   const values = trackedValues(resource.inputs, resource.versions, login);
@@ -196,7 +196,7 @@ export function createJob(resource: ResolvedResource, id: Expression): Fields {
 }
 
 /** It has no prevent_destroy, which would also stop the retry of a create that made nothing. The record has that. */
-export function createBlock(resource: ResolvedResource, loginChecks: readonly Block[], login?: Expression): Block {
+export function createBlock(resource: ResolvedResource, loginChecks: readonly Block[], login?: Value): Block {
   const { id, registered, entry } = resource;
   const isRewrite = entry.mayRewrite ? raw(`can(self.input.${REWRITTEN_FROM})`) : undefined;
   const conditions = [

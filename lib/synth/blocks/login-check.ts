@@ -1,7 +1,7 @@
 // The look-up checks a new login by itself, if it can know that. It is told the parts of connections that variables alone
 // decide. A login that comes from anything else gets a check of its own, since the look-up cannot wait for that.
 import { type IResolveContext, Token } from "cdktf";
-import { loginAt, loginOf } from "../../core/ownership/logins";
+import { loginAt, loginMark, loginOf } from "../../core/ownership/logins";
 import type { Manifest } from "../../protocol/manifest";
 import { ONLY_IMPORT } from "../../protocol/look-up";
 import { BLOCK_TYPE, queryAddress, queryName } from "../../state/addresses";
@@ -11,7 +11,7 @@ import { isPlainObject } from "../../values/json";
 import { localAddress, localName, type RegisteredResource } from "../resources/resource-spec";
 import { type Block, condition, locals } from "../terraform/block";
 import { capture, hasReference } from "../terraform/capture";
-import { expr, type Expression, raw, toHcl, type Value } from "../terraform/expression";
+import { expr, hasExpression, raw, toHcl, type Value } from "../terraform/expression";
 import { objectIdOf, queryBlock } from "./agent-calls";
 import type { ResolvedResource } from "./resolved-resource";
 import { foundFor } from "./stack-blocks";
@@ -63,9 +63,10 @@ function connectionOf({ spec }: ResolvedResource): Connection {
 }
 
 /** For the create block, so that an object whose record is lost is not looked for with another login. Its change replaces nothing. */
-export function markOfLogin(resource: ResolvedResource, context: IResolveContext): Expression | undefined {
+export function markOfLogin(resource: ResolvedResource, context: IResolveContext): Value | undefined {
   const login = resource.spec.read && ofVariables(loginOf(resource.entry.kind, connectionOf(resource)), context);
-  return login === undefined ? login : expr`sha256(jsonencode(${login}))`;
+  if (login === undefined) return undefined;
+  return hasExpression(login) ? expr`sha256(jsonencode(${login}))` : loginMark(login as unknown[]);
 }
 
 function isCheckedApart(resource: ResolvedResource, context: IResolveContext): boolean {

@@ -1,4 +1,4 @@
-import { LOST_ENDING, NOT_READ_BACK, OUTPUTS_LOST } from "../../protocol/look-up";
+import { LOST_ENDING, OUTPUTS_LOST } from "../../protocol/look-up";
 import { aliasOf, blockAddress, ONE_LINE, REPLACE_RISK } from "../../state/addresses";
 import { PLAIN_DELETE } from "../../state/record";
 import { FORMAT } from "../../state/upgrade";
@@ -8,6 +8,7 @@ import { expr, type Expression, type Fields, raw, template, type Value } from ".
 import { destroyProvisioner } from "./agent-calls";
 import { importsNothing } from "./import-check";
 import type { ResolvedResource } from "./resolved-resource";
+import { NOT_READ_BACK_TEXT } from "./stack-blocks";
 import { keySucceeded } from "./step-blocks";
 
 /** What stands in for outputs that never reached state. */
@@ -47,11 +48,13 @@ function outputChecks(resource: ResolvedResource): Block[] {
   const message = resource.usesLookUp
     ? template(`${name}: `, expr`${resource.found}.lost`)
     : template(`${name}: ${OUTPUTS_LOST}`, ...resource.replaceFlag("create"), LOST_ENDING);
+  // For each mention of `self`, Terraform decodes all instances of the block.
+  const outputs = resource.key ? expr`(${recordedOutputs(resource)})` : raw("self.input.outputs");
   // The record is written all the same, which keeps its id. From then on the look-up decides.
-  const isFound = expr`${resource.isRecorded} || !strcontains(coalesce(self.input.outputs, "-"), ${'"neverFound":true'})`;
+  const isFound = expr`${resource.isRecorded} || !strcontains(coalesce(${outputs}, "-"), ${'"neverFound":true'})`;
   const checks = [
-    condition("postcondition", raw("self.input.outputs != null"), message),
-    ...(spec.read ? [condition("postcondition", isFound, `${name}: ${NOT_READ_BACK}`)] : []),
+    condition("postcondition", expr`${outputs} != null`, message),
+    ...(spec.read ? [condition("postcondition", isFound, template(`${name}: `, NOT_READ_BACK_TEXT))] : []),
   ];
   if (endpoint?.id === undefined || spec.replaceOnMove !== false || entry.changing.includes("id")) return checks;
   const renamed = template(

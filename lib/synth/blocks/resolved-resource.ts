@@ -2,7 +2,7 @@ import type { IResolveContext } from "cdktf";
 import type { Resource } from "../../core/driver";
 import { kindOf } from "../../drivers/kinds";
 import { comparedSecrets } from "../../protocol/manifest";
-import { blockAddress, type BlockRole, PENDING_FOLDER, queryAddress } from "../../state/addresses";
+import { blockAddress, blockName, type BlockRole, PENDING_FOLDER, queryAddress } from "../../state/addresses";
 import { placePath } from "../../state/endpoint";
 import { PENDING_EXTENSION, UPDATE_EXTENSION } from "../../state/pending";
 import { isSecretRef, mapSecrets, secretsIn } from "../../state/secret-ref";
@@ -52,6 +52,7 @@ export class ResolvedResource {
   readonly dependsOn: readonly string[];
   /** In a block of the resource, its instance's key. */
   readonly key?: Expression;
+  private readonly mentioned = new Set<BlockRole>();
   private readonly forEach?: Value;
   private readonly connectionFields: Fields;
   /** The resource whose local holds the connection. */
@@ -165,15 +166,15 @@ export class ResolvedResource {
     return raw(this.key ? `${address}[each.key]` : address);
   }
 
+  /** For each mention of a repeated block, Terraform decodes all of its instances. A local does that once. */
   block(role: BlockRole): Expression {
-    return this.own(blockAddress(this.id, role));
+    if (!this.key) return raw(blockAddress(this.id, role));
+    this.mentioned.add(role);
+    return this.own(`local.${blockName(this.id, role)}_blocks`);
   }
 
   get createId(): Expression {
-    // In Terraform 1.5, try() is unknown while any key of a block that it names is.
-    return this.key
-      ? expr`[for b in [${this.block("create")}]: ${objectIdOf(raw("b"))}][0]`
-      : objectIdOf(this.block("create"));
+    return this.own(localAddress(this.id, "create_id"));
   }
 
   /** What the look-up says of this instance. */
@@ -228,9 +229,19 @@ export class ResolvedResource {
     return [`-replace='${blockAddress(this.id, role)}`, ...key, "'"];
   }
 
+  /** Ask for it last. */
   locals(): Block {
+    const create = raw(blockAddress(this.id, "create"));
+    const blocks = [...this.mentioned].map(
+      (role) => [`${blockName(this.id, role)}_blocks`, raw(blockAddress(this.id, role))] as const,
+    );
     return locals({
-      [localName(this.id, "instances")]: this.forEach,
+      ...Object.fromEntries(blocks),
+      [localName(this.id, "create_id")]: this.key
+        ? expr`{for key, b in ${create}: key => ${objectIdOf(raw("b"))}}`
+        : objectIdOf(create),
+      // Terraform goes through it again for each instance, and sorts a set each time.
+      [localName(this.id, "instances")]: this.key && expr`{for key, value in ${this.forEach ?? null}: key => value}`,
       [localName(this.id, "connection")]:
         this.connectionOwner === this.id ? this.perInstance(this.connectionFields) : undefined,
     });
@@ -238,7 +249,7 @@ export class ResolvedResource {
 }
 
 /** Every input and secret version, as JSON so that a change of Terraform type alone is no change. */
-export function trackedValues(inputs: Fields, versions: Fields, login?: Expression): Expression {
+export function trackedValues(inputs: Fields, versions: Fields, login?: Value): Expression {
   const encoded = (prefix: string, values: Fields): [string, Expression][] =>
     definedEntries(values).map(([name, value]) => [prefix + name, expr`jsonencode(${value})`]);
   // The constant entry keeps the type map(string) when there is nothing else. It does not follow FORMAT, since a change

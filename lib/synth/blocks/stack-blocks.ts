@@ -1,4 +1,4 @@
-import { foundKey, NOT_FOUND } from "../../protocol/look-up";
+import { foundKey, NOT_FOUND, NOT_READ_BACK } from "../../protocol/look-up";
 import {
   aliasOf,
   blockAddress,
@@ -38,6 +38,10 @@ import { afterTransfers } from "./transfers";
 
 const FOUND = "scripted_found";
 const NONE = "scripted_not_found";
+const UNREAD = "scripted_unread";
+
+/** It stands once, since Terraform parses each text of a block some twenty times. */
+export const NOT_READ_BACK_TEXT = raw(`local.${UNREAD}`);
 
 export interface LookUpNeeds {
   /** The ephemeral blocks that give it credentials. */
@@ -99,6 +103,7 @@ function lookUpBlocks(
     locals({
       [LOOK_UP]: afterTransfers(transfers, job),
       [NONE]: { ...NOT_FOUND, error: expr`lookup(${result}, "error", "")` },
+      [UNREAD]: NOT_READ_BACK,
       [FOUND]: after(blockAddress(LOOK_UP), found),
     }),
     { type: "check", labels: [CHECK], blocks: [condition("assert", expr`${warnings} == ""`, warnings)] },

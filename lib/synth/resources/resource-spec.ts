@@ -109,7 +109,7 @@ export function outputsIn({ outputs }: Pick<KindSpec, "outputs">, mode: OutputSp
 
 export type OutputLocal = "outputs" | "sensitive" | "hashes" | "written";
 
-type LocalRole = OutputLocal | "instances" | "connection" | "salt" | "import" | "login";
+type LocalRole = OutputLocal | "instances" | "create_id" | "connection" | "salt" | "import" | "login";
 
 export function localName(id: string, role: LocalRole): string {
   return `${id}_${role}`;

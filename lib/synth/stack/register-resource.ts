@@ -117,7 +117,6 @@ function blocksOf(registered: RegisteredResource, support: StackSupport, context
   const resource = new ResolvedResource(registered, support.connections, context);
   const login = loginCheck(resource, context);
   const blocks = [
-    resource.locals(),
     createBlock(resource, login.conditions, markOfLogin(resource, context)),
     ...login.blocks,
     ...(usesLookUp ? [] : [createAgainBlock(resource)]),
@@ -133,6 +132,7 @@ function blocksOf(registered: RegisteredResource, support: StackSupport, context
   return [
     ...blocks,
     ...[...usedLocals].map((local) => outputLocal(resource, local)),
+    resource.locals(),
     ...transferBlocks(transfers, name, context),
     ...movedBlocks(moves, id, blocks),
   ];
