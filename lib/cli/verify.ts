@@ -5,7 +5,7 @@ import { kindOf } from "../drivers/kinds";
 import { ApisFolder, type GeneratedClass } from "../generate/apis-folder";
 import { emptyManifest } from "../protocol/manifest";
 import { withFieldsOf } from "../values/field-path";
-import { isEmpty, type Json, type JsonObject, parseJson, pick, printable, sameJson, toJson } from "../values/json";
+import { isEmpty, type Json, type JsonObject, parseJson, printable, sameJson, toJson } from "../values/json";
 import { asInputs, scratchDefinition } from "./scratch-definition";
 import { resourceNamed, SIGNALS, SynthesizedStack } from "./stacks";
 import { UsageError } from "./usage";
@@ -18,10 +18,11 @@ function jsonOf(text: string, flag: string): Json {
 
 function changesOf(entry: Resource, inputs: JsonObject, text: string): JsonObject {
   const given = asInputs(entry, jsonOf(text, "--update"), "--update");
-  const values = pick(withFieldsOf(inputs, given), (field) => Object.hasOwn(given, field));
-  const same = Object.keys(given).find((field) => sameJson(inputs[field], values[field]));
-  if (same !== undefined) throw new UsageError(`--update must give "${same}" another value than create does.`);
-  return Object.fromEntries(Object.keys(given).map((field) => [field, values[field] ?? null]));
+  const all = withFieldsOf(inputs, given);
+  const changed = Object.keys(given).filter((field) => !sameJson(inputs[field], all[field]));
+  if (changed.length === 0 && !isEmpty(given))
+    throw new UsageError("--update must give a field another value than create does.");
+  return Object.fromEntries(changed.map((field) => [field, all[field] ?? null]));
 }
 
 function print(verdict: Verdict, format: string): void {

@@ -167,6 +167,16 @@ test("a value that the API refuses at create too gets no setting", async () => {
   expect([settings, failed, api.names()]).toEqual([{}, [expect.stringContaining("not a hex")], ["stranger"]]);
 });
 
+test("nor does one that only an update refuses, if that takes another", async () => {
+  const { verify } = await verifying({}, ({ method, body }) =>
+    method === "PUT" && body.includes("no colour") ? [422, {}] : undefined,
+  );
+  expect(await verify(NAME, { color: "no colour" })).toMatchObject({
+    status: 1,
+    settings: expect.not.objectContaining({ replaceOn: ["color"] }),
+  });
+});
+
 test("an update that makes a second object leaves neither", async () => {
   const { api, verify } = await verifying({}, (request, own) =>
     request.method === "PUT" ? own.handle({ ...request, method: "POST" }) : undefined,
@@ -202,6 +212,43 @@ describe("a stranger's object is not written", () => {
     const { api, verify } = await verifying(props);
     const { status, failed } = await verify(...(args as [object]));
     expect([status, failed, api.takeWrites()]).toEqual([1, [expect.stringContaining(message)], []]);
+  });
+
+  /** Its create overwrites the object that has the same value in that field. */
+  const upserting =
+    (field: string, hasList: boolean): Quirk =>
+    ({ method, url, body }, api) => {
+      if (method === "GET" && url === "/things" && !hasList) return [405, {}];
+      const taken =
+        body &&
+        [...api.things.values()].find((one) => one[field] === JSON.parse(body)[field] && !url.endsWith(`${one.id}`));
+      if (!taken) return undefined;
+      return method === "POST" ? [200, Object.assign(taken, JSON.parse(body))] : [409, {}];
+    };
+
+  test.each([
+    [
+      "whose name --create leaves as it is, where there is no list",
+      { name: "stranger" },
+      upserting("name", false),
+      COLOR,
+      {},
+    ],
+    ["whose name an update is refused", {}, upserting("name", false), NAME, { name: "stranger" }],
+    ["whose e-mail address --create leaves as it is", { email: "a@example.org" }, upserting("email", true), NAME, {}],
+  ])("%s", async (_, body, quirk, create, changes) => {
+    const { api, verify } = await verifying({ body: { name: "bug", ...body } }, quirk);
+    api.only().email = "a@example.org";
+    const before = { ...api.only() };
+    const { status, settings } = await verify(create, changes);
+    expect([status, settings, api.only()]).toEqual([1, {}, before]);
+  });
+
+  test("but by a create that matches it by a field of its own, which is then said, and deletes nothing", async () => {
+    const { api, verify } = await verifying({ body: { name: "bug", color: "ffffff" } }, upserting("color", true));
+    const { failed, settings } = await verify();
+    expect([failed, settings]).toEqual([[expect.stringContaining("may have overwritten it")], {}]);
+    expect([api.things.size, api.seen.filter(({ method }) => method === "DELETE")]).toEqual([1, []]);
   });
 
   test("whose id create gives, although nothing else leads to ours", async () => {

@@ -3,13 +3,13 @@ import { changedBetween } from "../../core/contract/delete";
 import { hasOurFields, isBelieved, isNoId, likenessOf } from "../../core/contract/likeness";
 import { isFixedOutput, otherOutputs } from "../../core/contract/outputs";
 import { erasedFields, unsentChange } from "../../core/contract/update";
-import { type ErrorCode, type Problem, type StepFailure, toUserError, UserError } from "../../core/diagnostics";
+import { type ErrorCode, type Problem, type StepFailure, toUserError } from "../../core/diagnostics";
 import { type Advice, adviceOn, renamedFields } from "../../core/drift/advice";
 import { patternOf, type Subject } from "../../core/drift/subject";
-import { chosenId, idMayChange, type Listed, type Written } from "../../core/driver";
+import { chosenId, idMayChange, type Listed, placeOf, type Written } from "../../core/driver";
 import { CONTRACT } from "../../core/messages";
 import { checkOutputs } from "../../core/outputs";
-import { looksLikeOwn } from "../../core/ownership/lost";
+
 import { idAfterUpdate } from "../../drivers/rest/verify/remedies";
 import type { Tape } from "../../drivers/rest/verify/tape";
 import { hiddenOutputs } from "../../protocol/manifest";
@@ -19,8 +19,8 @@ import { sendUpdate } from "../../runtime/contract/after-update";
 import { readNow, readUntil } from "../../runtime/contract/reads";
 import { hasIdFromReply } from "../../runtime/contract/reply-id";
 import { driftOf } from "../../runtime/drift/drift-of";
-import { type FoundObject, notesOf, readObject, readResult } from "../../runtime/drift/reading";
-import { fetchList, withId } from "../../runtime/lifecycle/search";
+import { type FoundObject, notesOf, readObject } from "../../runtime/drift/reading";
+import { withId } from "../../runtime/lifecycle/search";
 import { updateRequest } from "../../runtime/lifecycle/send-update";
 import type { DestroyRequest, StepCaller } from "../../runtime/steps/driver";
 import { outputsToPass, redactOutputs } from "../../runtime/steps/hidden-outputs";
@@ -30,6 +30,7 @@ import type { StepName } from "../../state/step";
 import { joinPath, splitPath, valueAt } from "../../values/field-path";
 import { fieldsOf, type Json, type JsonObject, pick, toText } from "../../values/json";
 import type { Definition } from "./definition";
+import { lookFirst, requireVacant } from "./vacancy";
 
 /** A check that has failed. */
 export interface Trouble extends Problem {
@@ -50,10 +51,6 @@ function troubleOf(step: StepName, { code, cause }: StepFailure, fields?: JsonOb
   return { step, code, message: `${step} ${cause}`.replace(/^\w+ failed\. /, ""), fields };
 }
 
-function inTheWay(what: string): UserError {
-  return new UserError("already-exists", `${what}, so nothing was written. Give the scratch object another name.`);
-}
-
 export class Scratch {
   /** The object as it was last shown to be ours. Nothing else is ever updated or deleted. */
   own?: Subject;
@@ -61,7 +58,8 @@ export class Scratch {
   readonly left = new Set<string>();
   /** Whether a create may have made anything. */
   mayExist = false;
-  private listed: readonly Listed[] = [];
+  /** Its collection beforehand. Undefined if nothing has shown that its name was free. */
+  listed?: readonly Listed[];
   private written?: Written;
 
   constructor(
@@ -88,27 +86,12 @@ export class Scratch {
     return this.subject(definition, { values, notes: { ...this.written?.notes } });
   }
 
-  /** Throws if anything has its name, or looks like it. */
   async lookFirst(definition: Definition): Promise<void> {
-    const sought = this.subject(definition);
-    if (!hasIdFromReply(sought) || definition.id !== undefined) return this.requireVacant(definition, this.inputs);
-    this.listed = await fetchList(this.caller, sought, true).catch(() => []);
-    const like = this.listed.find(({ id, fields }) => looksLikeOwn(likenessOf(withId(sought, id), fields)));
-    if (like) throw inTheWay(`The object ${like.id} looks like the scratch object`);
+    this.listed = await lookFirst(this.caller, definition, this.subject(definition));
   }
 
-  private async requireVacant(definition: Definition, inputs: JsonObject): Promise<void> {
-    const id = chosenId(definition.entry.kind, definition.connection, inputs) ?? definition.id;
-    const subject = withId({ ...this.subject(definition), inputs }, id);
-    const found = await readResult(this.caller, subject, { isFresh: true });
-    if (found.is === "found" || definition.isHeld(subject))
-      throw inTheWay(`Something is at the scratch object's address`);
-    // A read that the API does not have says nothing of what is there.
-    if (found.is === "unsure" && !found.failure.mayBeVacant)
-      throw new UserError(
-        found.failure.code,
-        `Whether the scratch object's name is free is unknown, so nothing was written: read ${found.failure.cause}`,
-      );
+  private wasThere(definition: Definition, subject: Subject): boolean {
+    return definition.isHeld(subject) || this.listed?.some(({ id }) => id === subject.outputs.values.id) === true;
   }
 
   private async write(definition: Definition): Promise<Written> {
@@ -133,7 +116,12 @@ export class Scratch {
     if (found.is === "gone")
       return { code: "url-in-doubt", message: "read does not find the object that was just created." };
     const { id } = subject.outputs.values;
-    const wasThere = definition.isHeld(subject) || this.listed.some((item) => item.id === id);
+    const wasThere = hasIdFromReply(subject) && this.wasThere(definition, subject);
+    if (wasThere && hasOurFields(likenessOf(subject, found.fields))) {
+      this.mayExist = false;
+      const message = `create gave the id ${toText(id ?? "")} of an object that was there before, and may have overwritten it. Put that right, by an apply if it is this stack's, and give every unique field in --create.`;
+      return { code: "already-exists", message };
+    }
     const claim = { reply: fieldsOf(this.written?.outputs), isAccepted: this.written?.isAccepted === true, wasThere };
     const isNew = toText(id ?? "") !== toText(this.own?.outputs.values.id ?? "");
     const isShown =
@@ -160,7 +148,8 @@ export class Scratch {
     if (!isRemedy && !written.failure) await readNewObject(this.caller, subject, { ...written, needsOutputs: false });
     const found = await this.adopt(definition, subject, isRemedy);
     if (written.failure) return troubleOf("create", written.failure);
-    if (!("is" in found)) return { step: found.code === "not-ours" ? "create" : "read", ...found };
+    if (!("is" in found))
+      return { step: ["not-ours", "already-exists"].includes(found.code) ? "create" : "read", ...found };
     const given = { ...fieldsOf(found.outputs), ...fieldsOf(written.outputs) };
     const { outputs, failure } = checkOutputs(
       given,
@@ -208,7 +197,7 @@ export class Scratch {
   /** Why a change of a field is no update, if that is so. */
   whyNoUpdate({ entry, connection }: Definition, field: string): string | undefined {
     if (entry.ignoreChanges.includes(field)) return 'it is in "ignoreChanges"';
-    const isName = this.inputs[field] === entry.kind.address?.placeOf(connection)?.id && !idMayChange(entry);
+    const isName = this.inputs[field] === (placeOf(entry, connection)?.id ?? {}) && !idMayChange(entry);
     return !entry.update || entry.replaceOn.includes(field) || isName
       ? "a change of it replaces the object"
       : undefined;
@@ -219,8 +208,11 @@ export class Scratch {
     const [previous, inputs] = [this.inputs, { ...this.inputs, [field]: value }];
     const unsent = unsentChange(entry, connection, { inputs: previous, versions: {} }, { inputs, versions: {} }, []);
     if (unsent) return { step: "update", code: unsent.code, message: "the update request does not carry it." };
-    if (chosenId(entry.kind, connection, inputs) !== chosenId(entry.kind, connection, previous))
-      await this.requireVacant(definition, inputs);
+    const isRename = chosenId(entry.kind, connection, inputs) !== chosenId(entry.kind, connection, previous);
+    const clash =
+      isRename &&
+      (await requireVacant(this.caller, definition, { ...this.subject(definition), inputs }).catch(toUserError));
+    if (clash) return { step: "update", ...clash.problem };
     const before = await readObject(this.caller, this.subject(definition), { isFresh: true });
     const seen = before.is === "found" ? before.fields : {};
     const subject = { ...this.subject(definition), inputs };
@@ -252,8 +244,8 @@ export class Scratch {
     const id = idAfterUpdate(subject, this.tape);
     const heard = [...this.tape.heard];
     const other = withId(subject, id);
-    const isNew = id !== undefined && id !== this.own?.outputs.values.id && !this.listed.some((item) => item.id === id);
-    const found = isNew && !definition.isHeld(other) ? await readNow(this.caller, other) : undefined;
+    const isNew = id !== undefined && id !== this.own?.outputs.values.id;
+    const found = isNew && !this.wasThere(definition, other) ? await readNow(this.caller, other) : undefined;
     const isSecond = found?.is === "found" && hasOurFields(likenessOf(other, found.fields));
     if (isSecond && (await this.remove(other))) this.left.add(id ?? "");
     this.tape.heard = heard;

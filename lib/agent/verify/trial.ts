@@ -11,6 +11,7 @@ import { joinPath, withFieldsOf } from "../../values/field-path";
 import { isEmpty, type Json, type JsonObject, pick, sameJson, toJson, toText } from "../../values/json";
 import { asAdvice, type Definition, withSettings } from "./definition";
 import { type Remaining, Scratch, type Trouble } from "./scratch";
+import { isNaming } from "./vacancy";
 
 export interface Check {
   readonly step: StepName;
@@ -38,12 +39,14 @@ export interface Changes {
 interface Failed {
   readonly trouble: Trouble;
   readonly remedies: JsonObject[];
+  /** The value may be another object's name, so no object is made with it. */
+  readonly mayBeTaken: boolean;
 }
 
 /** One remedy may only bring the next fault to light. */
 const MOST_AT_CREATE = 3;
 /** These say nothing of the definition. */
-const PASSING = ["network", "server-busy", "timed-out", "stopped", "secret-missing", "login-refused"];
+const PASSING = ["network", "server-busy", "timed-out", "stopped", "secret-missing", "login-refused", "already-exists"];
 
 export class Trial {
   private readonly checks: Check[] = [];
@@ -134,7 +137,9 @@ export class Trial {
   /** The settings under which the create holds. */
   private async mendCreate(scratch: Scratch, tried: JsonObject, trouble: Trouble): Promise<JsonObject | undefined> {
     if (Object.keys(tried).length >= MOST_AT_CREATE || PASSING.includes(trouble.code)) return undefined;
-    const isNew = (remedy: JsonObject): boolean => Object.keys(remedy).every((name) => !Object.hasOwn(tried, name));
+    // A list would find our object by any field that is taken for its id, and destroy would then go to a stranger's.
+    const settled = tried.idPath !== undefined || tried.find !== undefined ? { ...tried, idPath: "", find: {} } : tried;
+    const isNew = (remedy: JsonObject): boolean => Object.keys(remedy).every((name) => !Object.hasOwn(settled, name));
     const next: [JsonObject, Trouble, Tape["heard"]][] = [];
     for (const remedy of this.createRemedies(scratch, tried, trouble).filter(isNew)) {
       const all = withFieldsOf(tried, remedy);
@@ -203,7 +208,10 @@ export class Trial {
   private async updateOne(scratch: Scratch, definition: Definition, field: string): Promise<Failed | undefined> {
     const trouble = await scratch.update(definition, field, this.changes.values[field] ?? null);
     const own = trouble ? updateRemedies(scratch.subject(definition), this.tape, field, trouble.code) : [];
-    return trouble && { trouble, remedies: [...own, ...this.changes.otherWays(field)] };
+    const isRefusal = trouble?.code !== "not-written";
+    const mayBeClash = !definition.entry.kind.document || this.tape.heard.some(({ status }) => status === 409);
+    const mayBeTaken = isRefusal && mayBeClash && isNaming(field) && !scratch.listed;
+    return trouble && { trouble, remedies: [...own, ...this.changes.otherWays(field)], mayBeTaken };
   }
 
   private async updateEach(scratch: Scratch, failed: Map<string, Failed>): Promise<void> {
@@ -211,8 +219,11 @@ export class Trial {
       if (this.isOver) return this.fail("update", field, { message: "the run was stopped." });
       const skipped = scratch.whyNoUpdate(this.with(), field);
       const failure = skipped ? undefined : await this.updateOne(scratch, this.with(), field);
+      const isUnseen = scratch.own?.outputs.notes.unreturned?.includes(joinPath([field]));
+      const unseen = isUnseen ? "taken on the reply's word, since read does not show it." : "";
       if (failure) failed.set(field, failure);
-      else this.checks.push({ step: "update", field, ok: true, message: skipped ? `skipped, since ${skipped}.` : "" });
+      else
+        this.checks.push({ step: "update", field, ok: true, message: skipped ? `skipped, since ${skipped}.` : unseen });
       if (failure ?? skipped) continue;
       this.working.push(field);
       await this.compare(scratch);
@@ -290,13 +301,16 @@ export class Trial {
     return undefined;
   }
 
-  /** Whether a new object takes the value that an update does not. */
-  private async isTakenAtCreate(field: string): Promise<boolean> {
+  /** Whether a new object takes the value. If an update then takes the first value, it has only refused this one. */
+  private async needsReplace(field: string, { trouble, mayBeTaken }: Failed): Promise<boolean> {
+    if (mayBeTaken || trouble.code === "field-erased") return false;
+    const first = trouble.code === "not-written" ? undefined : this.given.inputs[field];
     const inputs = { ...this.given.inputs, ...pick(this.changes.values, (name) => name === field) };
     const definition = this.with();
     logOf(this.caller, definition.entry.name).say(`trying whether a new object takes that "${field}"`);
     const isTaken = async (scratch: Scratch): Promise<boolean> =>
-      (await scratch.differences(definition)).every((one) => one.field !== field || one.isOfForm);
+      (await scratch.differences(definition)).every((one) => one.field !== field || one.isOfForm) &&
+      (first === undefined || (await scratch.update(definition, field, first)) !== undefined);
     return (await this.anew(definition, inputs, isTaken)) === true;
   }
 
@@ -308,7 +322,7 @@ export class Trial {
     const remedy = now === "works" ? {} : now && (await this.updateRemedy(field, now));
     if (remedy) this.working.push(field);
     if (now === "works") return this.fail("update", field, { message: "it works once the other settings are set." });
-    const mayReplace = !remedy && trouble.code !== "field-erased" && (await this.isTakenAtCreate(field));
+    const mayReplace = !remedy && (await this.needsReplace(field, first).catch(() => false));
     const replaceOn = [...this.with().entry.replaceOn, field];
     this.fail("update", field, trouble, mayReplace ? { replaceOn } : remedy);
   }

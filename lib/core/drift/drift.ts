@@ -53,9 +53,9 @@ export function unrelatedReply(subject: Subject, remote: JsonObject, isLost: Los
   const ours = comparedInputs(subject);
   const fields = Object.keys(ours).filter((field) => !ignores(entry.compare, field));
   const expected = fields.filter((field) => !isEmpty(ours[field] ?? null));
-  if (expected.length === 0 || fields.some((field) => has(field) || hasRuleFor(entry.compare, [field])))
-    return undefined;
+  if (expected.length === 0 || fields.some(has)) return undefined;
   const envelope = document.unwrapAdvice(connection, remote, expected);
+  if (!envelope && fields.some((field) => hasRuleFor(entry.compare, [field]))) return undefined;
   // What read has found before is missing now, in a reply that is neither wrapped nor just a message.
   const isEmptied =
     outputs.notes.unreturned !== undefined && !envelope && !Object.keys(remote).every((field) => isReasonName(field));

@@ -65,7 +65,8 @@ function idPaths(json: Json | undefined, { inputs }: Subject): string[] {
 /** For an API whose object can be found only in its collection. `given` are the fields that tell the scratch object apart. */
 function findings(endpoint: Endpoint, tape: Tape, given: JsonObject, hasId: boolean): JsonObject[] {
   const list = tape.before.find((one) => one.method === "GET" && succeeded(one));
-  const field = Object.keys(given).find((name) => typeof given[name] === "string");
+  const texts = Object.keys(given).filter((name) => typeof given[name] === "string");
+  const field = texts.find((name) => /name|title/i.test(name)) ?? texts[0];
   if (!list || requestOf(endpoint, "read").find || (!hasId && field === undefined)) return [];
   try {
     const place = placeOfList(endpoint, list);
@@ -87,7 +88,7 @@ export function createRemedies(subject: Subject, tape: Tape, given: JsonObject, 
     return write.status === 405 && endpoint.id !== undefined
       ? [{ methods: { create: method === "PUT" ? "POST" : "PUT" } }]
       : [];
-  const fields = [...Object.keys(inputs), "id"];
+  const fields = [...Object.keys(inputs), ...(isFound ? [] : ["id"])];
   const envelopes = [isFound ? read : undefined, write].flatMap((one) => envelopeIn(one?.json, fields) ?? []);
   const isNamed = endpoint.id !== undefined;
   const ids = isNamed || isFound ? [] : idPaths(write.json, subject).filter((path) => path !== endpoint.idPath);
