@@ -1,4 +1,4 @@
-import type { TerraformStack } from "cdktf";
+import { TerraformIterator, type TerraformStack } from "cdktf";
 import {
   FunctionResource,
   RestResource,
@@ -63,6 +63,12 @@ function byRest(scene: Scene, props: Pick<RestResourceProps, "read" | "find">): 
     new RestResource(scene.stack, name, { auth, baseUrl: scene.api, path: "/things", body: { name }, ...props });
 }
 
+function byForEach(scene: Scene): void {
+  const forEach = TerraformIterator.fromList([...scene.names]);
+  const [auth, body] = [broker(scene), { name: forEach.key }];
+  new RestResource(scene.stack, "thing", { auth, forEach, baseUrl: scene.api, path: "/things", body });
+}
+
 /** The least that can be updated: a block that creates, a record of 400 bytes that deletes, and one that would update. */
 function bare({ stack, names, api }: Scene): void {
   const provisioner = (command: string, when = "create"): object => [{ "local-exec": { command, when, quiet: true } }];
@@ -100,12 +106,14 @@ function restapi({ stack, names, api, tokens }: Scene): void {
 export const BARE = "three bare blocks";
 export const RESTAPI = "restapi provider";
 export const REST = "RestResource with read";
+export const FOR_EACH = "RestResource with forEach";
 export const AS_HCL = "RestResource, synthesized as HCL";
 
 export const CONTENDERS: Readonly<Record<string, Contender>> = {
   [BARE]: bare,
   [RESTAPI]: restapi,
   [REST]: (scene) => byRest(scene, { read: true }),
+  [FOR_EACH]: byForEach,
   [AS_HCL]: (scene) => byRest(scene, { read: true }),
   "RestResource, read through a list of 20 a page": (scene) =>
     byRest(scene, { read: true, find: { in: "items", next: "next" } }),

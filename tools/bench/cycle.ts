@@ -8,6 +8,7 @@ import { Api } from "../../test/support/api";
 import { onHttpBackend, startBackend } from "../../test/support/backend";
 import { afterTest, cleanUp, writeFiles } from "../../test/support/clean-up";
 import { AS_HCL, type Contender, CONTENDERS } from "./contenders";
+import { type Peaks, watchMemory } from "./memory";
 
 export interface Setting {
   readonly remote: boolean;
@@ -21,7 +22,11 @@ export interface Cycle {
   readonly logins: number;
   readonly requests: number;
   readonly stateBytes: number;
+  readonly peaks: Peaks;
 }
+
+/** Seconds, after which a command is given up. Its time, and that of those after it, is then Infinity. */
+export const LIMIT = 300;
 
 const LOGIN = 0.15;
 const SLOW_API = 200;
@@ -69,12 +74,17 @@ export async function setUp(contender: Contender, { remote, size }: Setting) {
 }
 
 /** The engine's own time, without init. */
-async function seconds(deployment: Deployment, ...command: string[]): Promise<number> {
+async function seconds(deployment: Deployment, peaks: Peaks, ...command: string[]): Promise<number> {
   const run = await deployment.start([...command, "-no-color"]);
   const start = performance.now();
+  const stopWatching = watchMemory(run.process.pid, peaks);
+  const limit = globalThis.setTimeout(() => run.process.kill("SIGKILL"), LIMIT * 1000);
   await once(run.process, "exit");
   const taken = (performance.now() - start) / 1000;
+  clearTimeout(limit);
+  stopWatching();
   const { exitCode, output } = await run.result;
+  if (taken >= LIMIT) return Infinity;
   if (exitCode !== 0) throw new Error(output);
   return taken;
 }
@@ -82,11 +92,16 @@ async function seconds(deployment: Deployment, ...command: string[]): Promise<nu
 /** Times apply, an empty plan, and destroy, and checks each against the API. */
 export async function cycle(contender: Contender, setting: Setting): Promise<Cycle> {
   const { tokens, api, deployment, state } = await setUp(contender, setting);
-  const apply = await seconds(deployment, "apply", "-auto-approve");
-  const [made, stateBytes] = [api.things.size, state().length];
-  const plan = await seconds(deployment, "plan", "-detailed-exitcode");
-  const destroy = await seconds(deployment, "destroy", "-auto-approve");
-  if (made !== setting.size || api.things.size !== 0) throw new Error(`It made ${made} and left ${api.things.size}.`);
+  const peaks = { engine: 0, agent: 0 };
+  const time = async (before: number, objects: number, ...command: string[]): Promise<number> => {
+    const taken = before === Infinity ? before : await seconds(deployment, peaks, ...command);
+    if (taken !== Infinity && api.things.size !== objects) throw new Error(`${command[0]} left ${api.things.size}.`);
+    return taken;
+  };
+  const apply = await time(0, setting.size, "apply", "-auto-approve");
+  const stateBytes = state().length;
+  const plan = await time(apply, setting.size, "plan", "-detailed-exitcode");
+  const destroy = await time(plan, 0, "destroy", "-auto-approve");
   await cleanUp();
-  return { apply, plan, destroy, logins: tokens.attempts, requests: api.seen.length, stateBytes };
+  return { apply, plan, destroy, logins: tokens.attempts, requests: api.seen.length, stateBytes, peaks };
 }
