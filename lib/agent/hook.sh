@@ -153,11 +153,8 @@ scripted_label=$scripted_stack
 for scripted_election in 1 2 3; do
   scripted_run=$scripted_temporary/cdktf-scripted-$scripted_engine-$scripted_started-$scripted_election-${#PWD}-$scripted_label
   await_agent || continue
-  # The agent has said that nothing is left to do, and perhaps why.
-  if [ -e "$scripted_run/done.$scripted_verb.$scripted_object" ]; then
-    read -r scripted_line <"$scripted_run/done.$scripted_verb.$scripted_object" && printf '%s\n' "$scripted_line"
-    exit 0
-  fi
+  # The agent has said that nothing is left to do.
+  [ ! -e "$scripted_run/done.$scripted_verb.$scripted_object" ] || exit 0
   if [ -n "$scripted_query" ]; then
     scripted_reply=$(send) && printf %s "$scripted_reply"
   else

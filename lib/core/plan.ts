@@ -1,5 +1,5 @@
 // The one answer to "what does an apply do to this object?". The look-up, `diff` and the update step all take it from here.
-// Only Terraform knows what the code's references come to, so synth/lifecycle/create-block.ts has `replacement` as an
+// Only Terraform knows what the code's references come to, so synth/blocks/create-block.ts has `replacement` as an
 // expression too. It works on the same `Baseline`, and the matrix holds the two to each other.
 import { acceptedDigest, type Drift, type LookedUp } from "../protocol/look-up";
 import { fixedKeys, type ManifestEntry, mayComeTo, UNKNOWN } from "../protocol/manifest";

@@ -84,13 +84,13 @@ test("a damaged record stops the plan, and a create block that Terraform has tai
 });
 
 test("drift is repaired if an update can, and else warned of with the API's value", () => {
-  const inputs = { size: 1, tier: 1 };
+  const inputs = { name: "a", size: 1, tier: 1 };
   const examined = examine({ inputs, replaceOn: ["tier"] }, [record({ inputs })]);
   const drift = [
     { path: ["size"], theirs: 2 },
     { path: ["tier"], theirs: 3 },
   ];
-  const { result, warnings } = whenFound(examined, facts({ drift, remote: { size: 2, tier: 3 } }), {});
+  const { result, warnings } = whenFound(examined, facts({ drift, remote: { name: "a", size: 2, tier: 3 } }), {});
   expect([result.drift, result.lasting, result.repair]).toEqual([[drift[0]], [drift[1]], "1: size changed in the API"]);
   expect(warnings).toEqual([{ code: "lasting-drift", message: expect.stringContaining("It has 3 in tier.") }]);
 });

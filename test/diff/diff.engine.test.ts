@@ -105,7 +105,7 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
     const created = await named("orders");
     expect(linesOfActions(created)).toBeLessThanOrEqual(50);
     expect(created).toMatch(new RegExp(`: prod/label: POST ${api.url}/things 201 \\(\\d+ ms\\), id id-1\n`));
-    expect(created).toContain("prod/label: just created, so no update is sent");
+    expect(created.match(/: prod\/label: .*/g).filter((line) => !/: (GET|POST) /.test(line))).toEqual([]);
 
     const updated = await named("sales");
     expect(linesOfActions(updated)).toBeLessThanOrEqual(45);
@@ -140,7 +140,7 @@ test("a plan that travels without the scripted folder says so, and with it appli
   const scripted = ({ folder }) => join(folder, "cdktf.out/stacks/prod/scripted");
   rmSync(scripted(other), { recursive: true });
   expect((await other.run(["apply", "-no-color", file])).output).toContain(
-    "The folder scripted is missing. It must travel with a saved plan",
+    "scripted/ is missing. Run cdktf synth.",
   );
 
   const again = await deployment.plan();

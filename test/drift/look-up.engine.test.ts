@@ -52,7 +52,7 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
     expect(deployment.transcript).not.toMatch(/changed in the API|drift/i);
 
     const back = sized(1, track(deployment.freshCheckout()));
-    expect(await back.deploy()).toContain("prod/a: nothing has changed, so no update is sent");
+    await back.deploy();
     await deployment.run(["destroy", "-auto-approve"]);
     expect(api.seen.filter(({ method }) => method !== "GET").map(({ method, url }) => `${method} ${url}`)).toEqual([
       "POST /things",

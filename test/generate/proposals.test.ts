@@ -228,7 +228,7 @@ test("each write is a candidate, a part of one or skipped, however bad the other
     "PUT /lost/{id}": expect.stringContaining("leads nowhere"),
     "PATCH /lost/{id}": expect.stringContaining("no object"),
     "PUT /round/{id}": expect.stringContaining("circle"),
-    "POST /files": expect.stringContaining("multipart/form-data"),
+    "POST /files": "nothing deletes what it makes",
     "PUT /../{id}": expect.stringContaining("not a plain path"),
     "/elsewhere": expect.stringContaining("never fetched"),
   });

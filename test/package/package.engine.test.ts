@@ -18,13 +18,19 @@ const NPM = {
 };
 /** All of the development packages that the build needs. The rest would take a minute to install in npm's clone. */
 const FOR_BUILD = [
+  "@types/aws4",
   "@types/js-yaml",
   "@types/node",
+  "@types/proper-lockfile",
+  "aws4",
   "cdktf",
   "constructs",
   "fastq",
   "fflate",
+  "jose",
   "js-yaml",
+  "proper-lockfile",
+  "set-cookie-parser",
   "socks",
   "typescript",
 ];

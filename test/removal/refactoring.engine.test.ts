@@ -1,4 +1,4 @@
-// The how-tos of docs/refactoring.md. Each change is applied from the other folder than the one before it.
+// The refactorings of docs/lifecycle.md. Each change is applied from the other folder than the one before it.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Fn, TerraformIterator, TerraformOutput, TerraformStack, TerraformVariable } from "cdktf";

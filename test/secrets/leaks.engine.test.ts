@@ -160,5 +160,5 @@ test("a client sends nothing to a run folder that is a link, and no agent starts
 
   chmodSync(project, 0o755);
   const agent = await command(["node", "scripted/client.cjs", "start", project, String(process.pid)], { cwd });
-  expect(agent).toMatchObject({ status: 1, stderr: expect.stringContaining("is not private to this user") });
+  expect(agent).toMatchObject({ status: 1, stdout: expect.stringContaining("is not private to this user") });
 });

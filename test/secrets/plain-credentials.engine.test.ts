@@ -127,7 +127,7 @@ curl -fsS -X DELETE -H "Authorization: Bearer $ACCESS_TOKEN" "${api.url}/things/
     tokens.expireAll();
     expect(await failure(legacy.destroy())).toContain("401");
 
-    const swapped = follow("## A provisioner for an existing resource");
+    const swapped = follow("### Or swap its provisioner");
     await swapped.deploy();
     expect([api.names(), (await swapped.plan()).changes]).toEqual([["orders"], {}]);
     const kept = readFileSync(join(swapped.folder, "states/prod.tfstate"));

@@ -37,7 +37,7 @@ export function verifyDefinition(given: Verification): Promise<Verdict> {
       const output = redactor.stream();
       output.pipe(progress, { end: false });
       const { checks, settings, left } = await new Trial(
-        { agent, output, signal },
+        { agent, output, signal, notify: (line) => void output.write(line) },
         tape,
         definition,
         changes,

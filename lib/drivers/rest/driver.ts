@@ -176,10 +176,7 @@ export function requestDriver(kind: Kind, steps: RequestSteps, apis: Apis): Driv
     ) =>
     async (request: Request, runtime: StepRuntime): Promise<Written> => {
       const planned = firstRequest(request, runtime);
-      if (!planned) {
-        runtime.log.say(`${request.step} has nothing to send`);
-        return {};
-      }
+      if (!planned) return {};
       const { baseUrl, concurrency } = endpointOf(request);
       apis.writeTurns.limit(baseUrl, concurrency);
       const write = (): Promise<Written> =>

@@ -126,7 +126,7 @@ export async function listedItems(
   const byPages = (next: string | undefined): Promise<Json[]> =>
     allPages(exchange, { ...find, next: withQueryOf(endpoint, next) }, first, planned);
   const probes = isThorough && first.headers.link === undefined;
-  return (await wholeList(byPages, find.next, probes)).filter((item) => matches(item, fixed));
+  return (await everyItem(byPages, find.next, probes)).filter((item) => matches(item, fixed));
 }
 
 type ByPages = (next: string | undefined) => Promise<Json[]>;
@@ -143,7 +143,7 @@ async function longest(byPages: ByPages, items: Json[]): Promise<Json[]> {
   return items;
 }
 
-async function wholeList(byPages: ByPages, named: string | undefined, probes: boolean): Promise<Json[]> {
+async function everyItem(byPages: ByPages, named: string | undefined, probes: boolean): Promise<Json[]> {
   let incomplete: UserError | undefined;
   for (const next of named === undefined ? [undefined, ...USUAL_PAGES] : [named]) {
     try {

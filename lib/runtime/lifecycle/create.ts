@@ -163,6 +163,5 @@ export async function create(caller: Caller, job: CreateJob): Promise<void> {
   if (imported) for (const left of await leftAt(caller, address)) warnOfPending(caller, left);
   await warnOfTwins(caller, holder);
   if (isForgottenInCode(stack, address)) logOf(caller, holder.name).warn(LEAVING.stillForgotten);
-  if (imported) return;
-  journal.markDone(id, "update", `${holder.name}: just created, so no update is sent`);
+  if (!imported) journal.markDone(id, "update");
 }

@@ -19,7 +19,7 @@ import {
   UPDATE_EXTENSION,
 } from "../../state/pending";
 import { splitOutputs } from "../../state/saved-outputs";
-import { type Json, type JsonObject, parseJson, printable, toJson } from "../../values/json";
+import { type Json, type JsonObject, parseJson, toJson } from "../../values/json";
 import { writeFile } from "../processes/files";
 import type { Host } from "../processes/host";
 
@@ -102,11 +102,11 @@ export class Journal {
     return [...before.filter(({ createId }) => isAsBefore(this.entries.get(createId))), ...this.made];
   }
 
-  /** Lets hook.sh answer a job by itself, with this line, which saves a request for every object. */
-  markDone(id: string, verb: ProvisionerVerb, line = ""): void {
+  /** Lets hook.sh answer a job by itself, which saves a request for every object. */
+  markDone(id: string, verb: ProvisionerVerb): void {
     const mark = join(this.host.scratch.folder, `done.${verb}.${encodeURIComponent(id)}`);
     try {
-      writeFile(mark, line && `${printable(line)}\n`);
+      writeFile(mark, "");
     } catch {
       // The agent answers that job as well.
     }

@@ -29,7 +29,7 @@ import { type JsonObject, pick, sameJson } from "../../values/json";
 import { sendUpdate } from "../contract/after-update";
 import { isUnproven, requireOurs } from "../contract/reply-id";
 import { findObject } from "../drift/reading";
-import { logOf, type UpdateRequest } from "../steps/driver";
+import type { UpdateRequest } from "../steps/driver";
 import { redactSealed } from "../steps/hidden-outputs";
 import { driverFor } from "../steps/perform";
 import { findImported } from "./import";
@@ -199,12 +199,10 @@ function consequenceOf(
 export async function update(caller: Caller, job: UpdateJob): Promise<void> {
   const { journal } = caller.run;
   const [entry, here] = [entryOf(caller), objectAt(caller, job.key)];
-  const log = logOf(caller, here.name);
   const before = await beforeUpdate(caller, job);
   if (!before)
     throw stop(here.name, job.found.unrecorded === job.id ? UNRECORDED.outputsLost(here) : STATE.notInLookUp);
   const change = updateOf(entry, before.applied, job, before.drift);
-  if (!change) log.say("nothing has changed, so no update is sent");
   const outputs = change ? await carryOut(caller, job, before, change) : before.recorded;
   journal.dropUpdates(job.id);
   journal.writeUpdate(job.id, job.step, { outputs: forRecord(entry, outputs) });

@@ -6,7 +6,7 @@ import { Bare, type Block, condition } from "../terraform/block";
 import { expr, type Expression, type Fields, raw, template, type Value } from "../terraform/expression";
 
 const CLIENT = `${SHIPPED_FOLDER}/hook.sh`;
-const MISSING = "Run cdktf synth. [set-up]";
+const MISSING = "scripted/ is missing. Run cdktf synth. [set-up]";
 
 /** The program that reaches the agent. Its arguments are the logical id, the create block's id or "-", and the verb. */
 export const CLIENT_COMMAND = ["sh", CLIENT];
