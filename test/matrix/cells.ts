@@ -105,7 +105,8 @@ export async function playCell(cell: Cell, start: StartStage) {
     parent: "it",
   };
   let before: Code = { resources: [bystander] };
-  let code: Code = { resources: [bystander, { id: "subject", kind, read, bare, password, collection, items }, child] };
+  const subject = { id: "subject", kind, read, bare, password, collection, items, upload: dice[3] % 3 === 0 } as const;
+  let code: Code = { resources: [bystander, subject, child] };
 
   const theirs: string[] = [];
   const byHand = () => {

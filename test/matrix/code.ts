@@ -1,4 +1,5 @@
 // A stack's code as data, and the edits that the matrix and the soak make to it.
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import { Fn, TerraformIterator, type TerraformStack, Token } from "cdktf";
 import {
@@ -13,10 +14,14 @@ import {
   TokenBroker,
   TokenSource,
   Type,
+  Upload,
 } from "cdktf-scripted";
 import { CREATE, DESTROY, read, update } from "../support/world";
 
 export const PASSWORD = "planted-matrix-password";
+
+const UPLOADED = join(__dirname, "../../LICENSE");
+export const UPLOADED_BYTES = statSync(UPLOADED).size;
 
 export const KINDS = ["rest", "named", "listed", "script", "function"] as const;
 
@@ -37,6 +42,8 @@ export interface Resource {
   bare?: boolean;
   /** Where it has a password, if it has one. */
   password?: "plain" | "secret";
+  /** For a request: its body is a form with a file. */
+  upload?: boolean;
   /** A field that may leave the code. */
   label?: string;
   ignoreChanges?: string[];
@@ -144,7 +151,7 @@ export function moved(before: Code, name: string, id: string, importId: string |
 export function declare(stack: TerraformStack, code: Code, hosts: string[]) {
   const auth = new TokenBroker(stack, "auth", { source: TokenSource.fromEnv("TOKEN") });
   const address = code.moved ? { baseUrl: hosts[1], formerBaseUrls: [hosts[0]] } : { baseUrl: hosts[0] };
-  const api = new RestApi({ auth, ...address, retry: { attempts: 2, delay: 0.05 } });
+  const api = new RestApi({ auth, ...address, retry: { attempts: 2, delay: 0.05, status: [423] } });
   const ids = new Map<string, string>();
   for (const { id, key } of code.forgotten ?? []) forget(stack, id, { key });
   for (const resource of code.resources.toSorted((a, b) => Number(!!a.parent) - Number(!!b.parent))) {
@@ -182,8 +189,13 @@ export function declare(stack: TerraformStack, code: Code, hosts: string[]) {
       destroy: Script.sh(DESTROY),
       read: resource.read ? read : undefined,
     };
+    const form = () => ({
+      encoding: "multipart",
+      methods: { update: "PATCH" },
+      body: { ...body, file: Upload.fromFile(UPLOADED) },
+    });
     const own = {
-      rest: {},
+      rest: resource.upload ? form() : {},
       named: { id: Token.asString(field("name")), path: `/${collection}/{id}`, methods: { create: "PUT" } },
       listed: { find: { in: "items", next: "next" } },
     }[kind];

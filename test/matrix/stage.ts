@@ -6,7 +6,7 @@ import { asText } from "../../lib/diff/render";
 import type { DescribedChange, DescribedDiff, ObjectChange } from "../../lib/diff/types";
 import type { Collections, Stored, Write } from "../support/collections";
 import { unwrapped } from "../support/world";
-import { type Code, locate, type Resource } from "./code";
+import { type Code, locate, type Resource, UPLOADED_BYTES } from "./code";
 
 export type Signal = "SIGINT" | "kill engine" | "kill agent";
 
@@ -264,6 +264,7 @@ export abstract class Stage {
           object?.name === name &&
           object.tier === tier &&
           object.size === size &&
+          (object.bytes ?? UPLOADED_BYTES) === UPLOADED_BYTES &&
           // What is taken over keeps what its code has never named, and two holders may disagree.
           ((object.label ?? undefined) === label ||
             (!label && (importId !== undefined || this.wasTakenAsItWas(name))) ||

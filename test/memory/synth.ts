@@ -14,13 +14,17 @@ import { type Code, declare } from "../matrix/code";
 export type Configuration = ReturnType<typeof synthesize>;
 export type Instance = Configuration["instances"][0];
 
-/** `lock` is the lock file as it is committed. A function is bundled as it is declared, so a script stands in for it. */
+/** `lock` is the lock file as it is committed. No file is shipped, so a script stands in for a function, and JSON for an upload. */
 export function synthesize(code: Code, hosts: string[], folder: string, lock: string | undefined) {
   const lockFile = join(folder, LOCK_FILE);
   if (lock) writeFileSync(lockFile, lock);
   const context = { cdktfJsonPath: join(folder, "cdktf.json") };
   const stack = new TerraformStack(new App({ outdir: join(folder, "out"), stackTraces: false, context }), "prod");
-  const resources = code.resources.map((one) => (one.kind === "function" ? { ...one, kind: "script" as const } : one));
+  const resources = code.resources.map((one) => ({
+    ...one,
+    kind: one.kind === "function" ? ("script" as const) : one.kind,
+    upload: false,
+  }));
   declare(stack, { ...code, resources }, hosts);
   const support = StackSupport.of(stack);
   const { manifest: settled, locked, removed } = support.settled();

@@ -30,10 +30,12 @@ export function arm(stage: Stage, { fault, delay }: Round, name: string | undefi
         ? api.objects.get(Collections.parse(request.url).url)
         : JSON.parse(request.body || "{}");
     // What a script or a function makes of a reply is its own affair.
-    if (object?.name !== name || (fault === "refusal with 200" && request.url.includes("/things"))) return undefined;
+    const isOfReply = fault === "refusal with 200" || fault === "busy";
+    if (object?.name !== name || (isOfReply && request.url.includes("/things"))) return undefined;
     striking = Promise.resolve();
     if (fault === "500 before") return [500, { error: "planned" }];
     if (fault === "refusal with 200") return [200, { ok: false, error: "planned" }];
+    if (fault === "busy") return [423, { error: "locked for now" }, { "retry-after": "0" }];
     const answer = api.handle(request);
     if (fault === "500 after") return [500, { error: "planned" }];
     if (fault === "lost reply") return "drop";

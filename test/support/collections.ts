@@ -14,6 +14,18 @@ export interface Write {
   object: Stored;
 }
 
+/** A form as the JSON that it stands for, with its file's size. An empty label is none. */
+async function asJson(request: Seen): Promise<Seen> {
+  const type = request.headers["content-type"];
+  if (!type?.startsWith("multipart/")) return request;
+  const form = await new Response(request.body, { headers: { "content-type": type } }).formData();
+  const fields = [...form].map(([name, value]) => {
+    if (typeof value !== "string") return ["bytes", value.size];
+    return [name, ["tier", "size"].includes(name) ? Number(value) : name === "label" ? value || null : value];
+  });
+  return { ...request, body: JSON.stringify(Object.fromEntries(fields)) };
+}
+
 /**
  * An API of many collections, each of which counts its ids from 1. In one whose name starts with "named", a PUT makes the
  * object that it names. It answers at two addresses.
@@ -80,7 +92,8 @@ export class Collections {
     return { items, total: all.length, next: 2 * number + 2 < all.length ? `/${collection}?page=${number + 1}` : null };
   }
 
-  async answer(request: Seen) {
+  async answer(sent: Seen) {
+    const request = await asJson(sent);
     this.asked.push(`${request.method} ${Collections.parse(request.url).url}`);
     return (await this.intercept?.(request)) ?? this.handle(request);
   }
