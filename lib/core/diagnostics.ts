@@ -186,6 +186,11 @@ export function stepError(name: string, step: StepName, failure: StepFailure, co
   return new UserError(failure.code, `${step} ${failure.cause} ${consequence ?? usual}`.trimEnd(), name);
 }
 
+/** Whether a message with this code may repeat what an API or a function has said. */
+export function quotesReply(code: ErrorCode): boolean {
+  return code === "request-refused" || code === "function-failed";
+}
+
 /** How much of a failed query's output its error shows. */
 export const SAID_LIMIT = 4096;
 

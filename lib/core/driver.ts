@@ -189,7 +189,7 @@ export interface Written {
   readonly doubt?: Doubt;
 }
 
-export type KindOf = (step: Step, settings: Settings) => Kind;
+type KindOf = (step: Step, settings: Settings) => Kind;
 
 /** A resource of the code. */
 export interface Resource extends ManifestEntry {

@@ -1,18 +1,7 @@
 import { hiddenOutputs, type ManifestEntry } from "../protocol/manifest";
 import type { SavedOutputs } from "../state/saved-outputs";
 import { valueAt } from "../values/field-path";
-import {
-  isNumber,
-  isObject,
-  type Json,
-  type JsonObject,
-  mapValues,
-  nestsDeeperThan,
-  pick,
-  printable,
-  toJson,
-  toText,
-} from "../values/json";
+import { fieldsOf, isNumber, isObject, type Json, type JsonObject, mapValues, nestsDeeperThan, pick, printable, toJson, toText } from "../values/json";
 import { fieldNames } from "../values/names";
 import { type TypeSchema, validate } from "../values/schema";
 import type { ErrorCode, StepFailure } from "./diagnostics";
@@ -59,7 +48,7 @@ export function checkOutputs(
   const names = Object.keys(schemas);
   const tooDeep = names.filter((name) => nestsDeeperThan(valueAt(given, [name]), DEEPEST));
   const problems = tooDeep.map((name) => `"${name}" is nested more than ${DEEPEST} deep`);
-  const readable = isObject(given) ? pick(given, (name) => !tooDeep.includes(name)) : {};
+  const readable = pick(fieldsOf(given), (name) => !tooDeep.includes(name));
   // An id is a string for us, and often a number for the API.
   const id: JsonObject = schemas.id?.kind === "string" && isNumber(readable.id) ? { id: toText(readable.id) } : {};
   const outputs = validate({ ...readable, ...id }, { kind: "object", fields: schemas }, "", problems) as JsonObject;

@@ -13,7 +13,7 @@ import { secretsTakenOver, withoutMovedSecrets } from "./moved-secrets";
 import { relocationOf } from "./ownership/moves";
 
 /** What a plan starts from: state, and what read has added. It is part of the look-up's result. */
-export type Baseline = Pick<
+type Baseline = Pick<
   LookedUp,
   "recorded" | "applied" | "places" | "fixed" | "accepted" | "replace" | "gone" | "drift"
 >;

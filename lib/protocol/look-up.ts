@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
 import * as v from "valibot";
 import { type Address, REPLACE_RISK } from "../state/addresses";
 import { EndpointSchema } from "../state/endpoint";
 import { NotesSchema } from "../state/saved-outputs";
 import type { StoredState } from "../state/state";
 import { canonicalJson, encoded, type Json, type JsonObject, JsonObjectSchema, JsonSchema } from "../values/json";
+import { sha256 } from "../values/masks";
 import { STATE_FILE_ADVICE } from "./surroundings";
 import { RelocationSchema } from "./manifest";
 
@@ -134,14 +134,12 @@ export const ImportCheckResultSchema = v.object({
 
 /** As Terraform's `sha256(jsonencode(value))`. The result is saved in state, and the value may hold a credential. */
 export function digestOf(value: Json): string {
-  return createHash("sha256").update(canonicalJson(value).normalize()).digest("hex");
+  return sha256(canonicalJson(value).normalize()).toString("hex");
 }
 
 /** What the look-up gives in place of a value that the API has. create-block.ts works out the same. */
 export function acceptedDigest(createId: string, trackedKey: string, value: Json): string {
-  return createHash("sha256")
-    .update(createId + trackedKey + canonicalJson(value).normalize())
-    .digest("hex");
+  return sha256(createId + trackedKey + canonicalJson(value).normalize()).toString("hex");
 }
 
 /** A data source's result cannot be marked sensitive. This keeps a value from being printed, and is no secret from state. */

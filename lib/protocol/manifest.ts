@@ -8,7 +8,7 @@ import { DestroyConfigSchema, RetrySchema, ScriptStepSchema, StepSchema } from "
 import { INPUT_KEY, SECRET_KEY } from "../state/tracked-values";
 import { FORMAT } from "../state/upgrade";
 import { splitPath } from "../values/field-path";
-import { isObject, JsonObjectSchema, JsonSchema, toJson, printable } from "../values/json";
+import { isObject, type JsonObject, JsonObjectSchema, JsonSchema, mapValues, printable, toJson } from "../values/json";
 import { TypeSchemaSchema } from "../values/schema";
 
 const RuleSchema = v.variant("kind", [
@@ -92,6 +92,11 @@ export const UNKNOWN = "(known after apply)";
 /** Whether a value from the manifest has no part that only Terraform knows. */
 export function isKnown(value: unknown): boolean {
   return !toJson(value).includes(UNKNOWN);
+}
+
+/** The code's values, with those of `others` in place of each that only Terraform knows. */
+export function withUnknownsFrom(values: JsonObject, others: JsonObject = {}): JsonObject {
+  return mapValues(values, (value, name) => (isKnown(value) ? value : (others[name] ?? null)));
 }
 
 const AddressSchema = v.object({ id: v.string(), key: v.optional(v.string()) });

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import * as v from "valibot";
 import {
   type Address,
@@ -29,6 +28,7 @@ import {
   toJson,
   toText,
 } from "../values/json";
+import { sha256 } from "../values/masks";
 import { DiagnosticsSchema, foundKey, type LookedUp, LookUpResultSchema, type PlannedImport } from "./look-up";
 import { type Manifest, objectName, type Relocation } from "./manifest";
 
@@ -208,10 +208,7 @@ export const DIGESTS_FILE = "scripted.tf.json";
 function digestsOf({ resources, forgotten }: Manifest): Record<string, string> {
   const ids = new Set([...Object.keys(resources), ...forgotten.map(({ id }) => id)]);
   const digestOf = (id: string): string =>
-    createHash("sha256")
-      .update(canonicalJson([resources[id]?.digest, forgotten.filter((address) => address.id === id)]))
-      .digest("hex")
-      .slice(0, 8);
+    sha256(canonicalJson([resources[id]?.digest, forgotten.filter((one) => one.id === id)])).toString("hex", 0, 4);
   return Object.fromEntries([...ids].map((id) => [id, digestOf(id)]));
 }
 

@@ -41,7 +41,7 @@ const QUERY_SUFFIXES = {
   importCheck: "_import_check",
   loginCheck: "_login_check",
 } as const;
-export type QueryRole = keyof typeof QUERY_SUFFIXES;
+type QueryRole = keyof typeof QUERY_SUFFIXES;
 
 export const BLOCK_TYPE = "terraform_data";
 export const QUERY_TYPE = "external";

@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
 import { encoded, type JsonObject, JsonObjectSchema } from "../values/json";
+import { sha256 } from "../values/masks";
 import { PENDING_FOLDER } from "./addresses";
 import { RecordSchema } from "./record";
 import { type SavedOutputs, SavedOutputsSchema, withSensitive } from "./saved-outputs";
@@ -26,7 +26,7 @@ export const PENDING_STATUSES = [
 export type PendingStatus = (typeof PENDING_STATUSES)[number];
 
 /** The file by which an object gets from its create block to its record. It is named by that block's id. */
-export const PendingSchema = v.pipe(
+const PendingSchema = v.pipe(
   v.unknown(),
   v.transform((stored) => upgradedRecord(stored)),
   v.object({
@@ -61,7 +61,7 @@ export type PendingObject = v.InferOutput<typeof PendingSchema>;
  * The file by which an update's outputs get to the record. While the update is in doubt it has none, and has the fields that
  * the object may hold.
  */
-export const UpdateResultSchema = v.object({
+const UpdateResultSchema = v.object({
   outputs: v.optional(SavedOutputsSchema),
   fields: v.optional(JsonObjectSchema),
 });
@@ -84,7 +84,7 @@ const LONGEST_ID = 255 - `${AGAIN_EXTENSION}.new`.length;
 
 /** The file that brings on the block which runs create again. */
 export function againFile(id: string): string {
-  return (Buffer.byteLength(id) > LONGEST_ID ? createHash("sha256").update(id).digest("hex") : id) + AGAIN_EXTENSION;
+  return (Buffer.byteLength(id) > LONGEST_ID ? sha256(id).toString("hex") : id) + AGAIN_EXTENSION;
 }
 
 export type PendingEntry = readonly [id: string, pending: PendingObject];

@@ -23,7 +23,7 @@ const PartSchema = v.variant("$secret", [
   v.object({ $secret: v.literal("broker"), broker: JsonObjectSchema, variable: v.string() }),
 ]);
 /** A secret that is not put together from others. */
-export type SecretPart = v.InferOutput<typeof PartSchema>;
+type SecretPart = v.InferOutput<typeof PartSchema>;
 
 export type JoinedSecret = { $secret: "join"; parts: (string | SecretRef)[]; urlEncoded?: boolean };
 

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { valueAt } from "../values/field-path";
-import { encoded, isObject, type Json, type JsonObject, parseJson, toText } from "../values/json";
+import { encoded, fieldsOf, type Json, type JsonObject, parseJson, toText } from "../values/json";
 import {
   type Address,
   BLOCK_TYPE,
@@ -199,6 +199,5 @@ export function recordedOutputsOf(object: StoredObject): SavedOutputs | undefine
 /** What an object's block for sensitive outputs holds. */
 export function sensitiveOutputsOf({ block }: StoredObject): JsonObject {
   const text = valueAt(block("sensitive")?.triggers, ["values"]);
-  const values = typeof text === "string" ? parseJson(text) : undefined;
-  return isObject(values) ? values : {};
+  return typeof text === "string" ? fieldsOf(parseJson(text)) : {};
 }

@@ -1,4 +1,4 @@
-import { isObject, type Json, type JsonObject, mapValues, pick } from "./json";
+import { fieldsOf, isObject, type Json, type JsonObject, mapValues, pick } from "./json";
 
 /** Splits `a.b[0].c` into its steps. A backslash makes the next character part of a key. */
 export function splitPath(path: string): string[] {
@@ -21,7 +21,7 @@ export function withValueAt(tree: Json | undefined, [step, ...rest]: readonly st
   if (step === undefined) return isObject(tree) && isObject(value) ? { ...tree, ...value } : value;
   const inner = withValueAt(valueAt(tree, [step]), rest, value);
   if (Array.isArray(tree)) return Object.assign([...tree], { [step]: inner });
-  return { ...(isObject(tree) ? tree : {}), [step]: inner };
+  return { ...fieldsOf(tree), [step]: inner };
 }
 
 /** A copy without what is at a path. An item of a list becomes null, so that the others keep their places. */

@@ -1,5 +1,5 @@
 // What the name of an API's field says of it.
-import { isObject, type Json } from "./json";
+import { fieldsOf, type Json } from "./json";
 
 /** The one list of credentials' names, by their last words. Synth, the agent and the generator all go by it. */
 const SECRET =
@@ -30,7 +30,7 @@ export function isFieldName(key: string): boolean {
 
 /** The names of the fields in a reply, for a message. */
 export function fieldNames(reply: Json | undefined): string {
-  return Object.keys(isObject(reply) ? reply : {})
+  return Object.keys(fieldsOf(reply))
     .filter(isFieldName)
     .slice(0, 24)
     .join(", ");

@@ -1,9 +1,9 @@
 // One scratch object, from its create to its destroy. Each step is the driver's, and each check the contract's.
 import { changedBetween } from "../../core/contract/delete";
 import { hasOurFields, isBelieved, isNoId, likenessOf } from "../../core/contract/likeness";
-import { isFixedOutput, otherOutputs } from "../../core/contract/outputs";
+import { changedFixedOutputs } from "../../core/contract/outputs";
 import { erasedFields, unsentChange } from "../../core/contract/update";
-import { type ErrorCode, type Problem, type StepFailure, toUserError } from "../../core/diagnostics";
+import { type Problem, type StepFailure, toUserError } from "../../core/diagnostics";
 import { type Advice, adviceOn, renamedFields } from "../../core/drift/advice";
 import { patternOf, type Subject } from "../../core/drift/subject";
 import { chosenId, idMayChange, type Listed, placeOf, type Written } from "../../core/driver";
@@ -181,7 +181,7 @@ export class Scratch {
     const { unreturned = [] } = await notesOf(this.caller, subject, found.fields);
     const drift = await driftOf(this.caller, subject, found.fields, unreturned);
     const returned = drift.filter(({ path }) => !unreturned.includes(patternOf(subject.inputs, path)));
-    const moving = Object.keys(otherOutputs(subject, found.outputs)).filter((name) => isFixedOutput(subject, name));
+    const moving = changedFixedOutputs(subject, found.outputs);
     return [
       ...adviceOn(subject, found.fields, returned),
       ...renamedFields(subject, found.fields, unreturned),
@@ -230,7 +230,7 @@ export class Scratch {
     const after = await readNow(this.caller, this.own);
     const asked = { fields: [field], previous, dropped: [] };
     const erased =
-      after.is === "found" ? erasedFields(subject, asked, seen, after.fields).map(([path]) => joinPath(path)) : [];
+      after.is === "found" ? erasedFields(subject, asked, seen, after.fields).map(joinPath) : [];
     if (erased.length === 0) return undefined;
     return {
       step: "update",
@@ -301,10 +301,8 @@ export class Scratch {
     const changed = changedBetween(before ?? {}, after.fields).map(
       (path) => [path, valueAt(after.fields, splitPath(path)) ?? null] as const,
     );
-    const code: ErrorCode = "not-deleted";
     return {
-      step: "read",
-      code,
+step: "read", code: "not-deleted",
       message: "the API keeps what it has deleted.",
       isDeleted: true,
       changed: Object.fromEntries(changed),

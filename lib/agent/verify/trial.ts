@@ -1,6 +1,6 @@
 // Plays the contract on scratch objects, and tries each remedy before it is advised.
 import { type Problem, toUserError } from "../../core/diagnostics";
-import { type Advice, renamedFields } from "../../core/drift/advice";
+import { renamedFields } from "../../core/drift/advice";
 import { comparedInputs } from "../../core/drift/subject";
 import { createRemedies, goneRemedies, updateRemedies } from "../../drivers/rest/verify/remedies";
 import type { Tape } from "../../drivers/rest/verify/tape";
@@ -163,10 +163,9 @@ export class Trial {
     const trouble = await scratch.create(this.given, false);
     const claimed = scratch.claimed(this.given).outputs.values.id;
     const remedy = trouble && (await this.mendCreate(scratch, {}, trouble));
-    const blind = remedy?.compare && !remedy.readAs ? " No change by hand is then seen." : "";
     if (trouble?.step !== "create") this.pass(scratch, "create");
     if (trouble) this.fail(trouble.step, undefined, trouble, remedy);
-    if (blind) this.checks.push({ step: "read", ok: false, message: `The API gives none of its fields back.${blind}` });
+    if (remedy?.compare && !remedy.readAs) this.fail("read", undefined, { message: "The API gives none of its fields back. No change by hand is then seen." });
     if (trouble && !scratch.own && scratch.mayExist) this.strand(trouble.code === "not-ours" ? undefined : claimed);
     if (trouble && !remedy) return false;
     await this.compare(scratch, true);
@@ -182,8 +181,6 @@ export class Trial {
 
   /** Has each field that comes back in another form compared in that form. */
   private async compare(scratch: Scratch, isNew = false): Promise<void> {
-    const isSaid = ({ field }: Advice): boolean =>
-      this.checks.some((one) => one.step === "read" && one.field === field);
     for (const { field, text, settings, isOfForm } of await scratch.differences(this.with())) {
       const remains = async (remedy?: JsonObject): Promise<boolean> =>
         (await scratch.differences(this.with(remedy))).some(
@@ -193,7 +190,7 @@ export class Trial {
       // As an apply does for a field that create ignores.
       const isUpdated = isNew && !isOfForm && value !== undefined && !scratch.whyNoUpdate(this.with(), field);
       if (isUpdated && !(await scratch.update(this.with(), field, value)) && !(await remains())) continue;
-      if (isSaid({ field, text, isOfForm })) continue;
+      if (this.checks.some((one) => one.step === "read" && one.field === field)) continue;
       const works = settings !== undefined && !(await remains(settings));
       if (works) this.settings = withFieldsOf(this.settings, settings);
       this.checks.push({

@@ -64,22 +64,22 @@ export function isTraceOf(value: Json | undefined, theirs: Json | undefined): bo
   return isCut || looksMasked(theirs) || isDigestOf(value, theirs);
 }
 
-function fingerprintOf(value: Json | undefined): string {
+function shortDigest(value: Json | undefined): string {
   return digestOf(value ?? null).slice(0, 8);
 }
 
-/** Notes the fields that differ right after our own write, and what the API made of each. A secret gets no fingerprint. */
+/** Notes the fields that differ right after our own write, and what the API made of each. A secret gets no digest. */
 export function rewrittenNotes({ secrets }: ManifestEntry, fields: readonly string[], remote: JsonObject): Notes {
   const rewritten = [...new Set(fields)];
   const plain = rewritten
     .filter((field) => !Object.hasOwn(secrets, field))
-    .map((field) => [field, fingerprintOf(remote[field])] as const);
+    .map((field) => [field, shortDigest(remote[field])] as const);
   return rewritten.length > 0 ? { rewritten, rewrittenAs: Object.fromEntries(plain) } : {};
 }
 
 /** Whether a field still has what the API made of our last write. Anything else is somebody's edit. */
 export function isRewritten({ rewritten, rewrittenAs }: Notes, field: string, remote: JsonObject): boolean {
-  const now = fingerprintOf(remote[field]);
+  const now = shortDigest(remote[field]);
   return rewritten?.includes(field) === true && (rewrittenAs?.[field] ?? now) === now;
 }
 

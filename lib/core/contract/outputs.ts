@@ -80,7 +80,10 @@ export function otherOutputs({ entry, outputs: { values } }: Subject, found: Jso
   return Object.fromEntries(entries);
 }
 
-/** Whether an output has been recorded with a value that dependants rely on never to change. */
-export function isFixedOutput({ entry, outputs: { values } }: Subject, name: string): boolean {
-  return (values[name] ?? null) !== null && !entry.sensitive.includes(name);
+/** Of those, the ones that were recorded with a value that dependants rely on never to change. */
+export function changedFixedOutputs(subject: Subject, found: JsonObject): string[] {
+  const { entry, outputs } = subject;
+  return Object.keys(otherOutputs(subject, found)).filter(
+    (name) => (outputs.values[name] ?? null) !== null && !entry.sensitive.includes(name),
+  );
 }

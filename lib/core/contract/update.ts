@@ -39,7 +39,7 @@ export interface UpdateCheck {
   readonly respelt: Drift[];
 }
 
-function startsWith(path: Path, start: Path): boolean {
+export function startsWith(path: Path, start: Path): boolean {
   return start.every((step, at) => path[at] === step);
 }
 
@@ -216,14 +216,14 @@ export function twinFields(subject: Subject, untaken: readonly Path[], before: J
   return [...new Set(twins)];
 }
 
-/** What the code has never named and an update has erased, with its old value. That may have gone with an object of ours. */
+/** What the code has never named and an update has erased. That may have gone with an object of ours. */
 export function erasedFields(
   subject: Subject,
   { dropped, previous = {} }: Asked,
   before: JsonObject,
   after: JsonObject,
-): [Path, Json][] {
-  const secrets = Object.values(subject.outputs.notes.secretsAt ?? {}).map(splitPath);
+): Path[] {
+ const secrets = Object.values(subject.outputs.notes.secretsAt ?? {}).map(splitPath);
   const former = [
     ...leavesOf(previous).map(([path]) => path),
     ...dropped.filter((path) => !isObject(valueAt(previous, path))),
@@ -237,10 +237,9 @@ export function erasedFields(
   const isMirror = (path: Path): boolean =>
     ours.some((one) => isNamedAlike(one, path) && sameJson(valueAt(before, one), valueAt(before, path)));
   const isErased = (path: Path): boolean => isEmptied(path) && !isMirror(path);
-  const erased = fieldsIn(before, 20).filter(
-    ([path]) => isErased(path) && others.some((other) => startsWith(path, other)) && !wasOurs(path),
+  const erased = fieldsIn(before, 20).map(([path]) => path).filter((path) => isErased(path) && others.some((other) => startsWith(path, other)) && !wasOurs(path),
   );
-  return erased.filter(([path]) => !erased.some(([other]) => other.length < path.length && startsWith(path, other)));
+  return erased.filter((path) => !erased.some((other) => other.length < path.length && startsWith(path, other)));
 }
 
 /** Whether a path is one of these, or leads to one or through one. */

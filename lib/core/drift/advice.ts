@@ -1,20 +1,7 @@
 // Why an object differs although we have just written it, and the line that ends that. We hold both sides, so we can tell.
 import type { Drift } from "../../protocol/look-up";
 import { fieldsIn, gatheredAt, joinPath, splitPath, valueAt, wholeList } from "../../values/field-path";
-import {
-  canonicalJson,
-  isEmpty,
-  isObject,
-  isSameAsJson,
-  type Json,
-  type JsonObject,
-  parseJson,
-  pick,
-  printable,
-  sameJson,
-  toJson,
-  toText,
-} from "../../values/json";
+import { canonicalJson, fieldsOf, isEmpty, isObject, isSameAsJson, type Json, type JsonObject, parseJson, pick, printable, sameJson, toJson, toText } from "../../values/json";
 import { fitsMask, hidesAll, isDigestOf } from "../../values/masks";
 import { fieldNames } from "../../values/names";
 import type { Problem } from "../diagnostics";
@@ -58,7 +45,7 @@ function inAnyOrder(ours: Json, theirs: Json | undefined): boolean {
 function innerPaths(theirs: Json | undefined): string[][] {
   const [prefix, object] = Array.isArray(theirs) ? [["*"], theirs[0]] : [[], theirs];
   const rank = (key: string): number => NAMING.concat(key).indexOf(key);
-  return Object.keys(isObject(object) ? object : {})
+  return Object.keys(fieldsOf(object))
     .sort((a, b) => rank(a) - rank(b))
     .map((key) => [...prefix, key]);
 }

@@ -10,7 +10,7 @@ import { otherNameAdvice } from "./advice";
 import { hasRuleFor, ignores, type LostField } from "./comparison";
 import { comparedInputs, patternOf, type Subject } from "./subject";
 
-function isWithin(pattern: string, other: string): boolean {
+export function isWithin(pattern: string, other: string): boolean {
   return pattern === other || pattern.startsWith(`${other}.`);
 }
 

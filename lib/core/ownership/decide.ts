@@ -3,7 +3,7 @@
 import { isRecordable, type PendingStatus } from "../../state/pending";
 import type { ObjectState } from "../../state/state";
 
-export interface Protection {
+interface Protection {
   readonly retain?: boolean;
   readonly preventDestroy?: boolean;
 }

@@ -1,10 +1,10 @@
 // Whether two records, pending files or imports stand for one object.
-import { isKnown, type ManifestEntry } from "../../protocol/manifest";
+import { isKnown, type ManifestEntry, withUnknownsFrom } from "../../protocol/manifest";
 import { type Address, isAt } from "../../state/addresses";
 import type { Settings } from "../../state/connection";
 import type { ObjectRecord } from "../../state/record";
 import { differingNames } from "../../state/tracked-values";
-import { canonicalJson, type JsonObject, mapValues, pick, sameJson } from "../../values/json";
+import { canonicalJson, type JsonObject, pick, sameJson } from "../../values/json";
 import { type Identity, kindOfRecord, type Origin, type Stack } from "../driver";
 
 /** "likely" is for two that differ only in values of which nobody has said whether they pick the object. */
@@ -77,16 +77,15 @@ function byOrigin(a: Origin, b: Origin, agree: true | undefined, differing: read
 
 /** An identity in which the login, and all that is unknown, is taken to be as in another. */
 export function presumed(partial: Identity, other: Identity): Identity {
-  const filled = (values: JsonObject, others: JsonObject = {}): JsonObject =>
-    mapValues(values, (value, name) => (isKnown(value) ? value : (others[name] ?? null)));
+  
   const { selectors, origin } = partial;
   return {
     ...partial,
     login: other.login,
-    selectors: selectors && filled(selectors, other.selectors),
+    selectors: selectors && withUnknownsFrom(selectors, other.selectors),
     origin: origin && {
       ...origin,
-      inputs: filled(origin.inputs, other.origin?.inputs),
+      inputs: withUnknownsFrom(origin.inputs, other.origin?.inputs),
       env: { ...other.origin?.env, ...origin.env },
     },
   };

@@ -7,9 +7,9 @@ import type { StoredObject } from "../../state/state";
 import { LOGIN_KEY } from "../../state/tracked-values";
 import { splitPath, valueAt, withValueAt } from "../../values/field-path";
 import { canonicalJson, type Json, type JsonObject, pick, sameJson } from "../../values/json";
-import { isTraceOf } from "../contract/forms";
 import { isLikeOurs, likenessOf } from "../contract/likeness";
-import { isFixedOutput, otherOutputs } from "../contract/outputs";
+import { changedFixedOutputs } from "../contract/outputs";
+import { isWithin } from "../drift/drift";
 import type { Subject } from "../drift/subject";
 import type { Found, Kind, Resource, Stack } from "../driver";
 import { outputsAgree } from "./identity";
@@ -40,7 +40,7 @@ export function isOtherLogin(object: StoredObject, kind: Kind, connection: Conne
 }
 
 /** A resource as far as synth and the stack's variables tell it. A broker that they do not tell is undefined. */
-export interface KnownCode {
+interface KnownCode {
   readonly entry: Resource;
   readonly brokers: (Broker | undefined)[];
 }
@@ -90,10 +90,8 @@ export function changesUnderLogin(subject: Subject, found: Found & { outputs: Js
   const isRespelt = (path: string): boolean =>
     !former && isLikeOurs(likeness, false) && rewritten.includes(splitPath(path)[0] ?? "");
   const lost = [...likeness.emptied, ...(likeness.agreeing.length === 0 ? likeness.unseen : [])].filter(
-    (path) => subject.entry.kind.document && !unreturned.some((other) => `${path}.`.startsWith(`${other}.`)),
+    (path) => subject.entry.kind.document && !unreturned.some((other) => isWithin(path, other)),
   );
-  const outputs = Object.keys(otherOutputs(subject, found.outputs)).filter(
-    (name) => isFixedOutput(subject, name) && !isTraceOf(subject.outputs.values[name], found.outputs[name]),
-  );
+  const outputs = changedFixedOutputs(subject, found.outputs);
   return [...likeness.differing, ...lost, ...outputs].filter((path) => !isAsBefore(path) && !isRespelt(path));
 }

@@ -100,7 +100,7 @@ const NOT_TOKENS: readonly (readonly [RegExp, string])[] = [
   [/[\s\p{Cc}]/u, "it has several words or lines, as when a program logs to stdout"],
 ];
 
-export function bareToken(text: string, origin: string, advice = ""): LoginResult {
+function bareToken(text: string, origin: string, advice = ""): LoginResult {
   const token = text.trim();
   const [, reason] = NOT_TOKENS.find(([pattern]) => pattern.test(token)) ?? [];
   if (reason)

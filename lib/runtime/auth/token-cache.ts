@@ -33,7 +33,7 @@ function restAfter(error: UserError, broker: Broker, count: number, hasWorked: b
   return { seconds: Math.min(2 ** (count - 1), LONGEST_REST), isWorthWaiting: count <= RESTS_WAITED_FOR };
 }
 
-export interface Clock {
+interface Clock {
   /** Milliseconds since 1970. */
   now(): number;
   pause(seconds: number): Promise<void>;

@@ -1,8 +1,7 @@
 import { UserError } from "../../core/diagnostics";
 import { type Broker, cookiesOf, exportedVariables } from "../../state/broker";
 import type { Redactor } from "../redaction/redactor";
-import type { LoginResult } from "./replies";
-import { jwtExpiry } from "./replies";
+import { jwtExpiry, type LoginResult } from "./replies";
 
 /** A token as a request's header carries it. */
 export interface Credential {

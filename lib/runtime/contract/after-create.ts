@@ -39,7 +39,7 @@ async function check(caller: StepCaller, subject: Subject, { fields, outputs }: 
 }
 
 /** What a create has come to. */
-export interface Created extends Written {
+interface Created extends Written {
   /** It has not given all of its outputs. */
   readonly needsOutputs: boolean;
   /** What had that id before. */

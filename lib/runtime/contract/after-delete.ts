@@ -16,7 +16,7 @@ export type Read = () => Promise<Found | Gone | Unread>;
 /** "deleted" has proof. "gone" was so already, as far as can be told. "unproven" may still be there. */
 export type Deletion = "deleted" | "gone" | "unproven";
 
-export interface DeleteCheck extends Omit<Deleted, "isAccepted"> {
+interface DeleteCheck extends Omit<Deleted, "isAccepted"> {
   readonly read: Read;
 
   /** Whether a create of this run may take its name. */

@@ -1,18 +1,7 @@
 // An update is done when a read shows it. core/contract/update.ts has the rules.
 import { isBlank, isRewritten } from "../../core/contract/forms";
 import { idsAfterUpdate, isOwnReply, newNames, updatedOutputs } from "../../core/contract/outputs";
-import {
-  type Asked,
-  checkUpdate,
-  erasedFields,
-  isAllShown,
-  isAnotherForm,
-  neverReturned,
-  notesAfterUpdate,
-  touches,
-  twinFields,
-  type UpdateCheck,
-} from "../../core/contract/update";
+import { type Asked, checkUpdate, erasedFields, isAllShown, isAnotherForm, neverReturned, notesAfterUpdate, startsWith, touches, twinFields, type UpdateCheck } from "../../core/contract/update";
 import { type ErrorCode, type StepFailure, toUserError } from "../../core/diagnostics";
 import type { Subject } from "../../core/drift/subject";
 import type { Gone, Written } from "../../core/driver";
@@ -38,7 +27,7 @@ import type { StepLog } from "../steps/log";
 import { performWrite } from "../steps/perform";
 import { advise, readNow, readUntil, unread, type Unread } from "./reads";
 
-export interface UpdateOutcome {
+interface UpdateOutcome {
   /** They may have a new id although the update has failed. */
   readonly outputs?: SavedOutputs;
   readonly failure?: StepFailure;
@@ -88,38 +77,21 @@ class Verification {
     const { subject, fields, unwritten, undropped } = shown;
     const erased = await this.reportErased(fields);
     const given = await givenOutputs(this.caller, subject, this.written, shown.outputs);
-    const problems = [
-      ...(unwritten.length > 0 ? [CONTRACT.unwritten(unwritten)] : []),
-      ...(undropped.length > 0
-        ? [
-            CONTRACT.undropped(
-              undropped,
-              undropped.map((path) => this.ownerOf(path)),
-            ),
-          ]
-        : []),
-    ];
+    const owners = undropped.map((path) => this.ownerOf(path));
+const problems = [ ...(unwritten.length > 0 ? [CONTRACT.unwritten(unwritten)] : []),
+...(undropped.length > 0 ? [CONTRACT.undropped(undropped, owners)] : []), ];
     const failure = problems.length > 0 ? this.failure("not-written", problems.join(" ")) : erased;
     const { entry, outputs } = this.subject;
-    const notes = failure
-      ? outputs.notes
-      : advise(this.caller, subject, fields, shown.notes, [...shown.respelt, ...shown.unsure]);
-    return {
-      failure,
-      outputs: {
-        values: given,
-        notes: failure
-          ? { ...notes, updates: (notes.updates ?? 0) + 1 }
-          : notesAfterUpdate(entry, outputs.notes, notes),
-      },
-    };
+    if (failure) return { failure, outputs: { values: given, notes: { ...outputs.notes, updates: (outputs.notes.updates ?? 0) + 1 } } };
+const notes = advise(this.caller, subject, fields, shown.notes, [...shown.respelt, ...shown.unsure]);
+return { outputs: { values: given, notes: notesAfterUpdate(entry, outputs.notes, notes) } };
   }
 
   /** The input or secret that `ignoreChanges` would name. */
   private ownerOf(path: readonly string[]): string {
     const { secretsAt = {} } = this.subject.outputs.notes;
     const isIts = (secret: string): boolean =>
-      splitPath(secretsAt[secret] ?? "").every((step, at) => path[at] === step);
+      startsWith(path, splitPath(secretsAt[secret] ?? ""));
     return Object.keys(secretsAt).find(isIts) ?? path[0] ?? "";
   }
 
@@ -165,10 +137,10 @@ class Verification {
 
   private async readAt(id: Json, ids: readonly Json[]): Promise<Shown> {
     const { caller, before, asked } = this;
-    const found = await readNow(caller, withId(this.subject, id));
+    const found = await readNow(caller, atId(this.subject, id));
     if (found.is !== "found") return found;
     // An API may answer at a former name, and say what the object is called now.
-    const subject = withId(this.subject, ids.find((other) => other === found.outputs.id) ?? id);
+    const subject = atId(this.subject, ids.find((other) => other === found.outputs.id) ?? id);
     try {
       const notes = await notesOf(caller, subject, found.fields);
       const drift = await driftOf(caller, subject, found.fields, neverReturned(notes.unreturned, before, found.fields));
@@ -223,26 +195,17 @@ class Verification {
   private async reportErased(after: JsonObject): Promise<StepFailure | undefined> {
     const { caller, subject, before } = this;
     const erased = erasedFields(subject, this.asked, before, after);
+const leftOut = this.written.merged?.leftOut ?? [];
     const { entry, connection } = subject;
     const forDocument =
       entry.kind.otherFields(entry, connection) === "carried" ? CONTRACT.toKeep.merged : CONTRACT.toKeep.whole;
-    const shown = await asDrift(
-      caller,
-      subject,
-      before,
-      erased.map(([path]) => path),
-    );
-    const moved = (this.written.merged?.leftOut ?? []).filter(
-      (path) =>
-        !touches(
-          erased.map(([one]) => one),
-          path,
-        ) && !sameJson(valueAt(before, path), valueAt(after, path)),
+    const shown = await asDrift(caller, subject, before, erased);
+    const moved = leftOut.filter((path) => !touches(erased, path) && !sameJson(valueAt(before, path), valueAt(after, path)),
     );
     for (const { path, theirs } of await asDrift(caller, subject, before, moved))
       this.log.say(CONTRACT.leftOutChanged(path, unlessTokenLike(theirs)));
     const problems = shown.map(({ path, theirs }) => ({
-      isOurs: touches(this.written.merged?.leftOut ?? [], path),
+      isOurs: touches(leftOut, path),
       ...CONTRACT.erased(path, unlessTokenLike(theirs), entry.kind.document ? forDocument : CONTRACT.toKeep.program),
     }));
     for (const problem of problems.filter(({ isOurs }) => !isOurs)) this.log.warn(problem);
@@ -262,7 +225,7 @@ function unlessTokenLike(value: Json | undefined): Json | undefined {
   return withoutTokenLikeWords(text) === text ? value : undefined;
 }
 
-function withId(subject: Subject, id: Json): Subject {
+function atId(subject: Subject, id: Json): Subject {
   return id === null
     ? subject
     : { ...subject, outputs: { ...subject.outputs, values: { ...subject.outputs.values, id } } };
@@ -311,7 +274,7 @@ async function onItsWord(
   if (said !== undefined && !isFollowed)
     logOf(caller, name).warn(CONTRACT.outputKept("id", entry.sensitive.includes("id")));
   if (said === undefined && newNames(subject, previous).length > 0) logOf(caller, name).warn(CONTRACT.mayBeRenamed);
-  const updated = isFollowed ? withId(subject, said) : subject;
+  const updated = isFollowed ? atId(subject, said) : subject;
   const action = written.partial && entry.changing.length > 0 ? entry.kind.document?.readStep(connection) : undefined;
   const found = action && (await readNow(caller, updated, action));
   const values = await givenOutputs(caller, updated, written, found?.is === "found" ? found.outputs : {});

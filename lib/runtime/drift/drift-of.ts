@@ -90,15 +90,6 @@ export async function asDrift(
   });
 }
 
-/** Whether the API differs from some values, by the subject's rules. */
-export async function differsIn(
-  caller: StepCaller,
-  subject: Subject,
-  values: JsonObject,
-  remote: JsonObject,
-): Promise<boolean> {
-  return (await comparisonFor(caller, subject).of(values, remote)).length > 0;
-}
 
 /** The API's value, with just the fields that ours has. */
 function inShapeOf(ours: Json | undefined, theirs: Json | undefined): Json {
@@ -128,7 +119,7 @@ export async function acceptedValues(caller: StepCaller, subject: Subject, remot
     const dropsNothing = applied === undefined || missingPaths({ [name]: applied }, { [name]: wanted }).length === 0;
     // The code's own value can be compared by the rules, where synth knows it.
     const mayBeTheirs = isKnown(wanted) && !sameJson(applied, wanted) && dropsNothing && isWhole(wanted);
-    const isTheirs = mayBeTheirs && !(await differsIn(caller, subject, { [name]: wanted }, remote));
+    const isTheirs = mayBeTheirs && (await comparisonFor(caller, subject).of({ [name]: wanted }, remote)).length === 0;
     const theirs = isTheirs ? wanted : inShapeOf(applied, valueAt(remote, [name]));
     if (isWhole(theirs) && !sameJson(applied, theirs)) accepted[name] = theirs;
   }

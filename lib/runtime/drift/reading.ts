@@ -10,7 +10,7 @@ import type { Notes } from "../../state/saved-outputs";
 import { type SecretRef, secretsIn } from "../../state/secret-ref";
 import type { Step } from "../../state/step";
 import { valueAt } from "../../values/field-path";
-import { isObject, type Json, type JsonObject, nestsDeeperThan, pick, sameJson, toText } from "../../values/json";
+import { fieldsOf, type Json, type JsonObject, nestsDeeperThan, pick, sameJson, toText } from "../../values/json";
 import { looksMasked } from "../../values/masks";
 import { pause } from "../processes/waiting";
 import { readSecret, readWriteOnly } from "../secrets/read-secret";
@@ -49,7 +49,7 @@ export async function readResult(
   if (nestsDeeperThan(result.fields, DEEPEST))
     throw new UserError("reply-invalid", `read gave a value that is nested more than ${DEEPEST} deep.`, name);
   redactOutputs(result.outputs, hidden, redactor);
-  return { ...result, outputs: isObject(result.outputs) ? result.outputs : {} };
+  return { ...result, outputs: fieldsOf(result.outputs) };
 }
 
 /** Runs read, and throws unless that shows the object or that it is gone. */

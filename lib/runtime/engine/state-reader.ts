@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
 import { codeOf, UserError } from "../../core/diagnostics";
@@ -6,6 +5,7 @@ import { STATE_FILE, STATE_FILE_ADVICE } from "../../protocol/surroundings";
 import { StoredState } from "../../state/state";
 import { fieldsIn, valueAt, withValueAt } from "../../values/field-path";
 import { decodeText, fieldsOf, type Json, jsonIn, parseJson, toJson, toText } from "../../values/json";
+import { sha256 } from "../../values/masks";
 import { writeFile } from "../processes/files";
 import type { Host } from "../processes/host";
 import type { Environment } from "../processes/processes";
@@ -33,10 +33,7 @@ export class Backend {
     const backend = valueAt(this.saved, ["backend"]);
     this.isLocal = (valueAt(backend, ["type"]) ?? "local") === "local";
     this.config = valueAt(backend, ["config"]);
-    this.digest = createHash("sha256")
-      .update(toJson(this.config) + (env.TF_HTTP_ADDRESS ?? ""))
-      .digest("hex")
-      .slice(0, 16);
+    this.digest = sha256(toJson(this.config) + (env.TF_HTTP_ADDRESS ?? "")).toString("hex", 0, 8);
   }
 
   /** Where the local backend keeps a workspace's state. */

@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 
 /** A file is read only as it is sent, and so is never in memory. */
-export type BodyPart = string | { readonly path: string; readonly size: number };
+type BodyPart = string | { readonly path: string; readonly size: number };
 export type Body = string | Uint8Array | readonly BodyPart[];
 
 function partsOf(body: Body): readonly (BodyPart | Uint8Array)[] {

@@ -1,9 +1,8 @@
 import { type Retry, USUAL_RETRY } from "../../state/step";
-import { pause } from "../processes/waiting";
+import { backOff, pause } from "../processes/waiting";
 import { isRateLimited, type RateLimit, retryAfter } from "./rate-limits";
 import { NetworkError, type Patience, type Reply, SilenceError } from "./reply";
 
-const LONGEST_DELAY = 60;
 /** Seconds of silence after which an attempt is given up: a read's first, and any at the least. */
 const SILENCE = { first: 30, shortest: 2 };
 
@@ -55,7 +54,7 @@ function reasonToRetry(outcome: Outcome, { repeatable, notYet = [], limit, retry
 /** The seconds to wait after the attempt with this number. */
 export function delayAfter(outcome: Outcome, count: number, { delay }: Retry): number {
   const asked = outcome instanceof NetworkError ? undefined : retryAfter(outcome);
-  return asked ?? Math.min(delay * 2 ** (count - 1), Math.max(delay, LONGEST_DELAY));
+  return asked ?? backOff(delay, count);
 }
 
 /**

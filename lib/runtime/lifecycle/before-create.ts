@@ -10,20 +10,20 @@ import { namedImport } from "../../core/ownership/imports";
 import { matchUp } from "../../core/ownership/lost";
 import { NAME, SECOND, shownIds } from "../../core/ownership/messages";
 import type { Job } from "../../protocol/jobs";
-import { hiddenOutputs, isKnown } from "../../protocol/manifest";
+import { hiddenOutputs, isKnown, withUnknownsFrom } from "../../protocol/manifest";
 import { isNamedIn } from "../../protocol/surroundings";
 import { isAt } from "../../state/addresses";
 import type { PendingEntry, PendingObject } from "../../state/pending";
 import type { StoredObject } from "../../state/state";
 import { fromTracked } from "../../state/tracked-values";
-import { type Json, type JsonObject, mapValues, sameJson } from "../../values/json";
+import { type Json, type JsonObject, sameJson } from "../../values/json";
 import { listedBefore, lookalikesIn, Search, type Sought, underName, withId } from "./search";
 import { hasIdFromReply } from "../contract/reply-id";
 import { logOf } from "../steps/driver";
 import { leftAt, warnOfPending } from "./review";
 import { type Caller, entryOf, nameOf, objectAt, outputsShown } from "./run";
 
-type NewObject = Pick<Job<"create">, "key" | "inputs" | "access" | "import">;
+export type NewObject = Pick<Job<"create">, "key" | "inputs" | "access" | "import">;
 
 /** What a create knows of the API beforehand. */
 export interface Beforehand {
@@ -132,7 +132,7 @@ export async function requireFreeName(caller: Caller, holder: Holder, isKept: bo
   const entry = caller.run.stack.resources[id];
   const access = entry?.importFrom === undefined && entry?.kind.address?.planned(entry, record.access);
   if (!entry || !access || !isKnown(access) || !(await caller.run.facts.intent()).hasSuccessor(holder)) return;
-  const inputs = mapValues(entry.inputs, (value, input) => (isKnown(value) ? value : (record.inputs[input] ?? null)));
+  const inputs = withUnknownsFrom(entry.inputs, record.inputs);
   const { problem } = await lookFirst(caller, { key, inputs, access }, isKept ? [] : [holder]);
   if (problem)
     throw stop(name, {

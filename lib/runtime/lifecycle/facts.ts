@@ -6,9 +6,8 @@ import { type Holder, holdersIn, type StackFacts } from "../../core/ownership/ho
 import { plannedImports } from "../../core/ownership/imports";
 import { afterMoves } from "../../core/ownership/moves";
 import { type Status, statusOf } from "../../core/status";
-import { outdatedIn } from "../../protocol/shown-plan";
+import { outdatedIn, ShownPlan } from "../../protocol/shown-plan";
 import type { LookedUp, PlannedImport } from "../../protocol/look-up";
-import { ShownPlan } from "../../protocol/shown-plan";
 import { FORGET } from "../../protocol/surroundings";
 import { type Address, blockAddress, type BlockRole, instanceAddress, ROLES_OF_RESOURCE } from "../../state/addresses";
 import type { StoredState } from "../../state/state";

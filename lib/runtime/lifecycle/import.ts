@@ -18,16 +18,17 @@ import { driftOf } from "../drift/drift-of";
 import { findObject, learnEchoes, notesOf } from "../drift/reading";
 import { logOf } from "../steps/driver";
 import { redactOutputs } from "../steps/hidden-outputs";
+import type { NewObject } from "./before-create";
 import { type Caller, entryOf, nameOf, objectAt } from "./run";
 
-type ImportJob = Pick<Job<"create">, "key" | "inputs" | "access" | "import">;
 
-function importedSubject(caller: Caller, { key, access, inputs }: ImportJob, outputs: SavedOutputs): Subject {
+
+function importedSubject(caller: Caller, { key, access, inputs }: NewObject, outputs: SavedOutputs): Subject {
   return { entry: entryOf(caller), name: nameOf(caller, key), connection: access, inputs, outputs };
 }
 
 /** What `importFrom` names, unless this resource has had that object, and has deleted or retained it. */
-export async function importable(caller: Caller, job: ImportJob): Promise<JsonObject | undefined> {
+export async function importable(caller: Caller, job: NewObject): Promise<JsonObject | undefined> {
   const { journal, facts } = caller.run;
   const [entry, here] = [entryOf(caller), objectAt(caller, job.key)];
   const values = importValues(entry, job.import);
@@ -49,7 +50,7 @@ export async function importable(caller: Caller, job: ImportJob): Promise<JsonOb
   return undefined;
 }
 
-export interface ImportedObject {
+interface ImportedObject {
   readonly outputs: SavedOutputs;
   /** Where it differs from the code, and update can mend that. */
   readonly drift: Drift[];
@@ -82,7 +83,7 @@ function importedOutputs(
 /** Checks the given outputs and, with `read`, finds the object and the rest of them. */
 export async function findImported(
   caller: Caller,
-  job: ImportJob,
+  job: NewObject,
   values: JsonObject,
   hasBegun = false,
 ): Promise<ImportedObject> {

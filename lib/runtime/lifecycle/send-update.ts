@@ -2,7 +2,6 @@
 import { stop } from "../../core/diagnostics";
 import { driftNames } from "../../core/drift/drift";
 import type { Subject } from "../../core/drift/subject";
-import { asWritten } from "../../core/driver";
 import { CONTRACT, STATE } from "../../core/messages";
 import { type Update, updateOf } from "../../core/plan";
 import type { Job } from "../../protocol/jobs";
@@ -13,13 +12,9 @@ import { sendUpdate } from "../contract/after-update";
 import { advise } from "../contract/reads";
 import { logOf, type StepCaller, type UpdateRequest } from "../steps/driver";
 import { outputsToPass } from "../steps/hidden-outputs";
-import { type Caller, entryOf, nameOf } from "./run";
+import { soughtBy } from "./before-create";
+import type { Caller } from "./run";
 
-/** The object that a job is for, as its update would leave it. */
-export function subjectOf(caller: Caller, job: Job<"create"> | Job<"update">, outputs: SavedOutputs): Subject {
-  const entry = entryOf(caller);
-  return { entry, name: nameOf(caller, job.key), ...asWritten(entry, job), outputs };
-}
 
 /** What an update's request has from the code. */
 export function updateRequest(
@@ -47,7 +42,7 @@ export async function settle(
   created: SavedOutputs,
   { drift, fields }: NonNullable<ReadBack["unsettled"]>,
 ): Promise<SavedOutputs> {
-  const subject = subjectOf(caller, job, created);
+  const subject = { ...soughtBy(caller, job), outputs: created };
   const log = logOf(caller, subject.name);
   const values = { inputs: job.inputs, versions: mapValues(job.secrets, () => null) };
   const change = updateOf(subject.entry, values, values, drift) ?? { changed: [], rotated: [], drift };

@@ -32,9 +32,10 @@ import { findObject } from "../drift/reading";
 import type { UpdateRequest } from "../steps/driver";
 import { redactSealed } from "../steps/hidden-outputs";
 import { driverFor } from "../steps/perform";
+import { soughtBy } from "./before-create";
 import { findImported } from "./import";
 import { type Caller, entryOf, nameOf, objectAt } from "./run";
-import { subjectOf, updateRequest } from "./send-update";
+import { updateRequest } from "./send-update";
 
 type UpdateJob = Job<"update">;
 
@@ -126,7 +127,7 @@ function requestFor(caller: Caller, job: UpdateJob, before: Before, change: Upda
   // An ignored input is sent as the API has it, since a PUT would otherwise undo what was done there.
   const ignored = { ...pick(previous?.inputs ?? {}, (input) => entry.ignoreChanges.includes(input)), ...before.kept };
   const kept = pick(ignored, (input) => Object.hasOwn(job.inputs, input));
-  const plain = subjectOf(caller, { ...job, inputs: { ...job.inputs, ...kept } }, before.outputs);
+  const plain = { ...soughtBy(caller, { ...job, inputs: { ...job.inputs, ...kept } }), outputs: before.outputs };
   const dropped = droppedPaths(entry, earlier, plain.inputs, before.outputs.notes);
   const subject = withFormerReadAs(plain, dropped, job.found.learnt?.readAs);
   const request = updateRequest(caller, subject, job.secrets, change);

@@ -1,7 +1,7 @@
 // One recorded object on its way through the look-up.
 import { finished } from "node:stream/promises";
-import { isFixedOutput, otherOutputs } from "../../core/contract/outputs";
-import { type Problem, SAID_LIMIT, stop, toUserError, UserError, worded } from "../../core/diagnostics";
+import { changedFixedOutputs, otherOutputs } from "../../core/contract/outputs";
+import { type Problem, quotesReply, SAID_LIMIT, stop, toUserError, UserError, worded } from "../../core/diagnostics";
 import { keptInputs } from "../../core/drift/drift";
 import { hasText, type Subject } from "../../core/drift/subject";
 import { asSettled, type Gone, placeOf } from "../../core/driver";
@@ -78,7 +78,7 @@ async function readingOf(caller: StepCaller, examined: Examined, { fields, outpu
     Object.hasOwn(accepted, input) && sameJson(accepted[input], subject.entry.inputs[input]);
   const drift = all.filter((one) => !isTakenOver(one));
   const [followed, other] = [await followedOutputs(caller, subject, outputs), otherOutputs(subject, outputs)];
-  const stale = Object.keys(other).filter((name) => isFixedOutput(subject, name));
+  const stale = changedFixedOutputs(subject, outputs);
   const late = await savable(
     caller,
     subject,
@@ -156,10 +156,9 @@ async function readQuietly(caller: Caller, examined: Examined): Promise<LookUpAn
     const isChecked = await learnEchoes(caller, examined.subject, undefined);
     const safe = (text: string): string => redactor.redact(isChecked ? text : withoutUnknownSecrets(text));
     const { code, message } = toUserError(error).problem;
-    const quotesReply = code === "request-refused" || code === "function-failed";
     return whenUnreadable(
       examined,
-      { code, message: quotesReply ? safe(message) : message },
+      { code, message: quotesReply(code) ? safe(message) : message },
       safe(said.text),
       redactor,
     );
@@ -191,6 +190,7 @@ export async function lookUpRecorded(caller: Caller, recorded: Recorded): Promis
 
 /** A run here has seen it deleted at its new address, and was killed before state heard of that. */
 function atNewAddress(examined: Examined, subject: Subject): Examined {
+  // The look-up knows a connection that is as stored by its being the same object.
   const connection = subject.connection.movedFrom === undefined ? subject.connection : asSettled(subject.connection);
   return { ...examined, result: { ...examined.result, seenAt: undefined }, subject: { ...subject, connection } };
 }

@@ -1,5 +1,5 @@
 // An object is read with a new login, header or query before its record takes that over.
-import { type Problem, toUserError } from "../../core/diagnostics";
+import { type Problem, quotesReply, toUserError } from "../../core/diagnostics";
 import type { Subject } from "../../core/drift/subject";
 import { placeOf } from "../../core/driver";
 import { named } from "../../core/look-up/from-read";
@@ -15,7 +15,7 @@ import {
 import { underNewLogin } from "../../core/ownership/messages";
 import { plan } from "../../core/plan";
 import { LookedUpSchema } from "../../protocol/look-up";
-import { isKnown } from "../../protocol/manifest";
+import { withUnknownsFrom } from "../../protocol/manifest";
 import type { Connection } from "../../state/connection";
 import { type JsonObject, mapValues, sameJson } from "../../values/json";
 import { requireWitness } from "../lifecycle/witness";
@@ -26,7 +26,7 @@ import { withoutUnknownSecrets } from "../redaction/redactor";
 import * as v from "valibot";
 
 /** What the code has for a recorded object. */
-export interface Reach {
+interface Reach {
   readonly connection: Connection;
   readonly inputs: JsonObject;
   readonly importFrom?: JsonObject | null;
@@ -42,7 +42,7 @@ export function newReach(
   const connection = plannedConnection(code, subject.connection);
   if (facts.destroys || !entry.read || !connection || isSameLogin(entry.kind, connection, recorded.record.access))
     return undefined;
-  const inputs = mapValues(entry.inputs, (value, name) => (isKnown(value) ? value : (subject.inputs[name] ?? null)));
+  const inputs = withUnknownsFrom(entry.inputs, subject.inputs);
   const versions = mapValues(entry.secrets, ({ version, keys }, name) =>
     version === undefined ? (result.applied?.versions[name] ?? null) : { version, ...(keys && { keys }) },
   );
@@ -85,7 +85,7 @@ async function problemWith(caller: Caller, examined: Examined, reach: Reach): Pr
 export function loginProblem(caller: Caller, examined: Examined, reach: Reach): Promise<Problem | undefined> {
   return problemWith({ ...caller, output: new Collector(1) }, examined, reach).catch((error: unknown) => {
     const { code, message } = toUserError(error).problem;
-    const said = ["request-refused", "function-failed"].includes(code) ? withoutUnknownSecrets(message) : message;
+    const said = quotesReply(code) ? withoutUnknownSecrets(message) : message;
     // A value that waits for one of our resources reaches the agent only after the plan.
     return code === "value-not-transferred"
       ? undefined

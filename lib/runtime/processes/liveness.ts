@@ -4,7 +4,7 @@ const TELLING = 0.5;
 const VERDICT_LASTS = 60;
 
 /** Whether one origin still answers. A request that has timed out is only a reason to check, since its endpoint may be slow. */
-export class Liveness {
+class Liveness {
   /** Milliseconds since 1970. */
   private heardAt = 0;
   private doubt?: { check?: Promise<boolean>; checkedAt?: number };

@@ -9,7 +9,7 @@ import { waitUntil } from "./waiting";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
-export interface Launch {
+interface Launch {
   readonly command: readonly string[];
   readonly env: Environment;
   readonly cwd: string;

@@ -9,3 +9,10 @@ export async function waitUntil(done: () => boolean, seconds: number): Promise<v
   const deadline = Date.now() + seconds * 1000;
   while (!done() && Date.now() < deadline) await pause(0.02);
 }
+
+const LONGEST_DELAY = 60;
+
+/** The seconds to wait after the attempt with this number. `delay` is the wait after the first. */
+export function backOff(delay: number, count: number): number {
+  return Math.min(delay * 2 ** (count - 1), Math.max(delay, LONGEST_DELAY));
+}

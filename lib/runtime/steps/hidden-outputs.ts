@@ -22,7 +22,7 @@ export function redactOutputs(values: Json | undefined, names: readonly string[]
   for (const name of names) add(valueAt(values, [name]));
 }
 
-export type SealKeys = Readonly<Record<string, SecretRef>>;
+type SealKeys = Readonly<Record<string, SecretRef>>;
 
 /** Reads the keys, so that a missing one is found before anything is made, and gives what seals outputs with them. */
 export async function sealerFor(refs: SealKeys, host: Host): Promise<(outputs: JsonObject) => Promise<SavedOutputs>> {

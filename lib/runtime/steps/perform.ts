@@ -6,7 +6,7 @@ import { DEFAULT_TIMEOUT } from "../../state/step";
 import { pick } from "../../values/json";
 import { StepTokens } from "../auth/step-tokens";
 import type { Environment } from "../processes/processes";
-import { pause } from "../processes/waiting";
+import { backOff, pause } from "../processes/waiting";
 import { readWriteOnly } from "../secrets/read-secret";
 import {
   type Driver,
@@ -18,7 +18,6 @@ import {
   type WriteRequest,
 } from "./driver";
 
-const LONGEST_DELAY = 60;
 
 /** An environment less the variables that the brokers log in with, and those that would get in their tokens' way. */
 export function inheritedBy(env: Environment, brokers: readonly Broker[], tokens: StepTokens): Environment {
@@ -89,7 +88,7 @@ export async function performWrite(caller: StepCaller, request: WriteRequest): P
     }));
     if (!result.failure || result.failure.reach === "not-started" || count >= attempts || caller.signal?.aborted)
       return result;
-    const wait = Math.min(delay * 2 ** (count - 1), Math.max(delay, LONGEST_DELAY));
+    const wait = backOff(delay, count);
     logOf(caller, request.name).say(
       `${request.step} failed, attempt ${count} of ${attempts}. Trying again in ${wait}s.`,
     );
