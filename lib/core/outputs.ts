@@ -1,7 +1,19 @@
 import { hiddenOutputs, type ManifestEntry } from "../protocol/manifest";
 import type { SavedOutputs } from "../state/saved-outputs";
 import { valueAt } from "../values/field-path";
-import { fieldsOf, isNumber, isObject, type Json, type JsonObject, mapValues, nestsDeeperThan, pick, printable, toJson, toText } from "../values/json";
+import {
+  fieldsOf,
+  isNumber,
+  isObject,
+  type Json,
+  type JsonObject,
+  mapValues,
+  nestsDeeperThan,
+  pick,
+  printable,
+  toJson,
+  toText,
+} from "../values/json";
 import { fieldNames } from "../values/names";
 import { type TypeSchema, validate } from "../values/schema";
 import type { ErrorCode, StepFailure } from "./diagnostics";

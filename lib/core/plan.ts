@@ -13,10 +13,7 @@ import { secretsTakenOver, withoutMovedSecrets } from "./moved-secrets";
 import { relocationOf } from "./ownership/moves";
 
 /** What a plan starts from: state, and what read has added. It is part of the look-up's result. */
-type Baseline = Pick<
-  LookedUp,
-  "recorded" | "applied" | "places" | "fixed" | "accepted" | "replace" | "gone" | "drift"
->;
+type Baseline = Pick<LookedUp, "recorded" | "applied" | "places" | "fixed" | "accepted" | "replace" | "gone" | "drift">;
 
 /** What the code says, with UNKNOWN for what only the apply will tell. */
 export interface Wanted extends Values {

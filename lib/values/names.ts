@@ -30,10 +30,7 @@ export function isFieldName(key: string): boolean {
 
 /** The names of the fields in a reply, for a message. */
 export function fieldNames(reply: Json | undefined): string {
-  return Object.keys(fieldsOf(reply))
-    .filter(isFieldName)
-    .slice(0, 24)
-    .join(", ");
+  return Object.keys(fieldsOf(reply)).filter(isFieldName).slice(0, 24).join(", ");
 }
 
 /** The fields in which servers explain themselves. The rest of a reply may hold a secret that we cannot know. */

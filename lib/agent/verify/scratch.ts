@@ -229,8 +229,7 @@ export class Scratch {
     if (failure) return this.afterFailedUpdate(definition, subject, failure);
     const after = await readNow(this.caller, this.own);
     const asked = { fields: [field], previous, dropped: [] };
-    const erased =
-      after.is === "found" ? erasedFields(subject, asked, seen, after.fields).map(joinPath) : [];
+    const erased = after.is === "found" ? erasedFields(subject, asked, seen, after.fields).map(joinPath) : [];
     if (erased.length === 0) return undefined;
     return {
       step: "update",
@@ -302,7 +301,8 @@ export class Scratch {
       (path) => [path, valueAt(after.fields, splitPath(path)) ?? null] as const,
     );
     return {
-step: "read", code: "not-deleted",
+      step: "read",
+      code: "not-deleted",
       message: "the API keeps what it has deleted.",
       isDeleted: true,
       changed: Object.fromEntries(changed),

@@ -165,7 +165,10 @@ export class Trial {
     const remedy = trouble && (await this.mendCreate(scratch, {}, trouble));
     if (trouble?.step !== "create") this.pass(scratch, "create");
     if (trouble) this.fail(trouble.step, undefined, trouble, remedy);
-    if (remedy?.compare && !remedy.readAs) this.fail("read", undefined, { message: "The API gives none of its fields back. No change by hand is then seen." });
+    if (remedy?.compare && !remedy.readAs)
+      this.fail("read", undefined, {
+        message: "The API gives none of its fields back. No change by hand is then seen.",
+      });
     if (trouble && !scratch.own && scratch.mayExist) this.strand(trouble.code === "not-ours" ? undefined : claimed);
     if (trouble && !remedy) return false;
     await this.compare(scratch, true);

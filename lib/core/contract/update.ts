@@ -223,7 +223,7 @@ export function erasedFields(
   before: JsonObject,
   after: JsonObject,
 ): Path[] {
- const secrets = Object.values(subject.outputs.notes.secretsAt ?? {}).map(splitPath);
+  const secrets = Object.values(subject.outputs.notes.secretsAt ?? {}).map(splitPath);
   const former = [
     ...leavesOf(previous).map(([path]) => path),
     ...dropped.filter((path) => !isObject(valueAt(previous, path))),
@@ -237,8 +237,9 @@ export function erasedFields(
   const isMirror = (path: Path): boolean =>
     ours.some((one) => isNamedAlike(one, path) && sameJson(valueAt(before, one), valueAt(before, path)));
   const isErased = (path: Path): boolean => isEmptied(path) && !isMirror(path);
-  const erased = fieldsIn(before, 20).map(([path]) => path).filter((path) => isErased(path) && others.some((other) => startsWith(path, other)) && !wasOurs(path),
-  );
+  const erased = fieldsIn(before, 20)
+    .map(([path]) => path)
+    .filter((path) => isErased(path) && others.some((other) => startsWith(path, other)) && !wasOurs(path));
   return erased.filter((path) => !erased.some((other) => other.length < path.length && startsWith(path, other)));
 }
 

@@ -1,7 +1,21 @@
 // Why an object differs although we have just written it, and the line that ends that. We hold both sides, so we can tell.
 import type { Drift } from "../../protocol/look-up";
 import { fieldsIn, gatheredAt, joinPath, splitPath, valueAt, wholeList } from "../../values/field-path";
-import { canonicalJson, fieldsOf, isEmpty, isObject, isSameAsJson, type Json, type JsonObject, parseJson, pick, printable, sameJson, toJson, toText } from "../../values/json";
+import {
+  canonicalJson,
+  fieldsOf,
+  isEmpty,
+  isObject,
+  isSameAsJson,
+  type Json,
+  type JsonObject,
+  parseJson,
+  pick,
+  printable,
+  sameJson,
+  toJson,
+  toText,
+} from "../../values/json";
 import { fitsMask, hidesAll, isDigestOf } from "../../values/masks";
 import { fieldNames } from "../../values/names";
 import type { Problem } from "../diagnostics";

@@ -77,7 +77,6 @@ function byOrigin(a: Origin, b: Origin, agree: true | undefined, differing: read
 
 /** An identity in which the login, and all that is unknown, is taken to be as in another. */
 export function presumed(partial: Identity, other: Identity): Identity {
-  
   const { selectors, origin } = partial;
   return {
     ...partial,

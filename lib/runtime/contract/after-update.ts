@@ -1,7 +1,19 @@
 // An update is done when a read shows it. core/contract/update.ts has the rules.
 import { isBlank, isRewritten } from "../../core/contract/forms";
 import { idsAfterUpdate, isOwnReply, newNames, updatedOutputs } from "../../core/contract/outputs";
-import { type Asked, checkUpdate, erasedFields, isAllShown, isAnotherForm, neverReturned, notesAfterUpdate, startsWith, touches, twinFields, type UpdateCheck } from "../../core/contract/update";
+import {
+  type Asked,
+  checkUpdate,
+  erasedFields,
+  isAllShown,
+  isAnotherForm,
+  neverReturned,
+  notesAfterUpdate,
+  startsWith,
+  touches,
+  twinFields,
+  type UpdateCheck,
+} from "../../core/contract/update";
 import { type ErrorCode, type StepFailure, toUserError } from "../../core/diagnostics";
 import type { Subject } from "../../core/drift/subject";
 import type { Gone, Written } from "../../core/driver";
@@ -78,20 +90,25 @@ class Verification {
     const erased = await this.reportErased(fields);
     const given = await givenOutputs(this.caller, subject, this.written, shown.outputs);
     const owners = undropped.map((path) => this.ownerOf(path));
-const problems = [ ...(unwritten.length > 0 ? [CONTRACT.unwritten(unwritten)] : []),
-...(undropped.length > 0 ? [CONTRACT.undropped(undropped, owners)] : []), ];
+    const problems = [
+      ...(unwritten.length > 0 ? [CONTRACT.unwritten(unwritten)] : []),
+      ...(undropped.length > 0 ? [CONTRACT.undropped(undropped, owners)] : []),
+    ];
     const failure = problems.length > 0 ? this.failure("not-written", problems.join(" ")) : erased;
     const { entry, outputs } = this.subject;
-    if (failure) return { failure, outputs: { values: given, notes: { ...outputs.notes, updates: (outputs.notes.updates ?? 0) + 1 } } };
-const notes = advise(this.caller, subject, fields, shown.notes, [...shown.respelt, ...shown.unsure]);
-return { outputs: { values: given, notes: notesAfterUpdate(entry, outputs.notes, notes) } };
+    if (failure)
+      return {
+        failure,
+        outputs: { values: given, notes: { ...outputs.notes, updates: (outputs.notes.updates ?? 0) + 1 } },
+      };
+    const notes = advise(this.caller, subject, fields, shown.notes, [...shown.respelt, ...shown.unsure]);
+    return { outputs: { values: given, notes: notesAfterUpdate(entry, outputs.notes, notes) } };
   }
 
   /** The input or secret that `ignoreChanges` would name. */
   private ownerOf(path: readonly string[]): string {
     const { secretsAt = {} } = this.subject.outputs.notes;
-    const isIts = (secret: string): boolean =>
-      startsWith(path, splitPath(secretsAt[secret] ?? ""));
+    const isIts = (secret: string): boolean => startsWith(path, splitPath(secretsAt[secret] ?? ""));
     return Object.keys(secretsAt).find(isIts) ?? path[0] ?? "";
   }
 
@@ -195,12 +212,13 @@ return { outputs: { values: given, notes: notesAfterUpdate(entry, outputs.notes,
   private async reportErased(after: JsonObject): Promise<StepFailure | undefined> {
     const { caller, subject, before } = this;
     const erased = erasedFields(subject, this.asked, before, after);
-const leftOut = this.written.merged?.leftOut ?? [];
+    const leftOut = this.written.merged?.leftOut ?? [];
     const { entry, connection } = subject;
     const forDocument =
       entry.kind.otherFields(entry, connection) === "carried" ? CONTRACT.toKeep.merged : CONTRACT.toKeep.whole;
     const shown = await asDrift(caller, subject, before, erased);
-    const moved = leftOut.filter((path) => !touches(erased, path) && !sameJson(valueAt(before, path), valueAt(after, path)),
+    const moved = leftOut.filter(
+      (path) => !touches(erased, path) && !sameJson(valueAt(before, path), valueAt(after, path)),
     );
     for (const { path, theirs } of await asDrift(caller, subject, before, moved))
       this.log.say(CONTRACT.leftOutChanged(path, unlessTokenLike(theirs)));

@@ -90,7 +90,6 @@ export async function asDrift(
   });
 }
 
-
 /** The API's value, with just the fields that ours has. */
 function inShapeOf(ours: Json | undefined, theirs: Json | undefined): Json {
   if (isObject(ours) && isObject(theirs))

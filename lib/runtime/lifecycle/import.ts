@@ -21,8 +21,6 @@ import { redactOutputs } from "../steps/hidden-outputs";
 import type { NewObject } from "./before-create";
 import { type Caller, entryOf, nameOf, objectAt } from "./run";
 
-
-
 function importedSubject(caller: Caller, { key, access, inputs }: NewObject, outputs: SavedOutputs): Subject {
   return { entry: entryOf(caller), name: nameOf(caller, key), connection: access, inputs, outputs };
 }

@@ -15,7 +15,6 @@ import { outputsToPass } from "../steps/hidden-outputs";
 import { soughtBy } from "./before-create";
 import type { Caller } from "./run";
 
-
 /** What an update's request has from the code. */
 export function updateRequest(
   { agent }: StepCaller,

@@ -18,7 +18,6 @@ import {
   type WriteRequest,
 } from "./driver";
 
-
 /** An environment less the variables that the brokers log in with, and those that would get in their tokens' way. */
 export function inheritedBy(env: Environment, brokers: readonly Broker[], tokens: StepTokens): Environment {
   const hidden = [...secretVariablesIn(brokers), ...tokens.hidden];
