@@ -107,7 +107,7 @@ export function twinsOf(holder: Holder, holders: readonly Holder[], sameness: Sa
 
 /** Whether an item of a collection is a holder's object, whatever login each is reached with. */
 export function hasOurId(holder: Identity, item: Identity): boolean {
-  return outputsAgree(holder.outputs, item.outputs) === true && holder.location === item.location;
+  return holder.location === item.location && outputsAgree(holder.outputs, item.outputs) === true;
 }
 
 export function isForgottenInCode({ forgotten }: Manifest, { id, key }: Address): boolean {

@@ -61,7 +61,9 @@ function isOfName({ run: { stack } }: Caller, entry: PendingEntry, identity: Ide
 
 /** What state has of an earlier create that left no record. */
 async function failedBlockOf(caller: Caller, { key }: NewObject): Promise<StoredObject | undefined> {
-  return (await caller.run.facts.state())?.objects.find((one) => isAt(one, objectAt(caller, key)) && !one.record);
+  return (await caller.run.facts.state())?.objects.find(
+    (one) => isAt(one, { id: caller.resource, key }) && !one.record,
+  );
 }
 
 /** The inputs of an earlier create of ours that has left what has its name, by this folder's note or by its block in state. */
@@ -100,9 +102,10 @@ export async function lookFirst(caller: Caller, job: NewObject, deleted: readonl
   if (!named) return {};
   const { subject, identity } = named;
   const { holders, isLeaving } = (await facts.ofStack())();
+  const hasName = (holder: Holder): boolean => same(holder.identity, identity) === "yes";
   const going = [
     ...journal.left.filter(({ isDeleted }) => isDeleted).map(({ holder }) => holder),
-    ...holders.filter((one) => isLeaving(one) || isAt(one, objectAt(caller, job.key))),
+    ...holders.filter(hasName).filter((one) => isLeaving(one) || isAt(one, objectAt(caller, job.key))),
     ...deleted,
   ];
   // Nothing is a stranger's within an object that this run has made, such as the settings that it starts with.
@@ -111,8 +114,7 @@ export async function lookFirst(caller: Caller, job: NewObject, deleted: readonl
     !("mayBeTheirs" in record && record.mayBeTheirs) &&
     identity.location?.startsWith(location) === true &&
     location !== identity.location;
-  const isFree = going.some((holder) => same(holder.identity, identity) === "yes");
-  if (isFree || journal.made.some((holder) => !holder.isUnfinishedImport && isWithin(holder))) return {};
+  if (going.some(hasName) || journal.made.some((holder) => !holder.isUnfinishedImport && isWithin(holder))) return {};
   try {
     const found = await underName(caller, subject);
     if (found.is === "gone")

@@ -169,7 +169,7 @@ export class Facts {
       hasSuccessor,
       addresses: state?.objects,
       holders: journal.holdersNow(before),
-      imports: imports.filter((address) => !journal.hasMadeAt(address)),
+      imports: journal.stillToMake(imports),
       isLeaving: (holder) => removes(holder.createId, holder),
       statusOf: (createId) => statusOf(createId, state, journal.files),
     });

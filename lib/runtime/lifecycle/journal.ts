@@ -6,10 +6,10 @@ import type { Listed } from "../../core/driver";
 import type { DepartureVerdict } from "../../core/ownership/decide";
 import type { Holder } from "../../core/ownership/holders";
 import type { ProvisionerVerb } from "../../protocol/jobs";
-import type { Drift } from "../../protocol/look-up";
+import { type Drift, foundKey } from "../../protocol/look-up";
 import type { Manifest } from "../../protocol/manifest";
 import { STATE_FILE } from "../../protocol/surroundings";
-import { type Address, isAt } from "../../state/addresses";
+import type { Address } from "../../state/addresses";
 import {
   againFile,
   isRecordable,
@@ -92,8 +92,11 @@ export class Journal {
     return [...this.entries.values()].some(({ failedAt }) => failedAt?.id === id);
   }
 
-  hasMadeAt(address: Address): boolean {
-    return this.made.some((holder) => isAt(holder, address) && !holder.isUnfinishedImport);
+  /** Those of the addresses at which it has not made an object yet. */
+  stillToMake<At extends Address>(addresses: readonly At[]): At[] {
+    if (addresses.length === 0) return [];
+    const made = new Set(this.made.filter((one) => !one.isUnfinishedImport).map(({ id, key }) => foundKey(id, key)));
+    return addresses.filter(({ id, key }) => !made.has(foundKey(id, key)));
   }
 
   /** Those that the run began with and those that it has made, less those that it has let go of. */

@@ -17,7 +17,7 @@ import { redactOutputs } from "../steps/hidden-outputs";
 import { performWrite } from "../steps/perform";
 import { type Beforehand, soughtBy } from "./before-create";
 import { type Caller, entryOf } from "./run";
-import { isHeld } from "./search";
+import { holdersAt } from "./search";
 import { settle } from "./send-update";
 
 type CreateJob = Job<"create">;
@@ -37,11 +37,12 @@ async function earlierAt(
   const { journal, facts } = caller.run;
   const sought = soughtBy(caller, job);
   const deleted = journal.left.map(({ holder }) => holder);
-  if (typeof id !== "string" || !hasIdFromReply(sought) || isHeld(caller, sought, id, deleted)) return undefined;
+  if (typeof id !== "string" || !hasIdFromReply(sought) || holdersAt(caller, sought, id, deleted).length > 0)
+    return undefined;
   const listed = before.listed?.find((item) => item.id === id);
   const { holders, isLeaving } = (await facts.ofStack())();
-  const others = holders.filter((one) => one.createId !== job.id && !isLeaving(one));
-  return listed ?? (isHeld(caller, sought, id, others) ? { id, fields: {} } : undefined);
+  const isHeld = holdersAt(caller, sought, id, holders).some((one) => one.createId !== job.id && !isLeaving(one));
+  return listed ?? (isHeld ? { id, fields: {} } : undefined);
 }
 
 async function write(

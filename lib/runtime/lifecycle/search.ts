@@ -83,7 +83,8 @@ export function lookalikesIn(
 ): string[] {
   return items
     .filter(
-      ({ id, fields }) => looksLikeOwn(likenessOf(withId(sought, id), fields)) && !isHeld(caller, sought, id, holders),
+      ({ id, fields }) =>
+        looksLikeOwn(likenessOf(withId(sought, id), fields)) && holdersAt(caller, sought, id, holders).length === 0,
     )
     .map(({ id }) => id);
 }
@@ -94,10 +95,11 @@ export async function lookalikesNow(caller: Caller, sought: Sought): Promise<str
   return lookalikesIn(caller, sought, items, (await caller.run.facts.ofStack())().holders);
 }
 
-export function isHeld({ run, resource }: Caller, sought: Sought, id: string, holders: readonly Holder[]): boolean {
+/** Those of the holders that have the object at an id. */
+export function holdersAt({ run, resource }: Caller, sought: Sought, id: string, holders: readonly Holder[]): Holder[] {
   const { entry, connection: access, inputs, outputs } = withId(sought, id);
   const identity = identityOf(run.stack, { id: resource }, { access, inputs, outputs, destroy: entry.destroy });
-  return holders.some((holder) => hasOurId(holder.identity, identity));
+  return holders.filter((holder) => hasOurId(holder.identity, identity));
 }
 
 /** Looks for several objects, and asks for each list and each item only once. */
@@ -136,7 +138,7 @@ export class Search {
 
   private async listed(subject: Subject, { id, fields }: Listed, collection: string): Promise<FoundCandidate[]> {
     const inList = likenessOf(subject, fields);
-    if (!isLikeOurs(inList) || isHeld(this.caller, subject, id, this.holders)) return [];
+    if (!isLikeOurs(inList) || holdersAt(this.caller, subject, id, this.holders).length > 0) return [];
     const key = toJson([subject.entry.kind.address?.placeOf(subject.connection), id]);
     if (inList.differing.length > 0) return [{ id, key, likeness: inList }];
     const read = this.items.get(collection + id) ?? readObject(this.caller, subject, { round: 1 });

@@ -10,7 +10,7 @@ import {
   withoutReading,
 } from "../../core/look-up/from-state";
 import { IMPORT, STATE } from "../../core/messages";
-import { type StackFacts, twinsOf } from "../../core/ownership/holders";
+import { type Holder, type StackFacts, twinsOf } from "../../core/ownership/holders";
 import { isSameLogin } from "../../core/ownership/logins";
 import type { Unfound } from "../../core/ownership/messages";
 import { isUntracked, type Status, statusesIn, statusOf } from "../../core/status";
@@ -20,7 +20,7 @@ import { objectName, type OutputAddress } from "../../protocol/manifest";
 import { STATE_FILE_ADVICE } from "../../protocol/surroundings";
 import { isAt } from "../../state/addresses";
 import { createIdOfRecord, recordedOutputsOf, type StoredObject, type StoredState } from "../../state/state";
-import { type Json, toAsciiJson, toJson, toText } from "../../values/json";
+import { canonicalJson, type Json, toAsciiJson, toJson, toText } from "../../values/json";
 import { reviewAtPlan } from "../lifecycle/review";
 import { type Caller, entryOf, nameOf, outputsShown, type Run } from "../lifecycle/run";
 import { lookUpRecorded } from "./find-object";
@@ -38,12 +38,17 @@ function withoutDefaults(result: Partial<LookedUp>): Partial<LookedUp> {
 }
 
 function twinWarnings(caller: Caller, { holders, isLeaving }: StackFacts): Diagnostic[] {
-  const staying = holders.filter((holder) => !isLeaving(holder));
-  return staying.flatMap((holder, at) =>
-    twinsOf(holder, staying.slice(0, at))
-      .slice(0, 1)
-      .map((twin) => ({ resource: holder.name, ...IMPORT.heldTwice(twin.name, outputsShown(caller, holder)) })),
-  );
+  // Only those with equal selectors can surely be one object, so no others are compared.
+  const bySelectors = new Map<string, Holder[]>();
+  return holders
+    .filter((holder) => !isLeaving(holder))
+    .flatMap((holder) => {
+      const selectors = canonicalJson(holder.identity.selectors);
+      const earlier = bySelectors.get(selectors) ?? [];
+      bySelectors.set(selectors, [...earlier, holder]);
+      const [twin] = twinsOf(holder, earlier);
+      return twin ? [{ resource: holder.name, ...IMPORT.heldTwice(twin.name, outputsShown(caller, holder)) }] : [];
+    });
 }
 
 /** Terraform cannot pass on an output of one of these resources before the look-up has ended, and state has it. */

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { writeFile } from "node:fs/promises";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { join } from "node:path";
@@ -58,6 +59,8 @@ export class JobServer {
 
   private start(verb: string, request: ClientRequest, response: ServerResponse): void {
     const stop = new AbortController();
+    // Each of the look-up's reads listens to it, and those run side by side.
+    setMaxListeners(0, stop.signal);
     // A rollback may still need a new token.
     if (this.stopping && verb !== "renew") stop.abort();
     response.on("close", () => response.writableFinished || stop.abort());
