@@ -16,7 +16,7 @@ import type { LoginResult } from "../runtime/auth/replies";
 import { StepTokens } from "../runtime/auth/step-tokens";
 import { TokenCache } from "../runtime/auth/token-cache";
 import { Host } from "../runtime/processes/host";
-import { Collector } from "../runtime/processes/output";
+import { Collector, discarding } from "../runtime/processes/output";
 import type { Environment } from "../runtime/processes/processes";
 import { Agent, type Drivers, type StepRequest, type StepRuntime } from "../runtime/steps/driver";
 import { redactOutputs } from "../runtime/steps/hidden-outputs";
@@ -50,7 +50,7 @@ export function survey(setting: Survey): Promise<SurveyedObject[]> {
   const { project, manifest, entry } = setting;
   return withAgent(project, process.env, async (agent) => {
     agent.redactVariables(manifest.secretVariables);
-    return objectsBeside({ agent, output: new Collector(1) }, setting).catch((error: unknown) => {
+    return objectsBeside({ agent, output: discarding() }, setting).catch((error: unknown) => {
       const { code, message } = toUserError(error).problem;
       throw new UserError(code, agent.host.redactor.redact(message), entry.name);
     });
@@ -166,7 +166,7 @@ function withRuntime<T>(
     const output: Writable = redactor.stream();
     const collected = output.pipe(new Collector(1024 * 1024));
     const secrets = trial.step === "create" || trial.step === "update" ? trial.secrets : undefined;
-    const log = new StepLog("step", new Collector(1), redactor);
+    const log = new StepLog("step", discarding(), redactor);
     const result = await work({
       agent,
       tokens,

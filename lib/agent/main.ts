@@ -1,13 +1,13 @@
 // The agent: `agent.cjs <run folder> <engine pid>`, started in the stack's folder. It lives as long as that engine.
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { Writable } from "node:stream";
 import { explain } from "../core/diagnostics";
 import { openDrivers } from "../drivers";
 import { Engine } from "../runtime/engine/engine";
 import { afterRun } from "../runtime/lifecycle/review";
 import { Run } from "../runtime/lifecycle/run";
 import { Host } from "../runtime/processes/host";
+import { discarding } from "../runtime/processes/output";
 import { isAlive } from "../runtime/processes/system";
 import { engineEnvironment } from "../runtime/server/dispatch";
 import { earlierRunsEnded, projectOf, readManifest, takeRunFolder } from "../runtime/server/folders";
@@ -42,7 +42,7 @@ function serve(folder: string, engine: number): void {
   let ending: Promise<never> | undefined;
   const end = async (): Promise<never> => {
     await server.stop();
-    const output = new Writable({ write: (_chunk, _encoding, done): void => done() });
+    const output = discarding();
     if (!isAlive(engine))
       await afterRun({ run, agent: run.agent, resource: "", output, isGone: () => true }).catch(() => undefined);
     await run.agent.close();

@@ -9,7 +9,7 @@ import type { StepName } from "../state/step";
 import { joinPath } from "../values/field-path";
 import { type Json, printable, toJson } from "../values/json";
 import type { Diagnostic, ErrorCode, Problem } from "./diagnostics";
-import type { Place, Stack } from "./driver";
+import type { Place, Stack, Written } from "./driver";
 import { shownOutputs } from "./outputs";
 import type { CreateVerdict, DepartureVerdict } from "./ownership/decide";
 import { type Decision, pendingHolder, type Rival } from "./ownership/holders";
@@ -28,12 +28,8 @@ export function problem(code: ErrorCode, ...sentences: string[]): Problem {
   return { code, message: sentences.filter(Boolean).join(" ") };
 }
 
-export function replacing({ id, key }: Address): string {
-  return replaceFlag(id, key);
-}
-
 export function forgetAndReplace(object: NamedObject): string {
-  return `${replacing(object)} and ${forgetSetting(object.name)}`;
+  return `${replaceFlag(object)} and ${forgetSetting(object.name)}`;
 }
 
 export function quoted(names: readonly string[]): string {
@@ -52,7 +48,7 @@ export const ADVICE = {
   ifReallyGone: (object: NamedObject): string =>
     `${REPLACE_RISK} If it is really gone, apply with ${forgetAndReplace(object)}.`,
   ifUpdateFindsNothing: (object: Address): string =>
-    `${REPLACE_RISK} If the object is gone, apply with ${replacing(object)}.`,
+    `${REPLACE_RISK} If the object is gone, apply with ${replaceFlag(object)}.`,
   ifDestroyFindsNothing: (name: string): string =>
     `If the object is already gone, forget it by running again with ${forgetSetting(name)}.`,
   ifUnreadable: "If the API cannot read it, set read: false.",
@@ -126,7 +122,7 @@ export const STATE = {
 
 /** Of objects that have no record. */
 export const UNRECORDED = {
-  outputsLost: (object: Address): Problem => problem("outputs-lost", `${OUTPUTS_LOST}${replacing(object)}.`),
+  outputsLost: (object: Address): Problem => problem("outputs-lost", `${OUTPUTS_LOST}${replaceFlag(object)}.`),
   notDestroyed: (outputs: string): Problem =>
     problem(
       "outputs-lost",
@@ -164,13 +160,13 @@ export function pendingWarning(stack: Stack, entry: PendingEntry, file: string, 
 
 /** Of `importFrom`, and of objects that are there already. */
 export const IMPORT = {
-  changed: (object: Address): Problem => problem("import-unfinished", `${IMPORT_CHANGED}${replacing(object)}.`),
+  changed: (object: Address): Problem => problem("import-unfinished", `${IMPORT_CHANGED}${replaceFlag(object)}.`),
   notFound: (object: Address, outputs: string, hasBegun: boolean): Problem =>
     problem(
       "import-not-found",
       `read finds no object for "importFrom", ${outputs}.`,
       hasBegun ? REPLACE_RISK : "",
-      `Correct it or, to create one, remove it${hasBegun ? ` and apply with ${replacing(object)}` : ""}.`,
+      `Correct it or, to create one, remove it${hasBegun ? ` and apply with ${replaceFlag(object)}` : ""}.`,
     ),
   ignored: (object: NamedObject, outputs: string): Problem =>
     problem(
@@ -196,7 +192,7 @@ export const IMPORT = {
     '"importFrom" names the object that was just deleted. Remove it, or an apply in another folder will import that again.',
   mayBeDeleted: (object: Address, other: string): string =>
     `this run has deleted ${other}, which had the same outputs. If that was this object, it is gone. ${REPLACE_RISK} ` +
-    `To create it again, remove "importFrom" and apply with ${replacing(object)}.`,
+    `To create it again, remove "importFrom" and apply with ${replaceFlag(object)}.`,
   mayErase(fields: readonly string[]): string {
     const named = fields.slice(0, 30).join(", ") + (fields.length > 30 ? ` and ${fields.length - 30} more` : "");
     return `the API has ${named}, which the code lacks, and which an update may therefore erase`;
@@ -224,7 +220,7 @@ export const READ = {
     problem(
       "update-in-doubt",
       `read finds no object, and an update that did not finish may have renamed it. ${REPLACE_RISK} If it is really gone, apply with`,
-      `${replacing(object)}. If it has another name, also put that in "importFrom" and set ${forgetSetting(object.name)}.`,
+      `${replaceFlag(object)}. If it has another name, also put that in "importFrom" and set ${forgetSetting(object.name)}.`,
     ),
   neverFound: (object: NamedObject): Problem =>
     problem(
@@ -241,7 +237,7 @@ export const READ = {
       "lasting-drift",
       `the API differs from the code in ${fields}, which no update can repair.`,
       values.length > 0 ? `It has ${printable(values.join(", "))}.` : "",
-      `Fix it by hand, or give the code the API's value. ${REPLACE_RISK} To make it anew, apply with ${replacing(object)}.`,
+      `Fix it by hand, or give the code the API's value. ${REPLACE_RISK} To make it anew, apply with ${replaceFlag(object)}.`,
     ),
   firstRead: (fields: string): Problem =>
     problem(
@@ -269,6 +265,11 @@ export const READ = {
 
 /** Of a write that a read does not show. No advice leads with a step that deletes. */
 export const CONTRACT = {
+  /** The rest of a sentence that starts with the step's name. */
+  notShown: ({ isAccepted, said = "" }: Written, seen: string): string =>
+    isAccepted
+      ? `was accepted${said}, but ${seen} If the API is only slow, raise "timeout".`
+      : `was answered${said}, but ${seen}`,
   unsent: (fields: readonly string[]): Problem =>
     problem(
       "not-written",
@@ -351,7 +352,7 @@ export const LEAVING = {
   notChecked: "state could not be read, so it was not checked whether another resource holds this object.",
   mayBeSuccessor: (object: Address): string =>
     `its replacement was made first, and has the same outputs. If they were one object, it is gone. ${REPLACE_RISK} ` +
-    `To create it again, apply with ${replacing(object)}.`,
+    `To create it again, apply with ${replaceFlag(object)}.`,
   stillForgotten: `this key is in use again, and is still marked to be forgotten. Remove that from ${LOCK_FILE}, and any call of forget(), or its destroy step will not run.`,
 };
 

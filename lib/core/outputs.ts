@@ -98,6 +98,10 @@ export function outputsForStep({ values, notes }: SavedOutputs, entry: ManifestE
   };
 }
 
+export function withoutSealed({ sealed }: ManifestEntry, outputs: JsonObject): JsonObject {
+  return pick(outputs, (name) => !sealed.includes(name));
+}
+
 /** Outputs as a message shows them. */
 export function shownOutputs({ values, notes }: SavedOutputs, entry?: ManifestEntry): string {
   const hidden = hiddenOutputs(entry, notes);

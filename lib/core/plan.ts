@@ -4,13 +4,13 @@
 import { acceptedDigest, type Drift, type LookedUp } from "../protocol/look-up";
 import { fixedKeys, type ManifestEntry, mayComeTo, UNKNOWN } from "../protocol/manifest";
 import type { Settings } from "../state/connection";
-import { placeAtCreate, type StoredObject } from "../state/state";
+import type { StoredObject } from "../state/state";
 import { differingNames, INPUT_KEY, SECRET_KEY, type Values } from "../state/tracked-values";
 import { credentialsIn, withoutCredentialsInQuery } from "../values/credentials";
-import { type JsonObject, pick, sameJson, toText } from "../values/json";
+import { type JsonObject, pick, sameJson } from "../values/json";
 import { idMayChange, kindOfRecord, type Place, placeOf, type Resource, type Stack } from "./driver";
 import { secretsTakenOver, withoutMovedSecrets } from "./moved-secrets";
-import { relocationOf } from "./ownership/moves";
+import { placeMadeAt, relocatedPlace } from "./ownership/moves";
 
 /** What a plan starts from: state, and what read has added. It is part of the look-up's result. */
 type Baseline = Pick<LookedUp, "recorded" | "applied" | "places" | "fixed" | "accepted" | "replace" | "gone" | "drift">;
@@ -125,11 +125,9 @@ function inCodeIfMoved(stored: string, code = ""): string {
 function placesOf(stack: Stack, entry: Resource, object: StoredObject, recorded: readonly Place[]): string[] {
   const code = placeOf(entry);
   if (!code || entry.replaceOnMove === false) return [];
-  const made = placeAtCreate(object);
-  const [base = "", path = "", id] = Array.isArray(made) ? made.map((part) => toText(part ?? "")) : [];
+  const made = placeMadeAt(object) ?? { base: "", path: "" };
   // An object that has no record yet moves with its API too.
-  const bases = [base, relocationOf(stack, base)?.baseUrl ?? base];
-  const places = [...recorded, ...bases.map((one) => ({ base: one, path, id }))].map((place) =>
+  const places = [...recorded, made, relocatedPlace(stack, made)].map((place) =>
     placeText(entry, {
       ...place,
       base: inCodeIfMoved(place.base, code.base),
@@ -151,7 +149,7 @@ export function baselineOf(
   const values = { ...applied, inputs: withoutMovedSecrets(entry, applied.inputs, entry.kind.document && null) };
   const { address } = object.record ? kindOfRecord(stack, object.record) : entry.kind;
   const recorded = accesses.flatMap((access) => address?.placeOf(access) ?? []);
-  const hadPlace = object.block("create") ? Array.isArray(placeAtCreate(object)) : recorded.length > 0;
+  const hadPlace = object.block("create") ? placeMadeAt(object) !== undefined : recorded.length > 0;
   const changesKind = (placeOf(entry) !== undefined) !== hadPlace && entry.replaceOnMove !== false;
   const keys = fixedKeys(entry);
   return {

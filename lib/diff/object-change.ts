@@ -8,7 +8,7 @@ import { UNKNOWN } from "../protocol/manifest";
 import { isAt } from "../state/addresses";
 import { LOCK_FILE } from "../state/lock-file";
 import { fromTracked } from "../state/tracked-values";
-import { joinPath, splitPath } from "../values/field-path";
+import { joinPath, splitPath, topField } from "../values/field-path";
 import { toJson } from "../values/json";
 import { changedSecrets, plannedAt, withDrift } from "./fields";
 import type { PlannedObject } from "./planned-object";
@@ -146,7 +146,7 @@ function updated(object: PlannedObject, entry: Resource): DescribedChange | unde
   if (!update) return undefined;
   const { previous, drift } = update;
   const unsent = [...entry.replaceOn, ...entry.ignoreChanges];
-  const changed = object.fields(object.applied).filter(({ path }) => !unsent.includes(splitPath(path)[0] ?? ""));
+  const changed = object.fields(object.applied).filter(({ path }) => !unsent.includes(topField(path)));
   const obstacle = object.applied && unsentChange(entry, entry, object.applied, object.wanted, found?.lasting ?? []);
   const doubt = previous ? undefined : "the last update did not finish";
   const fields = withDrift(changed, drift, plannedAt(object.after, ["inputs"]));

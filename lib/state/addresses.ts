@@ -87,7 +87,7 @@ export function aliasOf(id: string): string {
 }
 
 /** The flag that makes an object again, as a message gives it. */
-export function replaceFlag(id: string, key: string | undefined): string {
+export function replaceFlag({ id, key }: Address): string {
   return `-replace='${instanceAddress(id, "create", key)}'`;
 }
 

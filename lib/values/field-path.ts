@@ -1,8 +1,29 @@
 import { fieldsOf, isObject, type Json, type JsonObject, mapValues, pick } from "./json";
 
+export type Path = readonly string[];
+
 /** Splits `a.b[0].c` into its steps. A backslash makes the next character part of a key. */
 export function splitPath(path: string): string[] {
   return (path.match(/(?:\\.|[^.[\]\\])+/gs) ?? []).map((step) => step.replace(/\\(.)/gs, "$1"));
+}
+
+/** The first step of a path, which is the input or secret that it leads into. */
+export function topField(path: string): string {
+  return splitPath(path)[0] ?? "";
+}
+
+export function startsWith(path: Path, start: Path): boolean {
+  return start.every((step, at) => path[at] === step);
+}
+
+/** The same for two joined paths. */
+export function isWithin(path: string, start: string): boolean {
+  return path === start || path.startsWith(`${start}.`);
+}
+
+/** Whether a path is one of these, or leads to one or through one. */
+export function touches(paths: readonly Path[], path: Path): boolean {
+  return paths.some((other) => startsWith(path, other) || startsWith(other, path));
 }
 
 export function valueAt(value: Json | undefined, steps: readonly string[]): Json | undefined {

@@ -8,7 +8,7 @@ import { type Advice, adviceOn, renamedFields } from "../../core/drift/advice";
 import { patternOf, type Subject } from "../../core/drift/subject";
 import { chosenId, idMayChange, type Listed, placeOf, type Written } from "../../core/driver";
 import { CONTRACT } from "../../core/messages";
-import { checkOutputs } from "../../core/outputs";
+import { checkOutputs, withoutSealed } from "../../core/outputs";
 
 import { idAfterUpdate } from "../../drivers/rest/verify/remedies";
 import type { Tape } from "../../drivers/rest/verify/tape";
@@ -158,7 +158,7 @@ export class Scratch {
       hiddenOutputs(entry),
     );
     if (failure) return troubleOf("create", failure, found.fields);
-    const values = pick(outputs, (name) => !entry.sealed.includes(name));
+    const values = withoutSealed(entry, outputs);
     return this.compare(this.subject(definition, { values, notes: subject.outputs.notes }), found.fields);
   }
 

@@ -1,6 +1,6 @@
 // Whether what a read shows is our object, going by its fields.
 import { showsValue } from "../../protocol/manifest";
-import { joinPath, splitPath, valueAt } from "../../values/field-path";
+import { joinPath, splitPath, topField, valueAt } from "../../values/field-path";
 import { isObject, type Json, type JsonObject, sameJson } from "../../values/json";
 import { looksMasked } from "../../values/masks";
 import { comparedInputs, type Subject } from "../drift/subject";
@@ -78,7 +78,7 @@ export function isLikeOurs({ agreeing, differing }: Likeness, orElse = true): bo
 /** The fields that differ, if they are several and none agrees. An id that the API chooses may then be another object's by now. */
 export function signsOfStranger(ours: Ours, remote: JsonObject, rewritten: readonly string[] = []): string[] {
   const { agreeing, differing } = likenessOf(ours, remote);
-  const edited = differing.filter((path) => !rewritten.includes(splitPath(path)[0] ?? ""));
+  const edited = differing.filter((path) => !rewritten.includes(topField(path)));
   return agreeing.length === 0 && edited.length > 1 ? edited : [];
 }
 

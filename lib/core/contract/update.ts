@@ -5,7 +5,18 @@ import type { Settings } from "../../state/connection";
 import { type Notes, wasEverRead } from "../../state/saved-outputs";
 import { placeOfSecret, secretPaths } from "../../state/secret-ref";
 import type { Values } from "../../state/tracked-values";
-import { fieldsIn, joinPath, splitPath, valueAt, wholeList, withValueAt } from "../../values/field-path";
+import {
+  fieldsIn,
+  joinPath,
+  type Path,
+  splitPath,
+  startsWith,
+  topField,
+  touches,
+  valueAt,
+  wholeList,
+  withValueAt,
+} from "../../values/field-path";
 import { isEmpty, isObject, type Json, type JsonObject, pick, sameJson, toText } from "../../values/json";
 import { wordsOf } from "../../values/names";
 import type { Problem } from "../diagnostics";
@@ -15,8 +26,6 @@ import type { Subject } from "../drift/subject";
 import type { Resource } from "../driver";
 import { CONTRACT } from "../messages";
 import { isBlank, isFormOf, isRewritten, isSilent, leavesOf } from "./forms";
-
-type Path = readonly string[];
 
 /** What an update has asked of the API. */
 export interface Asked {
@@ -39,10 +48,6 @@ export interface UpdateCheck {
   readonly respelt: Drift[];
 }
 
-export function startsWith(path: Path, start: Path): boolean {
-  return start.every((step, at) => path[at] === step);
-}
-
 function isNamedAlike(...paths: [Path, Path]): boolean {
   const [one = "", other = ""] = paths.map((path) => wordsOf(path.at(-1) ?? "").join(" "));
   return one.includes(other) || other.includes(one);
@@ -60,7 +65,7 @@ function lackingPaths(before: JsonObject, after: JsonObject): string[][] {
 /** Where a document has the secrets, and where read has our fields, for when one has left the code. */
 export function placeNotes({ secrets, readAs, inputs }: ManifestEntry): Notes {
   const placed = Object.entries(secrets).flatMap(([name, { at }]) => (at === undefined ? [] : [[name, at] as const]));
-  const current = pick(readAs, (path) => Object.hasOwn({ ...inputs, ...secrets }, splitPath(path)[0] ?? ""));
+  const current = pick(readAs, (path) => Object.hasOwn({ ...inputs, ...secrets }, topField(path)));
   return {
     secretsAt: placed.length > 0 ? Object.fromEntries(placed) : undefined,
     readAs: isEmpty(current) ? undefined : current,
@@ -241,11 +246,6 @@ export function erasedFields(
     .map(([path]) => path)
     .filter((path) => isErased(path) && others.some((other) => startsWith(path, other)) && !wasOurs(path));
   return erased.filter((path) => !erased.some((other) => other.length < path.length && startsWith(path, other)));
-}
-
-/** Whether a path is one of these, or leads to one or through one. */
-export function touches(paths: readonly Path[], path: Path): boolean {
-  return paths.some((other) => startsWith(path, other) || startsWith(other, path));
 }
 
 /** What earlier reads taught no longer holds, but for that they found the object. */

@@ -1,6 +1,6 @@
 // Why an object differs although we have just written it, and the line that ends that. We hold both sides, so we can tell.
 import type { Drift } from "../../protocol/look-up";
-import { fieldsIn, gatheredAt, joinPath, splitPath, valueAt, wholeList } from "../../values/field-path";
+import { fieldsIn, gatheredAt, joinPath, splitPath, topField, valueAt, wholeList } from "../../values/field-path";
 import {
   canonicalJson,
   fieldsOf,
@@ -169,12 +169,12 @@ export function renamedFields(subject: Subject, remote: JsonObject, unreturned: 
 /** A rule for a field that the reply never has either finds drift for ever, or does nothing. */
 export function idleRules({ entry }: Subject, remote: JsonObject, unreturned: readonly string[] = []): Problem[] {
   const idle = Object.entries(entry.compare).filter(([path, { kind }]) => {
-    const [field = ""] = splitPath(path);
+    const field = topField(path);
     const isAwaited = Object.hasOwn(entry.secrets, field) || unreturned.includes(joinPath([field]));
     return kind !== "ignore" && isAwaited && !Object.hasOwn(remote, field);
   });
   return idle.map(([path]) => {
-    const [field = ""] = splitPath(path);
+    const field = topField(path);
     const like = Object.keys(remote).find((name) => name.toLowerCase().includes(field.toLowerCase())) ?? "…";
     const fix = entry.kind.document
       ? `Say where it is, as in readAs: { ${keyOf([field])}: ${toJson(like)} }`

@@ -1,10 +1,9 @@
 import type { Rule } from "../../protocol/manifest";
 import type { ScriptStep } from "../../state/step";
-import { splitPath, valueAt } from "../../values/field-path";
+import { type Path, splitPath, topField, valueAt } from "../../values/field-path";
 import { isEmpty, isNumber, isObject, isSameAsJson, type Json, type JsonObject, toText } from "../../values/json";
 import { fitsMask, hidesAll, isDigestOf } from "../../values/masks";
 
-type Path = readonly string[];
 export type ScriptEquality = (step: ScriptStep, ours: Json, theirs: Json) => Promise<boolean>;
 
 /** Whether it is drift that the reply has nothing, or null, for a value of ours. */
@@ -46,6 +45,11 @@ export function hasRuleFor(rules: Rules, path: Path): boolean {
   return Object.keys(rules)
     .map(splitPath)
     .some((pattern) => pattern[0] === path[0] && leadsThrough(pattern, path));
+}
+
+/** The rules that may apply to a field, or to something within it. */
+export function rulesOn(rules: Rules, field: string): Rule[] {
+  return Object.entries(rules).flatMap(([path, rule]) => ([field, "*"].includes(topField(path)) ? [rule] : []));
 }
 
 /** Whether nothing in a field is compared. */

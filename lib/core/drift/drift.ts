@@ -1,18 +1,14 @@
 // What counts as drift, and what can be done about it.
 import type { Drift } from "../../protocol/look-up";
 import type { ManifestEntry } from "../../protocol/manifest";
-import { fieldsIn, joinPath, splitPath, valueAt } from "../../values/field-path";
+import { fieldsIn, isWithin, joinPath, splitPath, valueAt } from "../../values/field-path";
 import { isEmpty, isObject, type JsonObject, pick, printable } from "../../values/json";
 import { fieldNames, isReasonName } from "../../values/names";
 import type { Problem } from "../diagnostics";
 import { holdsSecret, type KnownSecrets } from "../outputs";
 import { otherNameAdvice } from "./advice";
-import { hasRuleFor, ignores, type LostField } from "./comparison";
+import { hasRuleFor, ignores, type LostField, rulesOn } from "./comparison";
 import { comparedInputs, patternOf, type Subject } from "./subject";
-
-export function isWithin(pattern: string, other: string): boolean {
-  return pattern === other || pattern.startsWith(`${other}.`);
-}
 
 /** Of the paths that the API had never returned, those that it still has not. */
 export function stillUnreturned(before: readonly string[] | undefined, missing: readonly string[]): string[] {
@@ -118,10 +114,7 @@ export function extraFields({ entry, inputs }: Subject, remote: JsonObject): str
 
 /** The API's values of the ignored inputs, unless it only shows a mask or a digest of them. */
 export function keptInputs({ entry }: Subject, remote: JsonObject, secrets: KnownSecrets): JsonObject {
-  const hasRule = (name: string): boolean =>
-    Object.keys(entry.compare).some((path) => [name, "*"].includes(splitPath(path)[0] ?? ""));
-  return pick(
-    remote,
-    (name) => entry.ignoreChanges.includes(name) && !hasRule(name) && !holdsSecret(remote[name] ?? null, secrets),
-  );
+  const isKept = (name: string): boolean =>
+    entry.ignoreChanges.includes(name) && rulesOn(entry.compare, name).length === 0;
+  return pick(remote, (name) => isKept(name) && !holdsSecret(remote[name] ?? null, secrets));
 }

@@ -17,6 +17,9 @@ export interface Subject {
   readonly secretsAre?: "just-sent" | "rotated";
 }
 
+/** The same before its outputs are known. */
+export type Sought = Omit<Subject, "outputs">;
+
 /** The inputs that read is compared with: not those that are ignored, nor what a secret stands in for. */
 export function comparedInputs({ entry, connection, inputs }: Subject): JsonObject {
   const fields = pick(withoutMovedSecrets(entry, inputs), (name) => !entry.ignoreChanges.includes(name));

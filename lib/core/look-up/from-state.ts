@@ -16,7 +16,7 @@ import type { Subject } from "../drift/subject";
 import { asReadNow, type Resource, type Stack } from "../driver";
 import { IMPORT, STATE } from "../messages";
 import { holdsMovedSecret, holdsPlainCredential, withoutMovedSecrets } from "../moved-secrets";
-import { shownOutputs } from "../outputs";
+import { shownOutputs, withoutSealed } from "../outputs";
 import { relocated } from "../ownership/holders";
 import { namesAnother } from "../ownership/imports";
 import { baselineOf } from "../plan";
@@ -109,7 +109,7 @@ export function sensitivePart({ object, entry, status, saved }: Recorded, { valu
   const wanted = pick(values, (name) => entry.sensitive.includes(name));
   const isThere = (name: string): boolean =>
     sameJson(stored[name], wanted[name]) || (status.is === "pending" && saved.notes.sensitive?.includes(name) === true);
-  const kept = pick(stored, (name) => !entry.sealed.includes(name));
+  const kept = withoutSealed(entry, stored);
   if (Object.keys(wanted).every(isThere) && sameJson(kept, stored)) return { marking };
   return { marking: String(Number(marking) + 1), sensitive: veiled(toAsciiJson({ ...kept, ...wanted })) };
 }
@@ -251,7 +251,7 @@ export function withoutReading(
 function withoutRecord(stack: Stack, entry: Resource, object: StoredObject, createId: string): Partial<LookedUp> {
   return {
     unrecorded: createId,
-    lost: OUTPUTS_LOST + replaceFlag(object.id, object.key) + LOST_ENDING,
+    lost: OUTPUTS_LOST + replaceFlag(object) + LOST_ENDING,
     // Its update may have run without its record following.
     repair: object.block("updateStep") ? nextRepair(object, "it has no record yet") : undefined,
     ...baselineOf(stack, entry, object, [], fromTracked(object.created ?? {})),

@@ -5,11 +5,10 @@ import type { Broker } from "../../state/broker";
 import { type Connection, withAddressOf } from "../../state/connection";
 import type { StoredObject } from "../../state/state";
 import { LOGIN_KEY } from "../../state/tracked-values";
-import { splitPath, valueAt, withValueAt } from "../../values/field-path";
+import { isWithin, splitPath, topField, valueAt, withValueAt } from "../../values/field-path";
 import { canonicalJson, type Json, type JsonObject, pick, sameJson } from "../../values/json";
 import { isLikeOurs, likenessOf } from "../contract/likeness";
 import { changedFixedOutputs } from "../contract/outputs";
-import { isWithin } from "../drift/drift";
 import type { Subject } from "../drift/subject";
 import type { Found, Kind, Resource, Stack } from "../driver";
 import { outputsAgree } from "./identity";
@@ -88,7 +87,7 @@ export function changesUnderLogin(subject: Subject, found: Found & { outputs: Js
   const { rewritten = [], unreturned = [] } = subject.outputs.notes;
   // What the API has never given back as it was sent counts only if nothing else speaks for the object.
   const isRespelt = (path: string): boolean =>
-    !former && isLikeOurs(likeness, false) && rewritten.includes(splitPath(path)[0] ?? "");
+    !former && isLikeOurs(likeness, false) && rewritten.includes(topField(path));
   const lost = [...likeness.emptied, ...(likeness.agreeing.length === 0 ? likeness.unseen : [])].filter(
     (path) => subject.entry.kind.document && !unreturned.some((other) => isWithin(path, other)),
   );

@@ -1,11 +1,11 @@
 // The words for the stops that keep a run from a stranger's object, and from making a second one of ours.
 import { forgetSetting } from "../../protocol/surroundings";
-import { REPLACE_RISK } from "../../state/addresses";
+import { REPLACE_RISK, replaceFlag } from "../../state/addresses";
 import { splitPath, valueAt } from "../../values/field-path";
 import { printable, toJson } from "../../values/json";
 import type { Problem } from "../diagnostics";
 import type { Listed } from "../driver";
-import { forgetAndReplace, type NamedObject, problem, quoted, replacing } from "../messages";
+import { forgetAndReplace, type NamedObject, problem, quoted } from "../messages";
 
 const MOST_IDS = 10;
 
@@ -94,7 +94,7 @@ export function underNewLogin(
     differing ? `differs in ${fields(differing)}.` : "is not found.",
     "That may be another tenant, so nothing is changed. Put the old ones back.",
     differing ? vouch : "",
-    `To delete it with the old ones and make it anew with these, apply with ${replacing(object)}.`,
+    `To delete it with the old ones and make it anew with these, apply with ${replaceFlag(object)}.`,
     isFormerRefused
       ? `If the old ones work no more, and it is really gone, also set ${forgetSetting(object.name)}.`
       : "",
@@ -150,7 +150,8 @@ export const LOST = {
       "a run has sent these creates, and was stopped before it recorded their objects, which may exist. Apply from its folder,",
       `or give the outputs of each in "importFrom". ${REPLACE_RISK}`,
       ...all.map(
-        (one) => `\n${one.name}: ${one.why}.${one.isTaken ? "" : ` To create it again, apply with ${replacing(one)}.`}`,
+        (one) =>
+          `\n${one.name}: ${one.why}.${one.isTaken ? "" : ` To create it again, apply with ${replaceFlag(one)}.`}`,
       ),
       "\nAfter a taint, use terraform untaint.",
     ),

@@ -1,8 +1,10 @@
 import { isKnown, type Manifest, type Move, type Relocation } from "../../protocol/manifest";
 import { type Address, blockName, ROLES_OF_RESOURCE, type StoredBlock } from "../../state/addresses";
 import { isRecordInput } from "../../state/record";
-import { StoredState } from "../../state/state";
+import { placeAtCreate, type StoredObject, StoredState } from "../../state/state";
+import { toText } from "../../values/json";
 import { withoutLastSlash } from "../../values/url-policy";
+import type { Place } from "../driver";
 
 export function isWhole({ from, to }: Move): boolean {
   return from.key === undefined && to.key === undefined;
@@ -53,4 +55,16 @@ export function relocationOf({ relocations }: Manifest, base: string): Relocatio
   const from = withoutLastSlash(base);
   const { to } = relocations.find((one) => withoutLastSlash(one.from) === from) ?? {};
   return to && isKnown(to) && withoutLastSlash(to.baseUrl) !== from ? to : undefined;
+}
+
+/** Where its create block says that it was made. */
+export function placeMadeAt(object: StoredObject): Place | undefined {
+  const made = placeAtCreate(object);
+  if (!Array.isArray(made)) return undefined;
+  const [base = "", path = "", id] = made.map((part) => (part === null ? undefined : toText(part)));
+  return { base, path, id };
+}
+
+export function relocatedPlace(manifest: Manifest, place: Place): Place {
+  return { ...place, base: relocationOf(manifest, place.base)?.baseUrl ?? place.base };
 }

@@ -1,24 +1,23 @@
 // A delete is done when its answer proves it, or a read shows it. core/contract/delete.ts has the rules.
 import { changedBetween, type Deleted, isRidOfOurs, signsOfDeletion } from "../../core/contract/delete";
 import { stepError } from "../../core/diagnostics";
-import type { Found, Gone, Written } from "../../core/driver";
+import type { Written } from "../../core/driver";
 import { CONTRACT } from "../../core/messages";
 import type { JsonObject } from "../../values/json";
 import type { DestroyRequest, StepCaller } from "../steps/driver";
 import { driverFor } from "../steps/perform";
 import { BETWEEN_READS, wait } from "./patience";
-import { readUntil, type Unread } from "./reads";
+import { type ReadOutcome, readUntil } from "./reads";
 
 const PASSING = ["server-busy", "network", "timed-out", "stopped"];
 
-export type Read = () => Promise<Found | Gone | Unread>;
+export type Read = () => Promise<ReadOutcome>;
 
 /** "deleted" has proof. "gone" was so already, as far as can be told. "unproven" may still be there. */
 export type Deletion = "deleted" | "gone" | "unproven";
 
 interface DeleteCheck extends Omit<Deleted, "isAccepted"> {
   readonly read: Read;
-
   /** Whether a create of this run may take its name. */
   readonly isFollowed: boolean;
 }
@@ -46,8 +45,8 @@ export async function confirmDelete(
   written: Written,
   check: DeleteCheck,
 ): Promise<Deletion> {
-  const { isAccepted = false, said = "" } = written;
-  const read = async (): Promise<Awaited<ReturnType<Read>>> => {
+  const { isAccepted = false } = written;
+  const read = async (): Promise<ReadOutcome> => {
     const shown = await check.read();
     return shown.is === "found" && (await isDeletedSoftly(caller, check, { ...check, isAccepted }, shown.fields))
       ? { is: "gone" }
@@ -55,7 +54,7 @@ export async function confirmDelete(
   };
   const { runsUserCode, document } = driverFor(caller, request);
   // Some APIs fail for what they no longer have. A program has judged its own destroy, which a broken read must not block.
-  const cannotTell = (shown: Awaited<ReturnType<Read>>): boolean =>
+  const cannotTell = (shown: ReadOutcome): boolean =>
     shown.is === "unread" && !PASSING.includes(shown.error.code) && (runsUserCode || check.before !== undefined);
   const shown = await readUntil(
     caller,
@@ -70,12 +69,10 @@ export async function confirmDelete(
     shown.is === "unread"
       ? `read cannot tell whether the object is gone: ${shown.error.problem.message}`
       : "read still finds the object.";
-  const slow = isAccepted ? ' If the API is only slow, raise "timeout".' : "";
-  const cause = `was ${isAccepted ? "accepted" : "answered"}${said}, but ${seen}${slow}`;
   throw stepError(
     request.name,
     "destroy",
-    { code: "not-deleted", cause, reach: "ended" },
+    { code: "not-deleted", cause: CONTRACT.notShown(written, seen), reach: "ended" },
     CONTRACT.notDeleted(request.name, document !== undefined),
   );
 }

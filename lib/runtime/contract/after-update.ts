@@ -9,8 +9,6 @@ import {
   isAnotherForm,
   neverReturned,
   notesAfterUpdate,
-  startsWith,
-  touches,
   twinFields,
   type UpdateCheck,
 } from "../../core/contract/update";
@@ -19,7 +17,7 @@ import type { Subject } from "../../core/drift/subject";
 import type { Gone, Written } from "../../core/driver";
 import { CONTRACT, READ } from "../../core/messages";
 import type { Notes, SavedOutputs } from "../../state/saved-outputs";
-import { splitPath, valueAt } from "../../values/field-path";
+import { splitPath, startsWith, touches, valueAt } from "../../values/field-path";
 import {
   fieldsOf,
   isEmpty,
@@ -113,13 +111,7 @@ class Verification {
   }
 
   private failure(code: ErrorCode, why: string): StepFailure {
-    const { said = "", isAccepted } = this.written;
-    const slow = isAccepted ? ' If the API is only slow, raise "timeout".' : "";
-    return {
-      code,
-      cause: `was ${isAccepted ? "accepted" : "answered"}${said}, but read does not show it. ${why}${slow}`,
-      reach: "unknown",
-    };
+    return { code, cause: CONTRACT.notShown(this.written, `read does not show it. ${why}`), reach: "unknown" };
   }
 
   private poll(written: Written): Promise<Shown> {

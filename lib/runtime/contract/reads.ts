@@ -3,7 +3,7 @@ import { isBlank, rewrittenNotes } from "../../core/contract/forms";
 import { toUserError, type UserError } from "../../core/diagnostics";
 import { type Advice, adviceOn, asWarning, idleRules, renamedFields } from "../../core/drift/advice";
 import type { Subject } from "../../core/drift/subject";
-import { type Gone, placeOf } from "../../core/driver";
+import { type Found, type Gone, placeOf } from "../../core/driver";
 import type { Drift } from "../../protocol/look-up";
 import type { Notes } from "../../state/saved-outputs";
 import { DEFAULT_TIMEOUT, type Step, withoutRepeats } from "../../state/step";
@@ -18,6 +18,8 @@ export interface Unread {
   readonly is: "unread";
   readonly error: UserError;
 }
+
+export type ReadOutcome = Found | Gone | Unread;
 
 export function unread(error: unknown): Unread {
   return { is: "unread", error: toUserError(error) };
@@ -37,7 +39,6 @@ export function readNow(caller: StepCaller, subject: Subject, action?: Step): Pr
 export async function readUntil<Shown>(
   caller: StepCaller,
   { name, timeout = DEFAULT_TIMEOUT }: Pick<StepRequest, "name" | "timeout">,
-
   read: () => Promise<Shown>,
   isDone: (shown: Shown) => boolean,
   isAtWork: (shown: Shown) => boolean,

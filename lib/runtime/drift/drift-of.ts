@@ -1,6 +1,6 @@
 // Comparing a reply with our values, which may take their secrets and the user's own scripts.
 import { prefixed, stop, UserError } from "../../core/diagnostics";
-import { Comparison, type LostField, type ScriptEquality } from "../../core/drift/comparison";
+import { Comparison, type LostField, rulesOn, type ScriptEquality } from "../../core/drift/comparison";
 import { lostFields, lostSecretKeys, unrelatedReply } from "../../core/drift/drift";
 import { comparedInputs, hasText, missingPaths, type Subject } from "../../core/drift/subject";
 import { isShowable } from "../../core/outputs";
@@ -8,7 +8,7 @@ import type { Drift } from "../../protocol/look-up";
 import { comparedSecrets, fixedKeys, isKnown, showsValue } from "../../protocol/manifest";
 import { INPUT_KEY } from "../../state/tracked-values";
 import { credentialsIn } from "../../values/credentials";
-import { splitPath, valueAt, withValueAt } from "../../values/field-path";
+import { valueAt, withValueAt } from "../../values/field-path";
 import { isObject, type Json, type JsonObject, mapValues, pick, sameJson, toJson } from "../../values/json";
 import { readWriteOnly } from "../secrets/read-secret";
 import type { StepCaller } from "../steps/driver";
@@ -105,14 +105,11 @@ function inShapeOf(ours: Json | undefined, theirs: Json | undefined): Json {
  */
 export async function acceptedValues(caller: StepCaller, subject: Subject, remote: JsonObject): Promise<JsonObject> {
   const { entry, inputs } = subject;
-  const isOpen = (name: string): boolean =>
-    Object.entries(entry.compare).every(
-      ([path, rule]) => ![name, "*"].includes(splitPath(path)[0] ?? "") || showsValue(rule),
-    );
+  const fixed = fixedKeys(entry);
+  const isFixedAndShown = (name: string): boolean =>
+    fixed.includes(INPUT_KEY + name) && rulesOn(entry.compare, name).every(showsValue);
   const accepted: JsonObject = {};
-  for (const name of Object.keys(entry.inputs).filter(
-    (one) => fixedKeys(entry).includes(INPUT_KEY + one) && isOpen(one),
-  )) {
+  for (const name of Object.keys(entry.inputs).filter(isFixedAndShown)) {
     const [applied, wanted = null] = [inputs[name], entry.inputs[name]];
     const isWhole = (value: Json): boolean => missingPaths({ [name]: value }, remote).length === 0;
     const dropsNothing = applied === undefined || missingPaths({ [name]: applied }, { [name]: wanted }).length === 0;

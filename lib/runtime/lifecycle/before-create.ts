@@ -2,14 +2,13 @@
 import { hasMore, hasOurFields, hasUnseen, isAsCodeSays, isLikeOurs, likenessOf } from "../../core/contract/likeness";
 import { type Problem, stop, toUserError } from "../../core/diagnostics";
 import type { Subject } from "../../core/drift/subject";
-import { asWritten, chosenId, type Identity, type Listed } from "../../core/driver";
+import { chosenId, type Identity, type Listed } from "../../core/driver";
 import { shownOutputs } from "../../core/outputs";
 import { type Holder, pendingHolder, underItsName } from "../../core/ownership/holders";
 import { identityOf, same } from "../../core/ownership/identity";
 import { namedImport } from "../../core/ownership/imports";
 import { matchUp } from "../../core/ownership/lost";
 import { NAME, SECOND, shownIds } from "../../core/ownership/messages";
-import type { Job } from "../../protocol/jobs";
 import { hiddenOutputs, isKnown, withUnknownsFrom } from "../../protocol/manifest";
 import { isNamedIn } from "../../protocol/surroundings";
 import { isAt } from "../../state/addresses";
@@ -17,13 +16,11 @@ import type { PendingEntry, PendingObject } from "../../state/pending";
 import type { StoredObject } from "../../state/state";
 import { fromTracked } from "../../state/tracked-values";
 import { type Json, type JsonObject, sameJson } from "../../values/json";
-import { listedBefore, lookalikesIn, Search, type Sought, underName, withId } from "./search";
+import { listedBefore, lookalikesIn, Search, underName, withId } from "./search";
 import { hasIdFromReply } from "../contract/reply-id";
 import { logOf } from "../steps/driver";
 import { leftAt, warnOfPending } from "./review";
-import { type Caller, entryOf, nameOf, objectAt, outputsShown } from "./run";
-
-export type NewObject = Pick<Job<"create">, "key" | "inputs" | "access" | "import">;
+import { type Caller, entryOf, nameOf, objectAt, type ObjectJob, outputsShown, soughtBy } from "./run";
 
 /** What a create knows of the API beforehand. */
 export interface Beforehand {
@@ -37,13 +34,8 @@ export interface Beforehand {
   readonly listed?: readonly Listed[];
 }
 
-export function soughtBy(caller: Caller, job: NewObject): Sought {
-  const entry = entryOf(caller);
-  return { entry, name: nameOf(caller, job.key), ...asWritten(entry, job) };
-}
-
 /** Undefined if the API chooses its id. */
-function namedObject(caller: Caller, job: NewObject): { subject: Subject; identity: Identity } | undefined {
+function namedObject(caller: Caller, job: ObjectJob): { subject: Subject; identity: Identity } | undefined {
   const sought = soughtBy(caller, job);
   const { entry, connection: access, inputs } = sought;
   const id = chosenId(entry.kind, access, inputs);
@@ -60,16 +52,15 @@ function isOfName({ run: { stack } }: Caller, entry: PendingEntry, identity: Ide
 }
 
 /** What state has of an earlier create that left no record. */
-async function failedBlockOf(caller: Caller, { key }: NewObject): Promise<StoredObject | undefined> {
-  return (await caller.run.facts.state())?.objects.find(
-    (one) => isAt(one, { id: caller.resource, key }) && !one.record,
-  );
+async function failedBlockOf(caller: Caller, { key }: ObjectJob): Promise<StoredObject | undefined> {
+  const here = objectAt(caller, key);
+  return (await caller.run.facts.state())?.objects.find((one) => isAt(one, here) && !one.record);
 }
 
 /** The inputs of an earlier create of ours that has left what has its name, by this folder's note or by its block in state. */
 async function leftBy(
   caller: Caller,
-  job: NewObject,
+  job: ObjectJob,
   subject: Subject,
   identity: Identity,
   fields: JsonObject,
@@ -95,7 +86,7 @@ function onlyErases(subject: Subject, fields: JsonObject, earlier = subject.inpu
 }
 
 /** Looks under the name that a create gives its object. `deleted` are about to go. */
-export async function lookFirst(caller: Caller, job: NewObject, deleted: readonly Holder[] = []): Promise<Beforehand> {
+export async function lookFirst(caller: Caller, job: ObjectJob, deleted: readonly Holder[] = []): Promise<Beforehand> {
   const { journal, facts } = caller.run;
   const entry = entryOf(caller);
   const named = entry.kind.address?.looksFirst(entry) ? namedObject(caller, job) : undefined;
@@ -150,7 +141,7 @@ function provenIdIn({ status, outputs }: PendingObject): string | undefined {
 }
 
 /** The ids under which the object of a pending file may exist. Undefined if a read cannot tell. */
-async function stillThere(caller: Caller, job: NewObject, [, file]: PendingEntry): Promise<string[] | undefined> {
+async function stillThere(caller: Caller, job: ObjectJob, [, file]: PendingEntry): Promise<string[] | undefined> {
   const { entry, name } = soughtBy(caller, job);
   const { status, access: connection, inputs } = file;
   const knownId = provenIdIn(file);
@@ -166,7 +157,7 @@ async function stillThere(caller: Caller, job: NewObject, [, file]: PendingEntry
 }
 
 /** Stops while this folder knows of an object that an earlier run may have made for the same resource. */
-async function refuseSecond(caller: Caller, job: NewObject): Promise<void> {
+async function refuseSecond(caller: Caller, job: ObjectJob): Promise<void> {
   const { journal, facts, stack } = caller.run;
   const here = objectAt(caller, job.key);
   const identity = namedObject(caller, job)?.identity;
@@ -191,7 +182,7 @@ async function refuseSecond(caller: Caller, job: NewObject): Promise<void> {
 }
 
 /** Names what looks like its object. Unless a create has failed, which may have made that, it may as well be a stranger's. */
-async function warnOfLookalikes(caller: Caller, job: NewObject): Promise<Beforehand> {
+async function warnOfLookalikes(caller: Caller, job: ObjectJob): Promise<Beforehand> {
   const { journal, facts } = caller.run;
   const sought = soughtBy(caller, job);
   const all = sought.entry.read && !namedObject(caller, job) ? await listedBefore(caller, sought) : undefined;
@@ -216,7 +207,7 @@ async function warnOfLookalikes(caller: Caller, job: NewObject): Promise<Beforeh
 }
 
 /** It throws if the create must not be sent. */
-export async function beforeCreate(caller: Caller, job: NewObject): Promise<Beforehand> {
+export async function beforeCreate(caller: Caller, job: ObjectJob): Promise<Beforehand> {
   const name = nameOf(caller, job.key);
   if (!entryOf(caller).kind.hasObject) return {};
   await refuseSecond(caller, job);

@@ -14,13 +14,13 @@ import { FORMAT } from "../../state/upgrade";
 import { type JsonObject, pick } from "../../values/json";
 import { logOf, type StepCaller } from "../steps/driver";
 import { sealerFor, withHeldOutput } from "../steps/hidden-outputs";
-import { beforeCreate, type Beforehand, soughtBy } from "./before-create";
+import { beforeCreate, type Beforehand } from "./before-create";
 import { confirmGone, refuseToOrphan } from "./guards";
 import { importable, importObject } from "./import";
 import { type Made, make } from "./make-object";
 import { leftAt, shownPath, warnOfPending } from "./review";
 import { abandon } from "./roll-back";
-import { type Caller, codeFor, entryOf, nameOf, objectAt, outputsShown } from "./run";
+import { type Caller, codeFor, entryOf, nameOf, objectAt, outputsShown, soughtBy } from "./run";
 import { lookalikesNow } from "./search";
 
 type CreateJob = Job<"create">;

@@ -1,6 +1,6 @@
 // The one way to a delete, for a planned destroy and for the rollback of a create. Each has had its decision from the core.
 import { namingPaths } from "../../core/contract/forms";
-import { signsOfStranger } from "../../core/contract/likeness";
+import { type Ours, signsOfStranger } from "../../core/contract/likeness";
 import { stepError, type StepFailure, stop } from "../../core/diagnostics";
 import {
   asReadNow,
@@ -19,7 +19,7 @@ import { isAt } from "../../state/addresses";
 import { wasEverRead } from "../../state/saved-outputs";
 import { fieldsOf, type JsonObject, toJson } from "../../values/json";
 import { confirmDelete, type Deletion, type Read } from "../contract/after-delete";
-import { readNow, readUntil, unread } from "../contract/reads";
+import { readNow, type ReadOutcome, readUntil, unread } from "../contract/reads";
 import { showsOurs } from "../contract/reply-id";
 import { noteWorkingLogin, requireWitness } from "./witness";
 import { agreeingReads } from "../drift/reading";
@@ -65,6 +65,12 @@ function readerOf(caller: Caller, { id, record }: Holder, request: DestroyReques
   };
 }
 
+/** What a read of the object is compared with. */
+function oursOf({ run }: Caller, { id }: Holder, { name, connection, inputs, outputs }: DestroyRequest): Ours {
+  const entry = run.stack.resources[id];
+  return entry ? { entry, name, connection, inputs, outputs } : { inputs };
+}
+
 /** Stops a delete at an id from a reply, unless a read has shown our object there, or does now. */
 async function requireOwnId(
   caller: Caller,
@@ -77,7 +83,7 @@ async function requireOwnId(
   const driver = driverFor(caller, request);
   const isBorneOut = !outputs.notes.neverFound && (!isNew || wasEverRead(outputs.notes));
   if (!read || isBorneOut || chosenId(driver, connection, inputs) !== undefined) return;
-  const isLate = ({ is }: Awaited<ReturnType<Read>>): boolean =>
+  const isLate = ({ is }: ReadOutcome): boolean =>
     is === "gone" && isNew && !outputs.notes.neverFound && !driver.runsUserCode;
   const shown = await readUntil(
     caller,
@@ -88,9 +94,7 @@ async function requireOwnId(
   );
   // A program's read may need more outputs than its create came to give.
   if (shown.is !== "found" && driver.runsUserCode && isNew) return;
-  const entry = caller.run.stack.resources[holder.id];
-  const ours = entry ? { entry, name, connection, inputs, outputs } : { inputs };
-  if (shown.is !== "found" || !showsOurs(ours, shown.fields))
+  if (shown.is !== "found" || !showsOurs(oursOf(caller, holder, request), shown.fields))
     throw stop(name, REPLY_ID.unproven(holder, outputsShown(caller, holder), shown.is === "found", isNew));
 }
 
@@ -109,11 +113,7 @@ async function refuseStranger(
   const { name, connection, inputs, outputs } = request;
   const entry = caller.run.stack.resources[holder.id];
   const signs = (values: JsonObject): string[] =>
-    signsOfStranger(
-      entry ? { entry, name, connection, inputs: values, outputs } : { inputs: values },
-      fields,
-      outputs.notes.rewritten,
-    );
+    signsOfStranger({ ...oursOf(caller, holder, request), inputs: values }, fields, outputs.notes.rewritten);
   const isNamed = chosenId(driverFor(caller, request), connection, inputs) !== undefined;
   if (isNamed || [inputs, entry?.inputs ?? inputs].some((values) => signs(values).length === 0)) return;
   if (await hasUpdateInDoubt(caller, holder)) return;

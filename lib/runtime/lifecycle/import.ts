@@ -3,7 +3,7 @@ import { type Problem, stop, UserError } from "../../core/diagnostics";
 import { driftNames, extraFields, keptInputs, splitDrift } from "../../core/drift/drift";
 import type { Subject } from "../../core/drift/subject";
 import { IMPORT } from "../../core/messages";
-import { checkOutputs, shownOutputs } from "../../core/outputs";
+import { checkOutputs, shownOutputs, withoutSealed } from "../../core/outputs";
 import { type Holder, pendingHolder } from "../../core/ownership/holders";
 import { outputsAgree, same } from "../../core/ownership/identity";
 import { deletedImport, importValues, isSpentOn, notedImport, replacedImport } from "../../core/ownership/imports";
@@ -13,20 +13,19 @@ import { hiddenOutputs } from "../../protocol/manifest";
 import { isAt } from "../../state/addresses";
 import type { PendingObject } from "../../state/pending";
 import type { SavedOutputs } from "../../state/saved-outputs";
-import { type JsonObject, mapValues, pick } from "../../values/json";
+import { type JsonObject, mapValues } from "../../values/json";
 import { driftOf } from "../drift/drift-of";
 import { findObject, learnEchoes, notesOf } from "../drift/reading";
 import { logOf } from "../steps/driver";
 import { redactOutputs } from "../steps/hidden-outputs";
-import type { NewObject } from "./before-create";
-import { type Caller, entryOf, nameOf, objectAt } from "./run";
+import { type Caller, entryOf, nameOf, objectAt, type ObjectJob } from "./run";
 
-function importedSubject(caller: Caller, { key, access, inputs }: NewObject, outputs: SavedOutputs): Subject {
+function importedSubject(caller: Caller, { key, access, inputs }: ObjectJob, outputs: SavedOutputs): Subject {
   return { entry: entryOf(caller), name: nameOf(caller, key), connection: access, inputs, outputs };
 }
 
 /** What `importFrom` names, unless this resource has had that object, and has deleted or retained it. */
-export async function importable(caller: Caller, job: NewObject): Promise<JsonObject | undefined> {
+export async function importable(caller: Caller, job: ObjectJob): Promise<JsonObject | undefined> {
   const { journal, facts } = caller.run;
   const [entry, here] = [entryOf(caller), objectAt(caller, job.key)];
   const values = importValues(entry, job.import);
@@ -72,7 +71,7 @@ function importedOutputs(
   const schemas = mapValues(entry.outputs, (schema, output) =>
     entry.sealed.includes(output) || (found && !(output in values)) ? { ...schema, optional: true } : schema,
   );
-  const open = pick(given, (output) => !entry.sealed.includes(output));
+  const open = withoutSealed(entry, given);
   const { outputs, failure } = checkOutputs(open, schemas, redactor, entry.sensitive);
   if (failure) throw new UserError(failure.code, `"importFrom" ${failure.cause}`, name);
   return outputs;
@@ -81,7 +80,7 @@ function importedOutputs(
 /** Checks the given outputs and, with `read`, finds the object and the rest of them. */
 export async function findImported(
   caller: Caller,
-  job: NewObject,
+  job: ObjectJob,
   values: JsonObject,
   hasBegun = false,
 ): Promise<ImportedObject> {

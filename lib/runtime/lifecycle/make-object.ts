@@ -3,20 +3,20 @@ import { isTraceOf } from "../../core/contract/forms";
 import { isNoId } from "../../core/contract/likeness";
 import { placeNotes } from "../../core/contract/update";
 import type { Listed, Written } from "../../core/driver";
-import { type CheckedOutputs, checkOutputs } from "../../core/outputs";
+import { type CheckedOutputs, checkOutputs, withoutSealed } from "../../core/outputs";
 import { REPLY_ID } from "../../core/ownership/messages";
 import type { Job } from "../../protocol/jobs";
 import { hiddenOutputs } from "../../protocol/manifest";
 import type { PendingObject } from "../../state/pending";
 import type { Notes } from "../../state/saved-outputs";
 import { valueAt } from "../../values/field-path";
-import { fieldsOf, isObject, type Json, type JsonObject, pick, toText } from "../../values/json";
+import { fieldsOf, type Json, type JsonObject, pick, toText } from "../../values/json";
 import { readNewObject } from "../contract/after-create";
 import { hasIdFromReply } from "../contract/reply-id";
 import { redactOutputs } from "../steps/hidden-outputs";
 import { performWrite } from "../steps/perform";
-import { type Beforehand, soughtBy } from "./before-create";
-import { type Caller, entryOf } from "./run";
+import type { Beforehand } from "./before-create";
+import { type Caller, entryOf, soughtBy } from "./run";
 import { holdersAt } from "./search";
 import { settle } from "./send-update";
 
@@ -88,15 +88,15 @@ export async function make(caller: Caller, job: CreateJob, started: PendingObjec
   };
   let claim: JsonObject = {};
   const onClaim = (given: Json): void => {
-    claim = isObject(given) ? pick(given, (name) => given[name] !== null) : {};
-    const values = pick(check(given).storable, (name) => !entry.sealed.includes(name));
+    claim = pick(fieldsOf(given), (name) => valueAt(given, [name]) !== null);
+    const values = withoutSealed(entry, check(given).storable);
     journal.tryWrite(job.id, { ...started, status: "left", outputs: { values, notes: {} } }, entry.sensitive);
   };
   /** Where what a step gave on success is refused, a rollback goes by what it had claimed. */
   const checkLast = (given: Json | undefined): CheckedOutputs => {
     const checked = check(given);
     if (!checked.failure) return checked;
-    return { ...check({ ...(isObject(given) && given), ...claim }), failure: checked.failure };
+    return { ...check({ ...fieldsOf(given), ...claim }), failure: checked.failure };
   };
 
   const written = await write(caller, job, before, onClaim);
@@ -106,9 +106,9 @@ export async function make(caller: Caller, job: CreateJob, started: PendingObjec
   // A step that fails gives all that it still claims: a failed task may have shown that the object is not ours.
   if (result.failure) return { ...check(result.outputs), result, notes };
   const checked = checkLast(result.outputs);
-  if (hidden.length + Object.keys(entry.outputs).length > 0 && !checked.claimed) return { ...checked, result, notes };
+  if (Object.keys(entry.outputs).length > 0 && !checked.claimed) return { ...checked, result, notes };
 
-  const outputs = { values: pick(checked.outputs, (name) => !entry.sealed.includes(name)), notes };
+  const outputs = { values: withoutSealed(entry, checked.outputs), notes };
   const needsOutputs = result.partial === true && checked.failure !== undefined;
   const back = await readNewObject(caller, { ...subject, outputs }, { ...result, needsOutputs, earlier });
   if (back.isAnothers) return { ...checked, claimed: false, failure: back.failure, result, notes };
@@ -125,7 +125,7 @@ export async function make(caller: Caller, job: CreateJob, started: PendingObjec
   const settled = await settle(
     caller,
     job,
-    { values: pick(made.outputs, (name) => !entry.sealed.includes(name)), notes: made.notes },
+    { values: withoutSealed(entry, made.outputs), notes: made.notes },
     back.unsettled,
   );
   return {

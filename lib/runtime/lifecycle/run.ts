@@ -1,8 +1,10 @@
 import { stop } from "../../core/diagnostics";
-import { type Resource, type Stack, withKinds } from "../../core/driver";
+import type { Sought } from "../../core/drift/subject";
+import { asWritten, type Resource, type Stack, withKinds } from "../../core/driver";
 import { type NamedObject, STATE } from "../../core/messages";
 import { shownOutputs } from "../../core/outputs";
 import type { Holder } from "../../core/ownership/holders";
+import type { Job } from "../../protocol/jobs";
 import { type Manifest, objectName } from "../../protocol/manifest";
 import type { Engine } from "../engine/engine";
 import type { Agent, StepCaller } from "../steps/driver";
@@ -54,6 +56,14 @@ export function codeFor<Entry>(caller: Caller, entries: Readonly<Record<string, 
 
 export function entryOf(caller: Caller): Resource {
   return codeFor(caller, caller.run.stack.resources);
+}
+
+/** What a create, an update or a check at plan is told of its object. */
+export type ObjectJob = Pick<Job<"create">, "key" | "inputs" | "access" | "import">;
+
+export function soughtBy(caller: Caller, job: ObjectJob): Sought {
+  const entry = entryOf(caller);
+  return { entry, name: nameOf(caller, job.key), ...asWritten(entry, job) };
 }
 
 /** A holder's outputs, as a message shows them. */

@@ -1,7 +1,7 @@
 // Looking in the API for an object whose id has not reached us.
 import { isLikeOurs, isVacant, likenessOf } from "../../core/contract/likeness";
 import { toUserError, UserError } from "../../core/diagnostics";
-import type { Subject } from "../../core/drift/subject";
+import type { Sought, Subject } from "../../core/drift/subject";
 import { chosenId, type Gone, type Listed } from "../../core/driver";
 import { hasOurId, type Holder } from "../../core/ownership/holders";
 import { identityOf } from "../../core/ownership/identity";
@@ -13,7 +13,7 @@ import { toJson } from "../../values/json";
 import { hasIdFromReply } from "../contract/reply-id";
 import { type FoundObject, readObject, readResult } from "../drift/reading";
 import type { Caller } from "./run";
-import { Collector } from "../processes/output";
+import { discarding } from "../processes/output";
 import type { ReadRequest, StepCaller } from "../steps/driver";
 import { redactOutputs } from "../steps/hidden-outputs";
 import { prepare } from "../steps/perform";
@@ -21,8 +21,6 @@ import { requireWitness } from "./witness";
 
 /** The seconds for which a create waits for a list that it can do without. */
 const GLANCE = 10;
-
-export type Sought = Omit<Subject, "outputs">;
 
 export interface FoundCandidate extends Candidate {
   /** Unless its list has shown enough to tell that it is only a near match. */
@@ -56,7 +54,7 @@ export async function fetchList(caller: StepCaller, sought: Sought, isGlance: bo
   const limits = isGlance ? { timeout: GLANCE, retry: withoutRepeats(entry.retry) } : entry;
   const { timeout, retry } = limits;
   const request: ReadRequest = { step: "read", name, action, connection, inputs, readAs, places, timeout, retry };
-  const items = await list(request, await prepare({ ...caller, output: new Collector(1) }, request), !isGlance);
+  const items = await list(request, await prepare({ ...caller, output: discarding() }, request), !isGlance);
   for (const { id } of items) redactOutputs({ id }, hiddenOutputs(entry), caller.agent.host.redactor);
   return items;
 }

@@ -12,8 +12,7 @@ import { sendUpdate } from "../contract/after-update";
 import { advise } from "../contract/reads";
 import { logOf, type StepCaller, type UpdateRequest } from "../steps/driver";
 import { outputsToPass } from "../steps/hidden-outputs";
-import { soughtBy } from "./before-create";
-import type { Caller } from "./run";
+import { type Caller, soughtBy } from "./run";
 
 /** What an update's request has from the code. */
 export function updateRequest(

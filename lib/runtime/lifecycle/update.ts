@@ -32,9 +32,8 @@ import { findObject } from "../drift/reading";
 import type { UpdateRequest } from "../steps/driver";
 import { redactSealed } from "../steps/hidden-outputs";
 import { driverFor } from "../steps/perform";
-import { soughtBy } from "./before-create";
 import { findImported } from "./import";
-import { type Caller, entryOf, nameOf, objectAt } from "./run";
+import { type Caller, entryOf, nameOf, objectAt, soughtBy } from "./run";
 import { updateRequest } from "./send-update";
 
 type UpdateJob = Job<"update">;

@@ -6,7 +6,7 @@ import { loginAt } from "../../core/ownership/logins";
 import type { ObjectRecord } from "../../state/record";
 import { toJson } from "../../values/json";
 import type { Caller } from "./run";
-import { Collector } from "../processes/output";
+import { discarding } from "../processes/output";
 import { outputsToPass } from "../steps/hidden-outputs";
 import { performRead } from "../steps/perform";
 
@@ -34,7 +34,7 @@ async function isFound(caller: Caller, { id, name, record }: Holder): Promise<bo
     inputs: record.inputs,
     isFresh: true,
   };
-  return (await performRead({ ...caller, output: new Collector(1) }, { ...request, step: "read" })).is === "found";
+  return (await performRead({ ...caller, output: discarding() }, { ...request, step: "read" })).is === "found";
 }
 
 /** Whether the same login finds another object of the stack. They are searched once in a run, for one to ask from then on. */

@@ -3,25 +3,26 @@
 import { isSilent } from "../../core/contract/forms";
 import { placeNotes } from "../../core/contract/update";
 import type { Problem } from "../../core/diagnostics";
-import { type Place, placeOf, type Resource } from "../../core/driver";
-import { checkOutputs } from "../../core/outputs";
+import type { Sought } from "../../core/drift/subject";
+import { placeOf, type Resource } from "../../core/driver";
+import { checkOutputs, withoutSealed } from "../../core/outputs";
 import { holdersIn } from "../../core/ownership/holders";
 import { connectionIn, isOtherLogin, knownCode } from "../../core/ownership/logins";
 import { type Match, matchUp } from "../../core/ownership/lost";
 import { LOST, type Unfound } from "../../core/ownership/messages";
-import { relocationOf } from "../../core/ownership/moves";
+import { placeMadeAt, relocatedPlace } from "../../core/ownership/moves";
 import { isUnfinishedImport, type Status, statusesIn } from "../../core/status";
 import { hiddenOutputs, isKnown, objectName } from "../../protocol/manifest";
 import { brokerIn } from "../../state/broker";
 import type { Connection } from "../../state/connection";
-import { placeAtCreate, type StoredObject, type StoredState } from "../../state/state";
+import type { StoredObject, StoredState } from "../../state/state";
 import { fromTracked } from "../../state/tracked-values";
-import { type JsonObject, mapValues, pick, toText } from "../../values/json";
-import { type FoundCandidate, Search, type Sought, whyUnsearched, withId } from "../lifecycle/search";
+import { type JsonObject, mapValues } from "../../values/json";
+import { type FoundCandidate, Search, whyUnsearched, withId } from "../lifecycle/search";
 import { learnEchoes, notesOf } from "../drift/reading";
 import { startedFile } from "../lifecycle/create";
 import type { Caller } from "../lifecycle/run";
-import { Collector } from "../processes/output";
+import { discarding } from "../processes/output";
 import { redactOutputs } from "../steps/hidden-outputs";
 
 interface Lost {
@@ -34,13 +35,6 @@ interface Lost {
 /** `why` it could not be looked for, or else what was found. */
 type Searched = Lost & ({ readonly why: string } | { readonly sought: Sought; readonly candidates: FoundCandidate[] });
 
-function placeMadeAt({ run }: Caller, object: StoredObject): Place | undefined {
-  const made = placeAtCreate(object);
-  if (!Array.isArray(made)) return undefined;
-  const [base = "", path = "", id] = made.map((part) => (part === null ? undefined : toText(part)));
-  return { base: relocationOf(run.stack, base)?.baseUrl ?? base, path, id };
-}
-
 /** How its create reached the API, as far as the code and state tell. */
 function connectionOf(caller: Caller, state: StoredState, { entry, object }: Lost): Connection | undefined {
   const { stack, facts } = caller.run;
@@ -48,9 +42,9 @@ function connectionOf(caller: Caller, state: StoredState, { entry, object }: Los
   const brokers = code.brokers.map(
     (broker, at) => broker ?? brokerIn(state.blockAt({ id: entry.access.brokers[at] ?? "" }, "record")?.input),
   );
-  const [inCode, place] = [connectionIn({ ...code, brokers }), placeMadeAt(caller, object)];
+  const [inCode, place] = [connectionIn({ ...code, brokers }), placeMadeAt(object)];
   if (!inCode || (place === undefined) !== (placeOf(entry) === undefined)) return undefined;
-  const connection = place ? entry.kind.address?.madeAt(inCode, place) : inCode;
+  const connection = place ? entry.kind.address?.madeAt(inCode, relocatedPlace(stack, place)) : inCode;
   return isKnown(connection) ? connection : undefined;
 }
 
@@ -79,7 +73,7 @@ async function take(
   const { journal, facts, agent } = caller.run;
   const subject = withId(sought, id || undefined);
   const { outputs: read = {}, fields = {} } = found ?? {};
-  const given: JsonObject = { ...pick(read, (name) => !entry.sealed.includes(name)), ...subject.outputs.values };
+  const given: JsonObject = { ...withoutSealed(entry, read), ...subject.outputs.values };
   redactOutputs(given, hiddenOutputs(entry), agent.host.redactor);
   await learnEchoes(caller, subject, read);
   const schemas = mapValues(entry.outputs, (schema) => ({ ...schema, optional: true }));
@@ -113,7 +107,7 @@ async function settle(caller: Caller, one: Searched, match: Match<FoundCandidate
 
 /** By the id of its create block, each object that could not be found. */
 export async function findLostObjects(outer: Caller, state: StoredState): Promise<Map<string, Unfound>> {
-  const caller = { ...outer, output: new Collector(1) };
+  const caller = { ...outer, output: discarding() };
   const { stack, journal, facts } = caller.run;
   // What an earlier plan has found may have changed since.
   for (const [id, { isSearched }] of journal.files.list())

@@ -21,7 +21,7 @@ import { type JsonObject, mapValues, sameJson } from "../../values/json";
 import { requireWitness } from "../lifecycle/witness";
 import { readObject } from "../drift/reading";
 import type { Caller } from "../lifecycle/run";
-import { Collector } from "../processes/output";
+import { discarding } from "../processes/output";
 import { withoutUnknownSecrets } from "../redaction/redactor";
 import * as v from "valibot";
 
@@ -83,7 +83,7 @@ async function problemWith(caller: Caller, examined: Examined, reach: Reach): Pr
 
 /** Why the record must not take the code's login, if that is so. */
 export function loginProblem(caller: Caller, examined: Examined, reach: Reach): Promise<Problem | undefined> {
-  return problemWith({ ...caller, output: new Collector(1) }, examined, reach).catch((error: unknown) => {
+  return problemWith({ ...caller, output: discarding() }, examined, reach).catch((error: unknown) => {
     const { code, message } = toUserError(error).problem;
     const said = quotesReply(code) ? withoutUnknownSecrets(message) : message;
     // A value that waits for one of our resources reaches the agent only after the plan.

@@ -1,5 +1,4 @@
 // The data sources besides the look-up.
-import { scrypt } from "node:crypto";
 import { type Diagnostic, prefixed, type Problem, stepError, UserError, worded } from "../../core/diagnostics";
 import { checkOutputs } from "../../core/outputs";
 import type { Job, QueryResult } from "../../protocol/jobs";
@@ -12,6 +11,7 @@ import { findImported, importable } from "../lifecycle/import";
 import { type Caller, codeFor, entryOf, nameOf } from "../lifecycle/run";
 import { Collector } from "../processes/output";
 import { readWriteOnly } from "../secrets/read-secret";
+import { slowHash } from "../secrets/sealing";
 import { logOf, type StepCaller } from "../steps/driver";
 import { performRead } from "../steps/perform";
 
@@ -78,12 +78,6 @@ export async function readData(caller: Caller, { inputs, access }: Job<"data">):
   return { outputs: toJson(outputs), hashes: toJson(hashes) };
 }
 
-function fingerprintOf(value: string, salt: string): Promise<string> {
-  return new Promise((resolve, reject) => {
-    scrypt(value, salt, 16, FINGERPRINT_COST, (error, key) => (error ? reject(error) : resolve(key.toString("hex"))));
-  });
-}
-
 export async function fingerprint(caller: Caller, { salt, secrets }: Job<"fingerprint">): Promise<QueryResult> {
   const values = await logOf(caller, nameOf(caller))
     .waitingFor("its secrets", () => readWriteOnly(secrets, caller.agent.host))
@@ -92,6 +86,6 @@ export async function fingerprint(caller: Caller, { salt, secrets }: Job<"finger
     });
   const fingerprints: Record<string, string> = {};
   for (const [name, value] of Object.entries(values))
-    fingerprints[name] = await fingerprintOf(toText(value), `${salt} ${name}`);
+    fingerprints[name] = (await slowHash(toText(value), `${salt} ${name}`, 16, FINGERPRINT_COST)).toString("hex");
   return { fingerprints: toJson(fingerprints) };
 }

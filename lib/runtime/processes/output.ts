@@ -67,6 +67,11 @@ export function forward(reader: Readable, sink: Writable): () => Promise<void> {
   };
 }
 
+/** For output that nobody is to see. */
+export function discarding(): Writable {
+  return new Writable({ write: (_chunk, _encoding, done): void => done() });
+}
+
 /** Keeps the last `limit` bytes that are written to it. */
 export class Collector extends Writable {
   overflowed = false;

@@ -1,20 +1,19 @@
-import { createCipheriv, createDecipheriv, randomBytes, scrypt } from "node:crypto";
+import { createCipheriv, createDecipheriv, randomBytes, scrypt, type ScryptOptions } from "node:crypto";
+import { promisify } from "node:util";
 
 // Part of the state format: PREFIX, and then in base64url the salt, the nonce, the tag and the AES-256-GCM ciphertext.
 const PREFIX = "sealed.1.";
 const [SALT, NONCE, TAG] = [16, 12, 16];
 const COST = { N: 16384, r: 8, p: 1 };
 
+export const slowHash = promisify<string, string | Buffer, number, ScryptOptions, Buffer>(scrypt);
+
 const keys = new Map<string, Promise<Buffer>>();
 
 /** By scrypt, since the key may be a passphrase. A token source opens the same value for every step. */
 function keyFrom(passphrase: string, salt: Buffer): Promise<Buffer> {
   const name = salt.toString("hex") + passphrase;
-  const key =
-    keys.get(name) ??
-    new Promise<Buffer>((resolve, reject) => {
-      scrypt(passphrase, salt, 32, COST, (error, derived) => (error ? reject(error) : resolve(derived)));
-    });
+  const key = keys.get(name) ?? slowHash(passphrase, salt, 32, COST);
   keys.set(name, key);
   return key;
 }
