@@ -1,5 +1,5 @@
-// The words for all that the lifecycle stops at, warns of or leaves. `outputs` are always as `shownOutputs` gives them. A
-// driver and a login word their own failures, since only they know what went wrong.
+// The words for what the lifecycle stops at, warns of or leaves, with more in ownership/messages.ts. `outputs` are always as
+// `shownOutputs` gives them. A driver and a login word their own failures, since only they know what went wrong.
 import { type Drift, IMPORT_CHANGED, NOT_IN_LOOK_UP, OUTPUTS_LOST } from "../protocol/look-up";
 import { FORGET, forgetSetting, STATE_FILE_ADVICE } from "../protocol/surroundings";
 import { type Address, instanceAddress, REPLACE_RISK, replaceFlag } from "../state/addresses";

@@ -1,6 +1,6 @@
-import { actionOf, type BlockChange, keyOf, outdatedIn, type ShownPlan } from "../protocol/shown-plan";
 import { foundKey } from "../protocol/look-up";
 import { type Manifest, objectName } from "../protocol/manifest";
+import { actionOf, type BlockChange, keyOf, outdatedIn, type ShownPlan } from "../protocol/shown-plan";
 import { BLOCK_TYPE, COMMIT, GATE, idOfBlock, ROLES_OF_RESOURCE } from "../state/addresses";
 import { brokerIn } from "../state/broker";
 import { isFormerBlock } from "../state/upgrade";

@@ -5,8 +5,8 @@ import { NotesSchema } from "../state/saved-outputs";
 import type { StoredState } from "../state/state";
 import { canonicalJson, encoded, type Json, type JsonObject, JsonObjectSchema, JsonSchema } from "../values/json";
 import { sha256 } from "../values/masks";
-import { STATE_FILE_ADVICE } from "./surroundings";
 import { RelocationSchema } from "./manifest";
+import { STATE_FILE_ADVICE } from "./surroundings";
 
 /** A field in which the API differs from what was last applied. It has no value if that is secret. */
 const DriftSchema = v.object({

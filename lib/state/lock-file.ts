@@ -5,7 +5,9 @@ import { FORMAT, isEarlier, isLater, upgradedLockKeys } from "./upgrade";
 
 export const LOCK_FILE = "scripted.lock.json";
 
-/** Besides the keys of tracked values, an entry has these. It has had an update step, so its values at create may be outdated: */
+// Besides the keys of tracked values, an entry may have these.
+
+/** It has had an update step, so its values at create may be outdated. */
 export const HAD_UPDATE_STEP = "update-step";
 /** Before the name of each output that has been sensitive. */
 export const SENSITIVE_KEY = "sensitive.";

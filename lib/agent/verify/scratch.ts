@@ -9,7 +9,6 @@ import { patternOf, type Subject } from "../../core/drift/subject";
 import { chosenId, idMayChange, type Listed, placeOf, type Written } from "../../core/driver";
 import { CONTRACT } from "../../core/messages";
 import { checkOutputs, withoutSealed } from "../../core/outputs";
-
 import { idAfterUpdate } from "../../drivers/rest/verify/remedies";
 import type { Tape } from "../../drivers/rest/verify/tape";
 import { hiddenOutputs } from "../../protocol/manifest";

@@ -46,7 +46,15 @@ interface Failed {
 /** One remedy may only bring the next fault to light. */
 const MOST_AT_CREATE = 3;
 /** These say nothing of the definition. */
-const PASSING = ["network", "server-busy", "timed-out", "stopped", "secret-missing", "login-refused", "already-exists"];
+const NOT_MENDABLE = [
+  "network",
+  "server-busy",
+  "timed-out",
+  "stopped",
+  "secret-missing",
+  "login-refused",
+  "already-exists",
+];
 
 export class Trial {
   private readonly checks: Check[] = [];
@@ -136,7 +144,7 @@ export class Trial {
 
   /** The settings under which the create holds. */
   private async mendCreate(scratch: Scratch, tried: JsonObject, trouble: Trouble): Promise<JsonObject | undefined> {
-    if (Object.keys(tried).length >= MOST_AT_CREATE || PASSING.includes(trouble.code)) return undefined;
+    if (Object.keys(tried).length >= MOST_AT_CREATE || NOT_MENDABLE.includes(trouble.code)) return undefined;
     // A list would find our object by any field that is taken for its id, and destroy would then go to a stranger's.
     const settled = tried.idPath !== undefined || tried.find !== undefined ? { ...tried, idPath: "", find: {} } : tried;
     const isNew = (remedy: JsonObject): boolean => Object.keys(remedy).every((name) => !Object.hasOwn(settled, name));
@@ -316,7 +324,7 @@ export class Trial {
 
   private async mendUpdate(field: string, first: Failed): Promise<void> {
     const { trouble } = first;
-    if (PASSING.includes(trouble.code)) return this.fail("update", field, trouble);
+    if (NOT_MENDABLE.includes(trouble.code)) return this.fail("update", field, trouble);
     const isChanged = ["methods", "send", "requests"].some((name) => Object.hasOwn(this.settings, name));
     const now = isChanged ? await this.replay(field, {}) : first;
     const remedy = now === "works" ? {} : now && (await this.updateRemedy(field, now));

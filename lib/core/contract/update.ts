@@ -192,7 +192,7 @@ export function isAllShown({ fields, dropped }: Asked, before: JsonObject, after
   return paths.every((path) => !sameJson(valueAt(before, path), valueAt(after, path)));
 }
 
-/** The paths that differ from the code in a reply that lacks `missing`, but for one that has become null. */
+/** Of the paths that a reply lacks, those that the API is taken never to return. One whose value has become null is lost. */
 export function neverReturned(
   missing: readonly string[] | undefined,
   before: JsonObject,

@@ -14,15 +14,15 @@ import { INPUT_KEY } from "../../state/tracked-values";
 import { joinPath, valueAt } from "../../values/field-path";
 import { isEmpty, type JsonObject, parseJson, pick, sameJson, toJson, toText } from "../../values/json";
 import { isRewritten, namingPaths } from "../contract/forms";
+import { signsOfStranger } from "../contract/likeness";
 import { type Problem, withOutput, worded } from "../diagnostics";
 import { adviceOn, asWarning, idleRules, renamedFields } from "../drift/advice";
 import { driftedFields, driftNames, splitDrift, stillUnreturned } from "../drift/drift";
 import type { Subject } from "../drift/subject";
-import { chosenId, asSettled, placeOf } from "../driver";
-import { REPLY_ID } from "../ownership/messages";
-import { signsOfStranger } from "../contract/likeness";
+import { asSettled, chosenId, placeOf } from "../driver";
 import { ADVICE, CONTRACT, type NamedObject, READ } from "../messages";
 import type { KnownSecrets } from "../outputs";
+import { REPLY_ID } from "../ownership/messages";
 import { plan } from "../plan";
 import { type Examined, type LookUpAnswer, namingOf, sensitivePart, updateDue } from "./from-state";
 
@@ -188,7 +188,7 @@ function isUnread({ entry, outputs }: Subject): boolean {
   return outputs.notes.neverFound === true || (entry.kind.address !== undefined && !wasEverRead(outputs.notes));
 }
 
-export function named({ recorded: { object }, subject: { name } }: Examined): NamedObject {
+export function namedObjectOf({ recorded: { object }, subject: { name } }: Examined): NamedObject {
   return { id: object.id, key: object.key, name };
 }
 
@@ -198,8 +198,8 @@ export function doubtOfGone(examined: Examined): Problem | undefined {
   const mayBeRenamed =
     subject.entry.changing.length > 0 ||
     (placeOf(subject.entry)?.id === undefined && namingPaths(subject.inputs, subject.outputs.values.id).length > 0);
-  if (isInDoubt && mayBeRenamed) return READ.maybeRenamed(named(examined));
-  if (isUnread(subject) && !recorded.status.isUnsavedDeletion) return READ.neverFound(named(examined));
+  if (isInDoubt && mayBeRenamed) return READ.maybeRenamed(namedObjectOf(examined));
+  if (isUnread(subject) && !recorded.status.isUnsavedDeletion) return READ.neverFound(namedObjectOf(examined));
   return subject.entry.destroy.preventDestroy ? READ.goneButProtected : undefined;
 }
 
@@ -230,7 +230,7 @@ export function whenUnreadable(
     entry.kind.address &&
     isUnread(examined.subject) &&
     ["request-refused", "reply-invalid", "url-in-doubt"].includes(code);
-  const advice = mayBeGone ? ADVICE.ifReallyGone(named(examined)) : mayBeUnreadable && ADVICE.ifUnreadable;
+  const advice = mayBeGone ? ADVICE.ifReallyGone(namedObjectOf(examined)) : mayBeUnreadable && ADVICE.ifUnreadable;
   const message = [problem.message, advice].filter(Boolean).join(" ");
   const access = accessOf(examined);
   const locating: JsonObject = entry.kind.address

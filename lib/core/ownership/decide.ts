@@ -1,5 +1,5 @@
-// Every decision that can delete an object, or drop the only note of one. Facts go in, and an action and its reason come
-// out. test/core/decide.test.ts checks each over all of its facts.
+// Whether an object may be deleted, and whether the only note of one may be dropped.
+// Facts go in, and an action and its reason come out. test/core/decide.test.ts checks each over all of its facts.
 import { isRecordable, type PendingStatus } from "../../state/pending";
 import type { ObjectState } from "../../state/state";
 

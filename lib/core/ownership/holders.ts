@@ -210,8 +210,11 @@ function keeperOf(facts: StackFacts, holder: Holder): Rival | undefined {
   return keeper && { name: keeper.name, differing: differences(holder.identity, keeper.identity) };
 }
 
-/** After -target, its address may have a new create block already. If that has lost its outputs, it gets those of "importFrom". */
-function lostSuccessorOf({ stack, statusOf, hasSuccessor }: StackFacts, holder: Holder): Rival | undefined {
+/**
+ * After -target, its address may have a new create block already. One that has lost its outputs is no holder yet, but is about
+ * to get those of "importFrom", which may name this very object.
+ */
+function importingSuccessorOf({ stack, statusOf, hasSuccessor }: StackFacts, holder: Holder): Rival | undefined {
   const next = statusOf(holder.createId).object?.block("create")?.id;
   const isLost = next !== undefined && next !== holder.createId && statusOf(next).is === "lost";
   const { importFrom } = stack.resources[holder.id] ?? {};
@@ -226,7 +229,7 @@ export type Decision = DepartureVerdict & { readonly rival?: Rival; readonly str
  * would delete it, so the last one does. `retain` is what the planned code says, if that may not be the manifest's.
  */
 export function decideDeparture(facts: StackFacts, holder: Holder, retain?: boolean): Decision {
-  const keeper = keeperOf(facts, holder) ?? lostSuccessorOf(facts, holder);
+  const keeper = keeperOf(facts, holder) ?? importingSuccessorOf(facts, holder);
   const importer = plannedImporter(facts, holder) ?? earlierImporter(facts, holder) ?? foreignImporter(facts, holder);
   const departure = {
     ...ownFacts(facts, holder, retain),
@@ -246,7 +249,7 @@ function mayName(stack: Stack, planned: PlannedImport, holder: Holder): boolean 
 }
 
 /** A holder that has no outputs, with the id that its create gave the object. Undefined if the API chooses that. */
-export function underItsName(stack: Stack, holder: Holder): Holder | undefined {
+export function withChosenId(stack: Stack, holder: Holder): Holder | undefined {
   const { createId, record } = holder;
   const id = chosenId(kindOfRecord(stack, record), record.access, record.inputs);
   return id === undefined
@@ -269,7 +272,7 @@ export function decidePending(
     (other) => (isHandedOver || isAt(other, holder)) && wasImported(other.record.outputs) && mayHoldIt(other),
   );
   // Where the caller names the object, a later create has made the same one.
-  const named = hasOutputs ? holder : underItsName(stack, holder);
+  const named = hasOutputs ? holder : withChosenId(stack, holder);
   const isHeld = [...(named ? twinsOf(named, holders) : []), ...importers].some(
     (twin) => !twin.isUnfinishedImport || !isRecordable(status),
   );

@@ -24,7 +24,7 @@ export interface ReadBack {
   /** The id that create gave is not shown to be its object's. */
   readonly isAnothers?: boolean;
   /** Where it differs, if an update may put that right, and all that read gave. */
-  readonly unsettled?: { readonly drift: Drift[]; readonly fields: JsonObject };
+  readonly untaken?: { readonly drift: Drift[]; readonly fields: JsonObject };
 }
 
 async function check(caller: StepCaller, subject: Subject, { fields, outputs }: FoundObject): Promise<ReadBack> {
@@ -33,7 +33,7 @@ async function check(caller: StepCaller, subject: Subject, { fields, outputs }: 
   const absent = notes.unreturned?.filter((path) => valueAt(fields, splitPath(path)) !== null);
   const drift = await driftOf(caller, subject, fields, absent);
   const ignored = splitDrift(subject, drift).repairable.filter((one) => !isAnotherForm(subject, fields, one));
-  if (ignored.length > 0) return { notes, outputs, unsettled: { drift: ignored, fields } };
+  if (ignored.length > 0) return { notes, outputs, untaken: { drift: ignored, fields } };
   const returned = drift.filter(({ path }) => !notes.unreturned?.includes(patternOf(subject.inputs, path)));
   return { outputs, notes: advise(caller, subject, fields, notes, returned) };
 }

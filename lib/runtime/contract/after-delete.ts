@@ -9,7 +9,7 @@ import { driverFor } from "../steps/perform";
 import { BETWEEN_READS, wait } from "./patience";
 import { type ReadOutcome, readUntil } from "./reads";
 
-const PASSING = ["server-busy", "network", "timed-out", "stopped"];
+const TRANSIENT = ["server-busy", "network", "timed-out", "stopped"];
 
 export type Read = () => Promise<ReadOutcome>;
 
@@ -55,7 +55,7 @@ export async function confirmDelete(
   const { runsUserCode, document } = driverFor(caller, request);
   // Some APIs fail for what they no longer have. A program has judged its own destroy, which a broken read must not block.
   const cannotTell = (shown: ReadOutcome): boolean =>
-    shown.is === "unread" && !PASSING.includes(shown.error.code) && (runsUserCode || check.before !== undefined);
+    shown.is === "unread" && !TRANSIENT.includes(shown.error.code) && (runsUserCode || check.before !== undefined);
   const shown = await readUntil(
     caller,
     request,

@@ -53,12 +53,12 @@ interface Checked extends FoundObject, UpdateCheck {
 
 type Shown = Checked | Gone | Unread;
 
-function isMet(shown: Shown): boolean {
+function showsUpdate(shown: Shown): boolean {
   return shown.is === "found" && shown.unwritten.length + shown.undropped.length + shown.unsure.length === 0;
 }
 
 /** One update, from its request to the read that shows it. */
-class Verification {
+class UpdateReadBack {
   private readonly asked: Asked;
   private readonly log: StepLog;
 
@@ -78,7 +78,7 @@ class Verification {
   async outcome(): Promise<UpdateOutcome> {
     const { refusal } = this.written;
     const first = refusal ? await this.read() : await this.poll(this.written);
-    if (refusal && !(first.is === "found" && isMet(first) && isAllShown(this.asked, this.before, first.fields)))
+    if (refusal && !(first.is === "found" && showsUpdate(first) && isAllShown(this.asked, this.before, first.fields)))
       return { failure: refusal };
     const shown = first.is === "found" ? await this.withoutTwins(first) : first;
     if (shown.is === "gone") return { failure: this.failure("not-written", CONTRACT.goneAfterUpdate) };
@@ -122,7 +122,7 @@ class Verification {
       this.caller,
       this.request,
       () => this.read(),
-      isMet,
+      showsUpdate,
       (shown) => written.isAccepted === true && isOpen(shown),
     );
   }
@@ -139,7 +139,8 @@ class Verification {
     const made = isDeclared ? others.filter((other) => !newNames(subject, request.previous).includes(other)) : [];
     for (const candidate of old.is === "found" ? made : others) {
       const shown = await this.readAt(candidate, ids);
-      if (shown.is === "found" && (old.is === "gone" || isMet(shown)) && (isDeclared || shown.isOurs)) return shown;
+      if (shown.is === "found" && (old.is === "gone" || showsUpdate(shown)) && (isDeclared || shown.isOurs))
+        return shown;
     }
     return old;
   }
@@ -187,7 +188,7 @@ class Verification {
     // A twin has followed our field. Any other was equal by chance.
     const isTwin = (value: Json | undefined): boolean =>
       second.is === "found" &&
-      isMet(second) &&
+      showsUpdate(second) &&
       untaken.some((path) => path.some((_, at) => sameJson(value, valueAt(second.fields, path.slice(0, at + 1)))));
     const now = second.is === "found" ? second.fields : before;
     const twins = leaveOut.filter((name) => isTwin(now[name]));
@@ -270,7 +271,7 @@ async function givenOutputs(
 }
 
 /** With no read step, the reply is all there is. */
-async function onItsWord(
+async function fromReplyAlone(
   caller: StepCaller,
   subject: Subject,
   { previous }: UpdateRequest,
@@ -306,8 +307,8 @@ export async function sendUpdate(
   if (written.failure) return { failure: written.failure };
   const before = written.merged?.before ?? seen ?? (first?.is === "found" ? first.fields : request.previous) ?? {};
   const outcome = entry.read
-    ? new Verification(caller, subject, request, written, before).outcome()
-    : onItsWord(caller, subject, request, written);
+    ? new UpdateReadBack(caller, subject, request, written, before).outcome()
+    : fromReplyAlone(caller, subject, request, written);
   return outcome.catch((error: unknown) => {
     const { code, message } = toUserError(error);
     return { failure: { code, cause: `was sent, but ${message}`, reach: "unknown" } };

@@ -4,7 +4,7 @@ import { type Problem, stop, toUserError } from "../../core/diagnostics";
 import type { Subject } from "../../core/drift/subject";
 import { chosenId, type Identity, type Listed } from "../../core/driver";
 import { shownOutputs } from "../../core/outputs";
-import { type Holder, pendingHolder, underItsName } from "../../core/ownership/holders";
+import { type Holder, pendingHolder, withChosenId } from "../../core/ownership/holders";
 import { identityOf, same } from "../../core/ownership/identity";
 import { namedImport } from "../../core/ownership/imports";
 import { matchUp } from "../../core/ownership/lost";
@@ -16,11 +16,11 @@ import type { PendingEntry, PendingObject } from "../../state/pending";
 import type { StoredObject } from "../../state/state";
 import { fromTracked } from "../../state/tracked-values";
 import { type Json, type JsonObject, sameJson } from "../../values/json";
-import { listedBefore, lookalikesIn, Search, underName, withId } from "./search";
 import { hasIdFromReply } from "../contract/reply-id";
 import { logOf } from "../steps/driver";
 import { leftAt, warnOfPending } from "./review";
-import { type Caller, entryOf, nameOf, objectAt, type ObjectJob, outputsShown, soughtBy } from "./run";
+import { type Caller, entryOf, nameOf, objectAt, type ObjectJob, shownOutputsOf, soughtBy } from "./run";
+import { listedBefore, lookalikesIn, readUnderName, Search, withId } from "./search";
 
 /** What a create knows of the API beforehand. */
 export interface Beforehand {
@@ -47,7 +47,7 @@ function namedObject(caller: Caller, job: ObjectJob): { subject: Subject; identi
 
 /** Whether a pending file is of a create under that very name. */
 function isOfName({ run: { stack } }: Caller, entry: PendingEntry, identity: Identity | undefined): boolean {
-  const earlier = underItsName(stack, pendingHolder(stack, entry));
+  const earlier = withChosenId(stack, pendingHolder(stack, entry));
   return identity !== undefined && earlier !== undefined && same(earlier.identity, identity) === "yes";
 }
 
@@ -107,7 +107,7 @@ export async function lookFirst(caller: Caller, job: ObjectJob, deleted: readonl
     location !== identity.location;
   if (going.some(hasName) || journal.made.some((holder) => !holder.isUnfinishedImport && isWithin(holder))) return {};
   try {
-    const found = await underName(caller, subject);
+    const found = await readUnderName(caller, subject);
     if (found.is === "gone")
       return found.doubt && !found.doubt.isWitnessed ? { problem: NAME.unchecked(found.doubt) } : {};
     const existing = shownOutputs(subject.outputs, entry);
@@ -174,7 +174,7 @@ async function refuseSecond(caller: Caller, job: ObjectJob): Promise<void> {
       journal.drop(id);
       continue;
     }
-    const noted = outputs ? outputsShown(caller, pendingHolder(stack, entry)) : undefined;
+    const noted = outputs ? shownOutputsOf(caller, pendingHolder(stack, entry)) : undefined;
     const known = ids && !ids.includes("") ? `${noted ? "" : "what may be "}${shownIds(ids)}` : noted;
     journal.of(id).isWarnedOf = true;
     throw stop(here.name, SECOND.refused(here.name, known));

@@ -17,10 +17,10 @@ import { sealerFor, withHeldOutput } from "../steps/hidden-outputs";
 import { beforeCreate, type Beforehand } from "./before-create";
 import { confirmGone, refuseToOrphan } from "./guards";
 import { importable, importObject } from "./import";
-import { type Made, make } from "./make-object";
+import { type Made, makeObject } from "./make-object";
 import { leftAt, shownPath, warnOfPending } from "./review";
 import { abandon } from "./roll-back";
-import { type Caller, codeFor, entryOf, nameOf, objectAt, outputsShown, soughtBy } from "./run";
+import { type Caller, codeFor, entryOf, nameOf, objectAt, shownOutputsOf, soughtBy } from "./run";
 import { lookalikesNow } from "./search";
 
 type CreateJob = Job<"create">;
@@ -69,7 +69,7 @@ function obstacleTo(
 }
 
 /** Names what may be the object of a create whose reply has not led to it. */
-async function whereElse(caller: Caller, job: CreateJob, { listed = [] }: Beforehand): Promise<string> {
+async function whereItMayBe(caller: Caller, job: CreateJob, { listed = [] }: Beforehand): Promise<string> {
   const sought = soughtBy(caller, job);
   if (caller.signal?.aborted || chosenId(sought.entry.kind, sought.connection, job.inputs) !== undefined) return "";
   const ids = await lookalikesNow(caller, sought);
@@ -77,7 +77,7 @@ async function whereElse(caller: Caller, job: CreateJob, { listed = [] }: Before
 }
 
 async function warnIfElsewhere(caller: Caller, job: CreateJob, before: Beforehand): Promise<void> {
-  const [object, elsewhere] = [objectAt(caller, job.key), await whereElse(caller, job, before)];
+  const [object, elsewhere] = [objectAt(caller, job.key), await whereItMayBe(caller, job, before)];
   if (elsewhere) logOf(caller, object.name).warn(`${elsewhere} ${REPLY_ID.inItsPlace(object)}`);
 }
 
@@ -95,7 +95,7 @@ async function createObject(
   });
   journal.write(job.id, started);
   const hidden = hiddenOutputs(entry);
-  const work = (held: StepCaller): Promise<Made> => make({ ...caller, ...held }, job, started, before);
+  const work = (held: StepCaller): Promise<Made> => makeObject({ ...caller, ...held }, job, started, before);
   const made = await (hidden.length === 0
     ? work(caller)
     : withHeldOutput(caller, work, ({ outputs }) => hidden.every((output) => outputs[output] !== null)));
@@ -126,7 +126,7 @@ async function createObject(
   };
   const consequence =
     (await abandon(caller, job.id, { ...created, status: "started", outputs }, facts)) ??
-    (facts.mayExist ? await whereElse(caller, job, before) : before.existing && NAME.wasThere(before.existing));
+    (facts.mayExist ? await whereItMayBe(caller, job, before) : before.existing && NAME.wasThere(before.existing));
   throw stepError(name, "create", { ...failure, mayExist: facts.mayExist }, consequence || undefined);
 }
 
@@ -134,7 +134,7 @@ async function createObject(
 async function warnOfTwins(caller: Caller, holder: Holder): Promise<void> {
   const { holders, isLeaving } = (await caller.run.facts.ofStack())();
   const twin = twinsOf(holder, holders).find((other) => !isLeaving(other) && !isAt(other, holder));
-  if (twin) logOf(caller, holder.name).warn(IMPORT.heldTwice(twin.name, outputsShown(caller, holder)));
+  if (twin) logOf(caller, holder.name).warn(IMPORT.heldTwice(twin.name, shownOutputsOf(caller, holder)));
 }
 
 export async function create(caller: Caller, job: CreateJob): Promise<void> {

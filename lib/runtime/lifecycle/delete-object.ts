@@ -1,4 +1,4 @@
-// The one way to a delete, for a planned destroy and for the rollback of a create. Each has had its decision from the core.
+// A run's one way to a delete, for a planned destroy and for the rollback of a create. Each has had its decision from the core.
 import { namingPaths } from "../../core/contract/forms";
 import { type Ours, signsOfStranger } from "../../core/contract/likeness";
 import { stepError, type StepFailure, stop } from "../../core/diagnostics";
@@ -21,13 +21,13 @@ import { fieldsOf, type JsonObject, toJson } from "../../values/json";
 import { confirmDelete, type Deletion, type Read } from "../contract/after-delete";
 import { readNow, type ReadOutcome, readUntil, unread } from "../contract/reads";
 import { showsOurs } from "../contract/reply-id";
-import { noteWorkingLogin, requireWitness } from "./witness";
 import { agreeingReads } from "../drift/reading";
 import { pause } from "../processes/waiting";
 import { type DestroyRequest, logOf, type StepCaller } from "../steps/driver";
 import { outputsToPass, withHeldOutput } from "../steps/hidden-outputs";
 import { driverFor, performRead, performWrite } from "../steps/perform";
-import { type Caller, outputsShown } from "./run";
+import { type Caller, shownOutputsOf } from "./run";
+import { noteWorkingLogin, requireWitness } from "./witness";
 
 /** A new object may take a moment to be where its destroy looks. */
 const PAUSES_FOR_NEW = [0.3, 1];
@@ -95,7 +95,7 @@ async function requireOwnId(
   // A program's read may need more outputs than its create came to give.
   if (shown.is !== "found" && driver.runsUserCode && isNew) return;
   if (shown.is !== "found" || !showsOurs(oursOf(caller, holder, request), shown.fields))
-    throw stop(name, REPLY_ID.unproven(holder, outputsShown(caller, holder), shown.is === "found", isNew));
+    throw stop(name, REPLY_ID.unproven(holder, shownOutputsOf(caller, holder), shown.is === "found", isNew));
 }
 
 async function hasUpdateInDoubt({ run: { journal, facts } }: Caller, { createId }: Holder): Promise<boolean> {
@@ -128,7 +128,7 @@ async function refuseIfRenamed(caller: Caller, holder: Holder): Promise<void> {
   const isInDoubt = await hasUpdateInDoubt(caller, holder);
   const isByField = kindOfRecord(stack, record).address?.mayRename(record.access) ?? true;
   if (isInDoubt && isByField && namingPaths(record.inputs, record.outputs?.values.id).length > 0)
-    throw stop(name, LEAVING.maybeRenamed(name, outputsShown(caller, holder)));
+    throw stop(name, LEAVING.maybeRenamed(name, shownOutputsOf(caller, holder)));
 }
 
 /** For a delete that failed, or found nothing. Undefined if read cannot tell. */

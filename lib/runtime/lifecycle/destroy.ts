@@ -32,9 +32,9 @@ import { logOf } from "../steps/driver";
 import { requireFreeName } from "./before-create";
 import { deleteObject } from "./delete-object";
 import { confirmGone, refuseToSupersede, requireKnownPlan, requireReadyToDelete } from "./guards";
-import type { Entry } from "./journal";
+import type { JournalEntry } from "./journal";
 import { warnOfPending } from "./review";
-import { type Caller, nameOf, outputsShown } from "./run";
+import { type Caller, nameOf, shownOutputsOf } from "./run";
 
 function parseRecord(caller: Caller, input: unknown): ObjectRecord | undefined {
   if (!isRecordInput(input)) return undefined;
@@ -44,7 +44,7 @@ function parseRecord(caller: Caller, input: unknown): ObjectRecord | undefined {
 }
 
 function stopAt(caller: Caller, holder: Holder, decision: Decision, { stack, holders }: StackFacts): UserError {
-  const { code, message } = whyStopped(decision, holder.name, outputsShown(caller, holder));
+  const { code, message } = whyStopped(decision, holder.name, shownOutputsOf(caller, holder));
   const newcomers = Object.entries(stack.resources)
     .filter(([id]) => !holders.some((other) => other.id === id))
     .map(([id, entry]) => ({ id, place: placeOf(entry), inputs: entry.inputs }));
@@ -65,7 +65,7 @@ function warnOfDoubts(caller: Caller, holder: Holder, { holders, isLeaving, stat
 
 async function carryOut(caller: Caller, holder: Holder, decision: Decision, facts: StackFacts): Promise<void> {
   const log = logOf(caller, holder.name);
-  const outputs = `Its outputs were ${outputsShown(caller, holder)}.`;
+  const outputs = `Its outputs were ${shownOutputsOf(caller, holder)}.`;
   if (decision.reason === "planned" || decision.reason === "retained")
     await requireFreeName(caller, holder, decision.reason === "retained");
   if (decision.action === "leave") {
@@ -115,7 +115,7 @@ async function letGo(caller: Caller, holder: Holder, retain?: boolean): Promise<
   const facts = (await caller.run.facts.ofStack())();
   const decision = decideDeparture(facts, holder, retain);
   if (decision.action === "stop") throw stopAt(caller, holder, decision, facts);
-  const left: Entry["left"] = (entry.left = { holder, reason: decision.reason });
+  const left: JournalEntry["left"] = (entry.left = { holder, reason: decision.reason });
   await carryOut(caller, holder, decision, facts).catch((error: unknown) => {
     entry.left = undefined;
     throw error;

@@ -6,8 +6,8 @@ import { type Holder, holdersIn, type StackFacts } from "../../core/ownership/ho
 import { plannedImports } from "../../core/ownership/imports";
 import { afterMoves } from "../../core/ownership/moves";
 import { type Status, statusOf } from "../../core/status";
-import { outdatedIn, ShownPlan } from "../../protocol/shown-plan";
 import type { LookedUp, PlannedImport } from "../../protocol/look-up";
+import { outdatedIn, ShownPlan } from "../../protocol/shown-plan";
 import { FORGET } from "../../protocol/surroundings";
 import { type Address, blockAddress, type BlockRole, instanceAddress, ROLES_OF_RESOURCE } from "../../state/addresses";
 import type { StoredState } from "../../state/state";
@@ -156,7 +156,7 @@ export class Facts {
     this.holders = undefined;
   }
 
-  /** Gives the facts as of each call, so that a step can decide and note its decision before another does. */
+  /** The result gives the facts as they are when it is called, so that no other step runs between that and a decision. */
   async ofStack(): Promise<() => StackFacts> {
     const { stack, journal, forget } = this;
     const { lookedUp, imports, removes, hasSuccessor } = await this.intent();

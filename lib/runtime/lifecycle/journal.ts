@@ -27,7 +27,7 @@ import type { Host } from "../processes/host";
 const LAST_WRITE = "last-write";
 
 /** What a run has done with one object. */
-export interface Entry {
+export interface JournalEntry {
   /** What read last gave for it, before any write of this run. */
   seen?: JsonObject;
   /** It has created or imported it. */
@@ -64,7 +64,7 @@ export class Journal {
   /** By login, an object that it has been shown. */
   readonly witnesses = new Map<string, Promise<Holder | undefined>>();
   readonly workingLogins = new Set<string>();
-  private readonly entries = new Map<string, Entry>();
+  private readonly entries = new Map<string, JournalEntry>();
   private earlier?: PendingEntry[];
 
   constructor(
@@ -74,7 +74,7 @@ export class Journal {
     this.files = new PendingFolder(stackFolder);
   }
 
-  of(id: string): Entry {
+  of(id: string): JournalEntry {
     const entry = this.entries.get(id) ?? {};
     this.entries.set(id, entry);
     return entry;
@@ -84,7 +84,7 @@ export class Journal {
     return [...this.entries.values()].flatMap(({ made, left }) => (made && !left ? [made] : []));
   }
 
-  get left(): NonNullable<Entry["left"]>[] {
+  get left(): NonNullable<JournalEntry["left"]>[] {
     return [...this.entries.values()].flatMap(({ left }) => left ?? []);
   }
 
@@ -101,7 +101,7 @@ export class Journal {
 
   /** Those that the run began with and those that it has made, less those that it has let go of. */
   holdersNow(before: readonly Holder[]): Holder[] {
-    const isAsBefore = ({ left, made }: Entry = {}): boolean => !left && !made;
+    const isAsBefore = ({ left, made }: JournalEntry = {}): boolean => !left && !made;
     return [...before.filter(({ createId }) => isAsBefore(this.entries.get(createId))), ...this.made];
   }
 

@@ -18,7 +18,7 @@ import { performWrite } from "../steps/perform";
 import type { Beforehand } from "./before-create";
 import { type Caller, entryOf, soughtBy } from "./run";
 import { holdersAt } from "./search";
-import { settle } from "./send-update";
+import { updateAfterCreate } from "./send-update";
 
 type CreateJob = Job<"create">;
 
@@ -68,7 +68,12 @@ async function write(
 }
 
 /** Runs the step, reads the object back where that tells more, and checks the outputs. */
-export async function make(caller: Caller, job: CreateJob, started: PendingObject, before: Beforehand): Promise<Made> {
+export async function makeObject(
+  caller: Caller,
+  job: CreateJob,
+  started: PendingObject,
+  before: Beforehand,
+): Promise<Made> {
   const { journal, agent } = caller.run;
   const { redactor } = agent.host;
   const entry = entryOf(caller);
@@ -120,20 +125,20 @@ export async function make(caller: Caller, job: CreateJob, started: PendingObjec
   const whole =
     back.outputs && result.outputs !== null ? checkLast({ ...given, ...pick(back.outputs, isRead) }) : checked;
   const made = { ...whole, failure: whole.failure ?? back.failure, result, notes: { ...notes, ...back.notes } };
-  if (made.failure || !back.unsettled) return made;
+  if (made.failure || !back.untaken) return made;
   onClaim(made.outputs);
-  const settled = await settle(
+  const updated = await updateAfterCreate(
     caller,
     job,
     { values: withoutSealed(entry, made.outputs), notes: made.notes },
-    back.unsettled,
+    back.untaken,
   );
   return {
     ...checkLast({
       ...made.outputs,
-      ...pick(settled.values, (name) => name === "id" || entry.changing.includes(name)),
+      ...pick(updated.values, (name) => name === "id" || entry.changing.includes(name)),
     }),
     result,
-    notes: settled.notes,
+    notes: updated.notes,
   };
 }

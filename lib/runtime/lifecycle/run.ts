@@ -67,6 +67,6 @@ export function soughtBy(caller: Caller, job: ObjectJob): Sought {
 }
 
 /** A holder's outputs, as a message shows them. */
-export function outputsShown({ run }: Caller, { id, record }: Holder): string {
+export function shownOutputsOf({ run }: Caller, { id, record }: Holder): string {
   return record.outputs ? shownOutputs(record.outputs, run.stack.resources[id]) : "never recorded";
 }

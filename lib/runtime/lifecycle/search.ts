@@ -12,11 +12,11 @@ import { withoutRepeats } from "../../state/step";
 import { toJson } from "../../values/json";
 import { hasIdFromReply } from "../contract/reply-id";
 import { type FoundObject, readObject, readResult } from "../drift/reading";
-import type { Caller } from "./run";
 import { discarding } from "../processes/output";
 import type { ReadRequest, StepCaller } from "../steps/driver";
 import { redactOutputs } from "../steps/hidden-outputs";
 import { prepare } from "../steps/perform";
+import type { Caller } from "./run";
 import { requireWitness } from "./witness";
 
 /** The seconds for which a create waits for a list that it can do without. */
@@ -32,7 +32,7 @@ export function withId(sought: Sought, id?: string): Subject {
 }
 
 /** What is under a name. One that has nothing in it, or that the API cannot even look for, is free. */
-export async function underName(caller: Caller, subject: Subject): Promise<FoundObject | Gone> {
+export async function readUnderName(caller: Caller, subject: Subject): Promise<FoundObject | Gone> {
   const result = await readResult(caller, subject, { isFresh: true });
   if (result.is === "unsure" && !result.failure.mayBeVacant)
     throw new UserError(result.failure.code, `read ${result.failure.cause}`);
@@ -125,7 +125,7 @@ export class Search {
 
   private async named(subject: Subject): Promise<FoundCandidate[]> {
     const { entry, name, connection, outputs } = subject;
-    const found = await underName(this.caller, subject);
+    const found = await readUnderName(this.caller, subject);
     if (found.is === "gone") {
       await requireWitness(this.caller, name, { access: connection, destroy: entry.destroy }, found.doubt);
       return [];

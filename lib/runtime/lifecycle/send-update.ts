@@ -34,11 +34,11 @@ export function updateRequest(
 }
 
 /** Some APIs take a field only in an update. If that does not help, the new object is recorded all the same. */
-export async function settle(
+export async function updateAfterCreate(
   caller: Caller,
   job: Job<"create">,
   created: SavedOutputs,
-  { drift, fields }: NonNullable<ReadBack["unsettled"]>,
+  { drift, fields }: NonNullable<ReadBack["untaken"]>,
 ): Promise<SavedOutputs> {
   const subject = { ...soughtBy(caller, job), outputs: created };
   const log = logOf(caller, subject.name);

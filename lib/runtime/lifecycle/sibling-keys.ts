@@ -4,7 +4,7 @@ import { UNRECORDED } from "../../core/messages";
 import type { Job } from "../../protocol/jobs";
 import { FAILURE_EXTENSION } from "../../state/pending";
 import { logOf } from "../steps/driver";
-import { type Caller, entryOf, outputsShown } from "./run";
+import { type Caller, entryOf, shownOutputsOf } from "./run";
 
 /** Names the objects that this run has made and will not record. */
 async function warnOfStranded(caller: Caller): Promise<void> {
@@ -15,7 +15,7 @@ async function warnOfStranded(caller: Caller): Promise<void> {
     const entry = journal.of(holder.createId);
     if (entry.isWarnedOf || (!hasFailed && records(holder))) continue;
     entry.isWarnedOf = true;
-    logOf(caller, holder.name).warn(UNRECORDED.stranded(outputsShown(caller, holder), hasFailed));
+    logOf(caller, holder.name).warn(UNRECORDED.stranded(shownOutputsOf(caller, holder), hasFailed));
   }
 }
 

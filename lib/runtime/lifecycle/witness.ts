@@ -5,10 +5,10 @@ import type { Holder } from "../../core/ownership/holders";
 import { loginAt } from "../../core/ownership/logins";
 import type { ObjectRecord } from "../../state/record";
 import { toJson } from "../../values/json";
-import type { Caller } from "./run";
 import { discarding } from "../processes/output";
 import { outputsToPass } from "../steps/hidden-outputs";
 import { performRead } from "../steps/perform";
+import type { Caller } from "./run";
 
 type Reached = Pick<ObjectRecord, "access" | "destroy">;
 

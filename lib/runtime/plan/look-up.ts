@@ -22,11 +22,11 @@ import { isAt } from "../../state/addresses";
 import { createIdOfRecord, recordedOutputsOf, type StoredObject, type StoredState } from "../../state/state";
 import { canonicalJson, type Json, toAsciiJson, toJson, toText } from "../../values/json";
 import { reviewAtPlan } from "../lifecycle/review";
-import { type Caller, entryOf, nameOf, outputsShown, type Run } from "../lifecycle/run";
-import { lookUpRecorded } from "./find-object";
+import { type Caller, entryOf, nameOf, type Run, shownOutputsOf } from "../lifecycle/run";
 import { findLostObjects, lostProblem } from "./lost-objects";
 import { loginProblem } from "./new-login";
 import { warningFields } from "./queries";
+import { lookUpRecorded } from "./recorded-object";
 
 /** The result is written with every change of state, so it leaves out what Terraform fills in. Its fields keep one order. */
 function withoutDefaults(result: Partial<LookedUp>): Partial<LookedUp> {
@@ -47,7 +47,7 @@ function twinWarnings(caller: Caller, { holders, isLeaving }: StackFacts): Diagn
       const earlier = bySelectors.get(selectors) ?? [];
       bySelectors.set(selectors, [...earlier, holder]);
       const [twin] = twinsOf(holder, earlier);
-      return twin ? [{ resource: holder.name, ...IMPORT.heldTwice(twin.name, outputsShown(caller, holder)) }] : [];
+      return twin ? [{ resource: holder.name, ...IMPORT.heldTwice(twin.name, shownOutputsOf(caller, holder)) }] : [];
     });
 }
 
@@ -163,8 +163,8 @@ export async function checkLogin(caller: Caller, job: Job<"login-check">): Promi
   const recorded = object && status && recordedOf(caller.run, entry, object, status);
   if (!recorded || facts.destroys || status.isVoid || isSameLogin(entry.kind, job.access, recorded.record.access))
     return {};
-  const reach = { connection: job.access, inputs: job.inputs, importFrom: job.import };
-  const problem = await loginProblem(caller, fromState(stack, recorded), reach);
+  const login = { connection: job.access, inputs: job.inputs, importFrom: job.import };
+  const problem = await loginProblem(caller, fromState(stack, recorded), login);
   return problem
     ? { error: agent.host.redactor.redact(worded({ resource: nameOf(caller, job.key), ...problem })) }
     : {};

@@ -18,10 +18,10 @@ import type { Connection } from "../../state/connection";
 import type { StoredObject, StoredState } from "../../state/state";
 import { fromTracked } from "../../state/tracked-values";
 import { type JsonObject, mapValues } from "../../values/json";
-import { type FoundCandidate, Search, whyUnsearched, withId } from "../lifecycle/search";
 import { learnEchoes, notesOf } from "../drift/reading";
 import { startedFile } from "../lifecycle/create";
 import type { Caller } from "../lifecycle/run";
+import { type FoundCandidate, Search, whyUnsearched, withId } from "../lifecycle/search";
 import { discarding } from "../processes/output";
 import { redactOutputs } from "../steps/hidden-outputs";
 
@@ -63,7 +63,7 @@ async function searchFor(caller: Caller, state: StoredState, search: Search, los
 }
 
 /** Writes the file of an object that is found, or says why that cannot stand for it. */
-async function take(
+async function noteFound(
   caller: Caller,
   lost: Lost,
   sought: Sought,
@@ -92,10 +92,10 @@ async function take(
 }
 
 /** Says why, unless it is found or known never to have been made. */
-async function settle(caller: Caller, one: Searched, match: Match<FoundCandidate>): Promise<string | undefined> {
+async function noteMatch(caller: Caller, one: Searched, match: Match<FoundCandidate>): Promise<string | undefined> {
   if ("why" in one) return one.why;
   const { entry, object, status, sought } = one;
-  if (match.is === "found") return take(caller, one, sought, match.object).catch(whyUnsearched);
+  if (match.is === "found") return noteFound(caller, one, sought, match.object).catch(whyUnsearched);
   // What is meant to be there is simply written again.
   const mayOverwrite = one.candidates[0]?.isNamed && entry.kind.address?.looksFirst(entry) === false && !status.file;
   if (match.is === "unclear" && (!mayOverwrite || caller.run.facts.destroys))
@@ -128,7 +128,7 @@ export async function findLostObjects(outer: Caller, state: StoredState): Promis
   for (const one of lost) all.push(await searchFor(caller, state, search, one));
   const matches = matchUp(all.map((one) => ("why" in one ? [] : one.candidates)));
   for (const [at, one] of all.entries()) {
-    const why = await settle(caller, one, matches[at] ?? { is: "none" });
+    const why = await noteMatch(caller, one, matches[at] ?? { is: "none" });
     const { id, key } = one.object;
     const isTaken = "candidates" in one && one.candidates[0]?.isNamed && one.entry.kind.address?.looksFirst(one.entry);
     if (why !== undefined)

@@ -1,8 +1,9 @@
 // An object is read with a new login, header or query before its record takes that over.
+import * as v from "valibot";
 import { type Problem, quotesReply, toUserError } from "../../core/diagnostics";
 import type { Subject } from "../../core/drift/subject";
 import { placeOf } from "../../core/driver";
-import { named } from "../../core/look-up/from-read";
+import { namedObjectOf } from "../../core/look-up/from-read";
 import type { Examined } from "../../core/look-up/from-state";
 import { shownOutputs } from "../../core/outputs";
 import {
@@ -18,25 +19,24 @@ import { LookedUpSchema } from "../../protocol/look-up";
 import { withUnknownsFrom } from "../../protocol/manifest";
 import type { Connection } from "../../state/connection";
 import { type JsonObject, mapValues, sameJson } from "../../values/json";
-import { requireWitness } from "../lifecycle/witness";
 import { readObject } from "../drift/reading";
 import type { Caller } from "../lifecycle/run";
+import { requireWitness } from "../lifecycle/witness";
 import { discarding } from "../processes/output";
 import { withoutUnknownSecrets } from "../redaction/redactor";
-import * as v from "valibot";
 
 /** What the code has for a recorded object. */
-interface Reach {
+interface NewLogin {
   readonly connection: Connection;
   readonly inputs: JsonObject;
   readonly importFrom?: JsonObject | null;
 }
 
 /** As the look-up knows it. Undefined if the login is the recorded one, is left to a check of its own, or is for a new object. */
-export function newReach(
+export function newLoginOf(
   { run: { stack, facts } }: Caller,
   { subject, recorded, result }: Examined,
-): Reach | undefined {
+): NewLogin | undefined {
   const code = knownCode(stack, recorded.object.id, subject.entry, facts.planned.variables);
   const { entry } = code;
   const connection = plannedConnection(code, subject.connection);
@@ -51,15 +51,15 @@ export function newReach(
 }
 
 /** A script or a function may have its address in any input, and a token must go only to its own. */
-function reachedBy(subject: Subject, { connection, inputs }: Reach): Subject {
+function underLogin(subject: Subject, { connection, inputs }: NewLogin): Subject {
   return { ...subject, connection, inputs: subject.entry.kind.address ? subject.inputs : inputs };
 }
 
-async function problemWith(caller: Caller, examined: Examined, reach: Reach): Promise<Problem | undefined> {
+async function problemWith(caller: Caller, examined: Examined, login: NewLogin): Promise<Problem | undefined> {
   const { subject, recorded } = examined;
-  const now = await readObject(caller, reachedBy(subject, reach));
+  const now = await readObject(caller, underLogin(subject, login));
   if (now.is === "found") {
-    const isVouched = isVouchedFor(recorded.object, subject, reach.importFrom);
+    const isVouched = isVouchedFor(recorded.object, subject, login.importFrom);
     if (isVouched || changesUnderLogin(subject, now).length === 0) return undefined;
   }
   // It may have been edited or deleted by hand, which the former login then shows too.
@@ -75,15 +75,15 @@ async function problemWith(caller: Caller, examined: Examined, reach: Reach): Pr
     now.is === "found" ? changesUnderLogin(subject, now, former?.is === "found" ? former : undefined) : undefined;
   if (differing?.length === 0) return undefined;
   const hasImport = recorded.object.block("lastOutputs") !== undefined;
-  return underNewLogin(named(examined), shownOutputs(subject.outputs, subject.entry), differing, {
+  return underNewLogin(namedObjectOf(examined), shownOutputs(subject.outputs, subject.entry), differing, {
     hasImport,
     isFormerRefused: !former,
   });
 }
 
 /** Why the record must not take the code's login, if that is so. */
-export function loginProblem(caller: Caller, examined: Examined, reach: Reach): Promise<Problem | undefined> {
-  return problemWith({ ...caller, output: discarding() }, examined, reach).catch((error: unknown) => {
+export function loginProblem(caller: Caller, examined: Examined, login: NewLogin): Promise<Problem | undefined> {
+  return problemWith({ ...caller, output: discarding() }, examined, login).catch((error: unknown) => {
     const { code, message } = toUserError(error).problem;
     const said = quotesReply(code) ? withoutUnknownSecrets(message) : message;
     // A value that waits for one of our resources reaches the agent only after the plan.
@@ -94,8 +94,8 @@ export function loginProblem(caller: Caller, examined: Examined, reach: Reach): 
 }
 
 /** The object as the rest of the look-up reads it, once its new login has passed. */
-export function withReach(examined: Examined, reach: Reach): Examined {
+export function withNewLogin(examined: Examined, login: NewLogin): Examined {
   const { subject } = examined;
-  const reached = reachedBy(subject, reach);
+  const reached = underLogin(subject, login);
   return sameJson(reached.inputs, subject.inputs) ? { ...examined, subject: reached } : examined;
 }

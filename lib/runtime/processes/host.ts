@@ -10,7 +10,7 @@ import { type Environment, Processes } from "./processes";
 import { requireNode } from "./system";
 
 /** The private folder of a run: unpacked scripts, and the files of each running one. */
-export class Scratch {
+export class ScratchFolder {
   private readonly unpacked = new Map<string, string>();
   private count = 0;
 
@@ -59,7 +59,7 @@ export interface Login {
 export class Host {
   readonly redactor = new Redactor();
   readonly origins = new Origins();
-  readonly scratch: Scratch;
+  readonly scratch: ScratchFolder;
   readonly processes: Processes;
   /** The values that Terraform has transferred, by name. */
   readonly transferred = new Map<string, string>();
@@ -89,7 +89,7 @@ export class Host {
     }
     this.renewFile = join(folder, "renew.sh");
     writeFile(this.renewFile, `${renewCommand} && . "$TOKEN_ENV_FILE"\n`);
-    this.scratch = new Scratch(folder);
+    this.scratch = new ScratchFolder(folder);
   }
 
   async close(): Promise<void> {

@@ -7,7 +7,7 @@ import { hasText, type Subject } from "../../core/drift/subject";
 import { asSettled, type Gone, placeOf } from "../../core/driver";
 import {
   doubtOfGone,
-  named,
+  namedObjectOf,
   type ReadFacts,
   whenFound,
   whenGone,
@@ -31,7 +31,6 @@ import { credentialsIn } from "../../values/credentials";
 import { isEmpty, type JsonObject, pick, sameJson } from "../../values/json";
 import { withoutLastSlash } from "../../values/url-policy";
 import { requireOurs } from "../contract/reply-id";
-import { requireWitness } from "../lifecycle/witness";
 import { acceptedValues, driftOf } from "../drift/drift-of";
 import {
   agreeingReads,
@@ -44,11 +43,12 @@ import {
   type ReadOptions,
 } from "../drift/reading";
 import type { Caller } from "../lifecycle/run";
+import { requireWitness } from "../lifecycle/witness";
 import { Collector } from "../processes/output";
 import { withoutUnknownSecrets } from "../redaction/redactor";
 import type { StepCaller } from "../steps/driver";
 import { withLaterSeals } from "../steps/hidden-outputs";
-import { loginProblem, newReach, withReach } from "./new-login";
+import { loginProblem, newLoginOf, withNewLogin } from "./new-login";
 
 /** Of outputs that are to be saved, those that are known to hold none of the object's secrets. */
 async function savable(
@@ -133,7 +133,7 @@ async function fromApi(caller: Caller, examined: Examined): Promise<LookUpAnswer
   };
   const result = await agreeingReads(caller, subject.name, read, (reading) => workAfter(examined, reading));
   if (result.is === "found") {
-    requireOurs(named(examined), subject, result.remote);
+    requireOurs(namedObjectOf(examined), subject, result.remote);
     caller.run.journal.of(examined.recorded.status.createId).seen = result.remote;
     return whenFound(examined, result, await keptOf(caller, subject, result.remote));
   }
@@ -180,10 +180,10 @@ export async function lookUpRecorded(caller: Caller, recorded: Recorded): Promis
   if (object.block("record")?.tainted) return stopping(STATE.tainted(object, shownOutputs(subject.outputs, entry)));
   if (facts.isToReplace(object, "record")) return { ...stored, result: { ...result, replace: true } };
   if (facts.isToReplace(object, "create")) return stored;
-  const reach = status.isVoid ? undefined : newReach(caller, stored);
-  const problem = reach && (await loginProblem(caller, stored, reach));
+  const login = status.isVoid ? undefined : newLoginOf(caller, stored);
+  const problem = login && (await loginProblem(caller, stored, login));
   if (problem) return stopping({ ...problem, message: agent.host.redactor.redact(problem.message) });
-  const examined = withCodeChanges(reach ? withReach(stored, reach) : stored);
+  const examined = withCodeChanges(login ? withNewLogin(stored, login) : stored);
   if (!entry.read || !facts.refreshes) return examined;
   return readQuietly(caller, status.isVoid && entry.kind.address ? atNewAddress(examined, subject) : examined);
 }
