@@ -43,7 +43,8 @@ export function shapeOf(text: string, request: StepRequest): string {
   const shape = (value: Json, depth: number): string => {
     if (isScalar(value))
       return plain.has(toText(value)) ? toJson(value) : `<${isNumber(value) ? "number" : typeof value}>`;
-    if (value === null || depth > DEEPEST) return value === null ? "null" : "…";
+    if (value === null) return "null";
+    if (depth > DEEPEST) return "…";
     const entries = Object.entries(value as Record<string, Json>);
     const label = (key: string): string => (isFieldName(key) || plain.has(key) ? `${toJson(key)}:` : "<key>:");
     const parts = entries

@@ -1,3 +1,4 @@
+// What the drivers of scripts and of functions share.
 import { renameSync } from "node:fs";
 import { join } from "node:path";
 import type { StepFailure } from "../core/diagnostics";
@@ -8,8 +9,6 @@ import type { Driver, ReadRequest, StepRequest, StepRuntime } from "../runtime/s
 import type { StepName } from "../state/step";
 import { isObject, type Json } from "../values/json";
 import { PROGRAM } from "./kinds";
-
-// What the drivers of scripts and of functions share.
 
 /** How one run of a user's step ended. */
 export interface ProgramResult {

@@ -1,6 +1,6 @@
 // The driver of `api.call` and `api.data`. With no object to read back, the reply is all there is.
 import type { ReadResult, Written } from "../../core/driver";
-import type { ReadRequest } from "../../runtime/steps/driver";
+import type { ReadRequest, UpdateRequest } from "../../runtime/steps/driver";
 import { requestOf } from "../../state/endpoint";
 import { fieldsOf } from "../../values/json";
 import { namedBy, type PlannedRequest } from "../rest/build-request";
@@ -31,7 +31,7 @@ async function send(exchange: Exchange, planned: PlannedRequest): Promise<Writte
   );
 }
 
-async function sendAgain(exchange: Exchange, { method }: PlannedRequest): Promise<Written> {
+async function sendAgain(exchange: Exchange<UpdateRequest>, { method }: PlannedRequest): Promise<Written> {
   const { endpoint, request } = exchange;
   const { answer, wait, written } = await sendUpdateRequest(exchange, method, false);
   if (written.refusal) return { failure: written.refusal };
@@ -41,8 +41,8 @@ async function sendAgain(exchange: Exchange, { method }: PlannedRequest): Promis
   };
 }
 
-async function readReply(exchange: Exchange, planned: PlannedRequest, request: ReadRequest): Promise<ReadResult> {
-  const { answer, object } = await sendRead(exchange, planned, request);
+async function readReply(exchange: Exchange<ReadRequest>, planned: PlannedRequest): Promise<ReadResult> {
+  const { answer, object } = await sendRead(exchange, planned);
   if (object !== null && answer.text.trim() === "" && exchange.endpoint.body === "none")
     return { is: "found", fields: {}, outputs: {} };
   return object === undefined || object === null ? { is: "gone" } : { is: "found", fields: {}, outputs: object };

@@ -9,7 +9,7 @@ import type { Driver, StepRequest, StepRuntime } from "../../runtime/steps/drive
 import { redactOutputs } from "../../runtime/steps/hidden-outputs";
 import { elapsed, idSuffix } from "../../runtime/steps/log";
 import type { FunctionStep, Step, StepName } from "../../state/step";
-import { isObject, type Json, type JsonObject, parseJson, pick, printable, toJson } from "../../values/json";
+import { fieldsOf, isObject, type Json, type JsonObject, parseJson, pick, printable, toJson } from "../../values/json";
 import { failureOf, programDriver, type ProgramResult, rotatedIn, withTokenFile } from "../program";
 import { stepServices } from "./step-services";
 import type { WorkerResult, Workers } from "./workers";
@@ -73,7 +73,7 @@ async function runFunction(
   let saved: Json | undefined;
   let isInDoubt = false;
   const save = (outputs: Json | undefined): void => {
-    saved = isObject(saved) ? savedAgain(saved, isObject(outputs) ? outputs : {}) : outputs;
+    saved = isObject(saved) ? savedAgain(saved, fieldsOf(outputs)) : outputs;
     if (request.step === "create" && saved !== undefined) request.onClaim?.(saved);
   };
   const services = stepServices(request, runtime, ended.signal, save, () => (isInDoubt = step === "create"));

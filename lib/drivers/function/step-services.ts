@@ -84,10 +84,8 @@ export function stepServices(
           await tokens.replace(tokens.variables);
           reply = await once(request, isOurs);
         }
-        const {
-          status,
-          headers: { location },
-        } = reply;
+        const { status } = reply;
+        const { location } = reply.headers;
         if (![301, 302, 303, 307, 308].includes(status) || location === undefined || request.redirect === "manual") {
           const headers = Object.entries(reply.headers).flatMap(([name, values = []]) =>
             [values].flat().map((value): [string, string] => [name, value]),

@@ -2,8 +2,14 @@
 import { createHook } from "node:async_hooks";
 import { createRequire } from "node:module";
 import { dirname, relative } from "node:path";
-import { callStep } from "./call-step";
-import type { FromWorker, StepCall, StepOutcome, StepServices, ToWorker } from "./call-step";
+import {
+  callStep,
+  type FromWorker,
+  type StepCall,
+  type StepOutcome,
+  type StepServices,
+  type ToWorker,
+} from "./call-step";
 
 const [bundle = ""] = process.argv.slice(2);
 const stopping = new AbortController();

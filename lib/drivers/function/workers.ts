@@ -9,7 +9,7 @@ import { type Environment, type Exit, STOPPED, timedOut } from "../../runtime/pr
 import { toJson } from "../../values/json";
 import type { FromWorker, StepCall, StepOutcome, StepServices, ToWorker } from "./call-step";
 
-export interface WorkerCall {
+interface WorkerCall {
   readonly call: StepCall;
   readonly services: StepServices;
   readonly output: Writable;
@@ -113,9 +113,9 @@ export class Workers {
     private readonly stackFolder: string,
   ) {}
 
-  /** Only steps with the same `kind` share a process. */
-  async run(bundle: string, kind: string, work: WorkerCall): Promise<WorkerResult> {
-    const key = toJson([bundle, kind]);
+  /** Only steps with the same `login` share a process. */
+  async run(bundle: string, login: string, work: WorkerCall): Promise<WorkerResult> {
+    const key = toJson([bundle, login]);
     const idle = (this.idle.get(key) ?? []).filter(({ reusable }) => reusable);
     const worker =
       idle.pop() ?? new Worker(join(this.stackFolder, SHIPPED_FOLDER, "worker.cjs"), bundle, work.call.env, this.host);

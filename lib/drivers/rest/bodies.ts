@@ -182,10 +182,7 @@ function laidOver(
 }
 
 /** The object as it is now, with the code's fields over it. */
-export function mergedBody(
-  { inputs, previous, earlier, strict = [], readAs = {} }: UpdateRequest,
-  current: JsonObject,
-): Json {
+function mergedBody({ inputs, previous, earlier, strict = [], readAs = {} }: UpdateRequest, current: JsonObject): Json {
   const isStrict = (path: string[]): boolean =>
     strict
       .map(splitPath)
@@ -199,9 +196,7 @@ export function mergedBody(
 
 /** The fields of a merged body that are not ours, with those within them. */
 export function carriedFields(request: UpdateRequest, base: JsonObject): [string[], Json][] {
-  const ours = [
-    ...Object.keys(request.secrets).flatMap((name) => secretPaths({ [name]: request.places?.[name] ?? {} })),
-  ].map(joinPath);
+  const ours = secretPaths(mapValues(request.secrets, (_, name) => request.places?.[name] ?? {})).map(joinPath);
   const body = mergedBody(request, base);
   const inOurLists = fieldsIn(body, 5, true).filter(([path]) => isObject(valueAt(request.inputs, path.slice(0, -1))));
   const all = new Map([...fieldsIn(body, 3), ...inOurLists].map((field) => [joinPath(field[0]), field]));
@@ -211,7 +206,7 @@ export function carriedFields(request: UpdateRequest, base: JsonObject): [string
 }
 
 /** Sent back, a mask would become the value. Left out, the value would be erased. */
-export function refuseMasks(body: Json | undefined, ours: JsonObject): void {
+function refuseMasks(body: Json | undefined, ours: JsonObject): void {
   const isMask = (name: string, text: string): boolean =>
     looksMasked(text) || (isSecretName(name) && /\.{3}|…|\*\*/.test(text));
   const masked = fieldsIn(body, 20, true).filter(

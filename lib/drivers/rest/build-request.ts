@@ -11,7 +11,6 @@ import {
   withParams,
 } from "../../state/endpoint";
 import type { SecretRef } from "../../state/secret-ref";
-import type { StepName } from "../../state/step";
 import { fieldAt, joinPath, splitPath, valueAt } from "../../values/field-path";
 import { isNumber, type Json, type JsonObject, mapValues, parseJson, pick, printable, toText } from "../../values/json";
 import { fieldNames } from "../../values/names";
@@ -58,6 +57,14 @@ export interface Named {
   readonly etag?: Json;
 }
 
+function refusingUnfit<T>(fill: () => T): T {
+  try {
+    return fill();
+  } catch (error) {
+    throw error instanceof UnfitPlaceholder ? new UserError("request-invalid", error.message) : error;
+  }
+}
+
 /** The endpoint with the paths that are sent. */
 export function endpointOf({ connection: { endpoint } }: Pick<StepRequest, "connection">): Endpoint {
   if (!endpoint) throw new UserError("plan-outdated", "State knows it as another kind of resource than the code does.");
@@ -67,11 +74,7 @@ export function endpointOf({ connection: { endpoint } }: Pick<StepRequest, "conn
       "request-invalid",
       `A "?" cuts the path ${printable(cut.replace(/\?.*/s, "?…"))} short, so the request could reach another object. Give that value in "params".`,
     );
-  try {
-    return withParams(endpoint);
-  } catch (error) {
-    throw error instanceof UnfitPlaceholder ? new UserError("request-invalid", error.message) : error;
-  }
+  return refusingUnfit(() => withParams(endpoint));
 }
 
 export function valuesNamed(named: Named): ValueOf {
@@ -97,11 +100,12 @@ export function namedBy(endpoint: Endpoint, request: StepRequest): Named {
 }
 
 export function filledPath(pattern: string, named: Named): string {
-  try {
-    return fillPath(pattern, valuesNamed(named));
-  } catch (error) {
-    throw error instanceof UnfitPlaceholder ? new UserError("request-invalid", error.message) : error;
-  }
+  return refusingUnfit(() => fillPath(pattern, valuesNamed(named)));
+}
+
+/** The URL of a path that still has its placeholders. */
+export function urlAt(endpoint: Endpoint, pattern: string, named: Named, query?: RequestConfig["query"]): string {
+  return urlOf(endpoint, filledPath(pattern, named), query);
 }
 
 type Target = Pick<PlannedRequest, "url" | "headers" | "query" | "restsOnRead">;
@@ -114,15 +118,11 @@ function targetAt(
 ): Target {
   const fill = <T>(value: T): T | string => (typeof value === "string" ? fillText(value, valuesNamed(named)) : value);
   return {
-    url: urlOf(endpoint, filledPath(pattern, named), mapValues(query, fill)),
+    url: urlAt(endpoint, pattern, named, mapValues(query, fill)),
     headers: { ...endpoint.headers, ...mapValues(headers, fill) },
     query: secretsInQuery(endpoint, query),
     restsOnRead: named.current !== undefined,
   };
-}
-
-export function targetOf(endpoint: Endpoint, step: StepName, named: Named): Target {
-  return targetAt(endpoint, pathOf(endpoint, step).pattern, requestOf(endpoint, step), named);
 }
 
 function withBody(
@@ -175,9 +175,10 @@ export function buildRequest(
   if (request.step === "create" && endpoint.id !== undefined && !isSegment(endpoint.id)) {
     throw new UserError("no-id", 'The id is empty, "." or "..", and so cannot name an object in a URL.');
   }
-  const target = targetOf(endpoint, request.step, { ...namedInPaths(endpoint, request), ...now });
-  const valueOf = valuesForBody(endpoint, { ...namedBy(endpoint, request), ...now });
   const config = requestOf(endpoint, request.step);
+  const { pattern } = pathOf(endpoint, request.step);
+  const target = targetAt(endpoint, pattern, config, { ...namedInPaths(endpoint, request), ...now });
+  const valueOf = valuesForBody(endpoint, { ...namedBy(endpoint, request), ...now });
   // A file goes as it is, however its API wraps and encodes other bodies.
   if (isFile(endpoint) && "secrets" in request && config.body === undefined)
     return withBody({ method, ...target }, declaredBody(endpoint, request.inputs), {}, [""]);

@@ -8,7 +8,7 @@ import { type Endpoint, objectPathOf, requestOf, type Wait } from "../../state/e
 import { splitPath, valueAt } from "../../values/field-path";
 import { fieldsOf, isEmpty, type JsonObject } from "../../values/json";
 import { namesId } from "../../values/placeholders";
-import { filledPath, type Named, namedBy, type PlannedRequest } from "./build-request";
+import { type Named, namedBy, type PlannedRequest, urlAt } from "./build-request";
 import type { Exchange } from "./exchange";
 import { type NewItem, newItemFinder, noteGivesId } from "./find";
 import { givenId, type GivenId, isInBody, noIdCause } from "./ids";
@@ -16,16 +16,8 @@ import { objectIn } from "./matching";
 import { sendBefore } from "./preparing";
 import { isIdOfTask, requireSuccess } from "./proof";
 import { accepted, requestFailure, sendWrite } from "./sending";
-import { lastSegment, ownUrl, placeOfUrl, urlOf } from "./urls";
+import { lastSegment, ownUrl, placeOfUrl } from "./urls";
 import { awaitWork, operationUrl, type Polled, polledFields, taskUrl, waitAfter } from "./wait";
-
-/**
- * Whether the API has said that create made the object. One that the caller names, or that is not made by a POST, may have
- * been there before, and so may one that a 303 points to.
- */
-function wasCreated(facts: { status: number; method: string; callerNamed: boolean }): boolean {
-  return facts.status === 201 || (facts.method === "POST" && facts.status !== 303 && !facts.callerNamed);
-}
 
 /** A create is sent again only if it names its object, so that it cannot make two. */
 function isRepeatableCreate(method: string, { id }: Endpoint): boolean {
@@ -40,7 +32,7 @@ function leadsToObject(endpoint: Endpoint, answer: Answer, named: Named): boolea
   return (
     endpoint.idHeader !== undefined ||
     endpoint.noId === true ||
-    placeOfUrl(url).startsWith(placeOfUrl(urlOf(endpoint, filledPath(start, named))))
+    placeOfUrl(url).startsWith(placeOfUrl(urlAt(endpoint, start, named)))
   );
 }
 
@@ -72,7 +64,7 @@ function noteworthyUrl(endpoint: Endpoint, { id, url }: GivenId, from: string, n
   const own = url === undefined ? undefined : ownUrl(endpoint, url, from);
   const { pattern, guessed } = objectPathOf(endpoint);
   if (own === undefined || !guessed || lastSegment(own) !== id) return undefined;
-  return shownUrl(own) === shownUrl(urlOf(endpoint, filledPath(pattern, { ...named, id }))) ? undefined : shownUrl(own);
+  return shownUrl(own) === shownUrl(urlAt(endpoint, pattern, { ...named, id })) ? undefined : shownUrl(own);
 }
 
 /** Sends a create or a call, and throws unless the API has accepted it. */
@@ -118,10 +110,14 @@ class Creation {
     return this.given.id === undefined ? this.fields : { ...this.fields, id: this.given.id };
   }
 
+  /**
+   * Unless the API has said that create made the object. One that the caller names, or that is not made by a POST, may have
+   * been there before, and so may one that a 303 points to.
+   */
   private get mayBeTheirs(): boolean {
     const { status } = this.answer;
-    const callerNamed = this.exchange.endpoint.id !== undefined || isInBody(this.named.body, this.given.id ?? "");
-    return status >= 400 || !wasCreated({ status, method: this.method, callerNamed });
+    const isNamed = this.exchange.endpoint.id !== undefined || isInBody(this.named.body, this.given.id ?? "");
+    return status !== 201 && (status >= 400 || status === 303 || this.method !== "POST" || isNamed);
   }
 
   async follow(wait: Wait): Promise<void> {
@@ -169,12 +165,8 @@ class Creation {
   }
 }
 
-export async function createByRequest(
-  exchange: Exchange,
-  planned: PlannedRequest,
-  request: CreateRequest,
-): Promise<Written> {
-  const { endpoint } = exchange;
+export async function createByRequest(exchange: Exchange<CreateRequest>, planned: PlannedRequest): Promise<Written> {
+  const { endpoint, request } = exchange;
   await sendBefore(exchange);
   const findNew = await newItemFinder(exchange, namedBy(endpoint, request));
   const answer = await sendCreate(exchange, planned);

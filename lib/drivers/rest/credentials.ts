@@ -67,14 +67,8 @@ export class Credentials {
     if (request.isAnonymous) {
       const headers = pick(request.headers, (name) => !isSecretRef(request.headers[name])) as HttpRequest["headers"];
       this.logins = [];
-      return {
-        ...request,
-        headers,
-        url: withParameters(
-          request.url,
-          mapValues(query, () => undefined),
-        ),
-      };
+      const none = mapValues(query, () => undefined);
+      return { ...request, headers, url: withParameters(request.url, none) };
     }
     await runtime.tokens.refresh();
     const { logins, variables } = runtime.tokens;

@@ -19,7 +19,7 @@ import { buildRequest, endpointOf, type Named, namedBy, type PlannedRequest } fr
 import { createByRequest } from "./create-request";
 import { type Apis, Exchange } from "./exchange";
 import { doubtOf, hasGoneContent, hasGoneStatus } from "./gone";
-import { hasIdInBody, idInReply, isInBody } from "./ids";
+import { hasIdField, idInReply, isInBody } from "./ids";
 import { idInBody, methodOf } from "./kind";
 import { listObjects } from "./listing";
 import { hasOurFields, looksRefused, objectIn } from "./matching";
@@ -40,22 +40,14 @@ function idAfter(endpoint: Endpoint, request: UpdateRequest, answer: Answer | un
     )
       ? endpoint.id
       : undefined;
-  if (!hasIdInBody(endpoint)) return undefined;
+  if (!hasIdField(endpoint)) return undefined;
   const sent = idInBody(endpoint, inputs);
   const renamed = sent && changed.includes(sent.path[0] ?? "") ? sent.id : undefined;
   return (answer && idInReply(endpoint, answer, namedBy(endpoint, request)).id) ?? renamed;
 }
 
-function builtWith({ endpoint, request, runtime }: Exchange, method: string, now: Named): PlannedRequest {
-  return buildRequest(method, endpoint, request, runtime.secrets, now) as PlannedRequest;
-}
-
-async function updateByRequest(
-  exchange: Exchange,
-  { method }: PlannedRequest,
-  request: UpdateRequest,
-): Promise<Written> {
-  const { endpoint } = exchange;
+async function updateByRequest(exchange: Exchange<UpdateRequest>, { method }: PlannedRequest): Promise<Written> {
+  const { endpoint, request } = exchange;
   const { answer, wait, isTask, written } = await sendUpdateRequest(exchange, method, method !== "POST");
   const id = idAfter(endpoint, request, isTask ? undefined : answer);
   const named = namedBy(endpoint, request);
@@ -81,12 +73,14 @@ function nothingThere(exchange: Exchange, { url, doubt }: NothingThere): Written
   return { unproven: exchange.inDoubt ? "not-said" : "nothing-there", doubt };
 }
 
-async function sendDestroy(exchange: Exchange, method: string): Promise<Answer | NothingThere> {
+async function sendDestroy(exchange: Exchange<DestroyRequest>, method: string): Promise<Answer | NothingThere> {
   const { endpoint, request } = exchange;
+  const build = (now: Named): PlannedRequest =>
+    buildRequest(method, endpoint, request, exchange.runtime.secrets, now) as PlannedRequest;
   try {
     await sendBefore(exchange);
     const answer = await withCurrent(exchange, requestOf(endpoint, "destroy"), (now) =>
-      sendToObject(exchange, builtWith(exchange, method, now), method !== "POST"),
+      sendToObject(exchange, build(now), method !== "POST"),
     );
     const isGone =
       hasGoneStatus(endpoint, answer) ||
@@ -94,12 +88,15 @@ async function sendDestroy(exchange: Exchange, method: string): Promise<Answer |
     return isGone ? new NothingThere(answer.url, doubtOf(exchange, answer, namedBy(endpoint, request))) : answer;
   } catch (error) {
     // Only read has said so, and an object that read has never found may well be there.
-    if (error instanceof NothingThere && !request.outputs?.notes.neverFound) return error;
+    if (error instanceof NothingThere && !request.outputs.notes.neverFound) return error;
     throw error;
   }
 }
 
-export async function destroyByRequest(exchange: Exchange, { method }: PlannedRequest): Promise<Written> {
+export async function destroyByRequest(
+  exchange: Exchange<DestroyRequest>,
+  { method }: PlannedRequest,
+): Promise<Written> {
   const { endpoint, request } = exchange;
   const [config, named] = [requestOf(endpoint, "destroy"), namedBy(endpoint, request)];
   const answer = await sendDestroy(exchange, method);
@@ -137,12 +134,17 @@ function isPlainYes(endpoint: Endpoint, answer: Answer, named: Named): boolean {
   );
 }
 
-/** What each step does once its first request is built. */
+/** What a step does once its first request is built. */
+type Sender<Request extends StepRequest, Result = Written> = (
+  exchange: Exchange<Request>,
+  planned: PlannedRequest,
+) => Promise<Result>;
+
 export interface RequestSteps {
-  readonly create: (exchange: Exchange, planned: PlannedRequest, request: CreateRequest) => Promise<Written>;
-  readonly read: (exchange: Exchange, planned: PlannedRequest, request: ReadRequest) => Promise<ReadResult>;
-  readonly update: (exchange: Exchange, planned: PlannedRequest, request: UpdateRequest) => Promise<Written>;
-  readonly delete: (exchange: Exchange, planned: PlannedRequest, request: DestroyRequest) => Promise<Written>;
+  readonly create: Sender<CreateRequest>;
+  readonly read: Sender<ReadRequest, ReadResult>;
+  readonly update: Sender<UpdateRequest>;
+  readonly delete: Sender<DestroyRequest>;
 }
 
 export const REST_STEPS: RequestSteps = {
@@ -154,14 +156,14 @@ export const REST_STEPS: RequestSteps = {
 
 export function requestDriver(kind: Kind, steps: RequestSteps, apis: Apis): Driver {
   const exchanging = async <Request extends StepRequest, Result>(
-    step: (exchange: Exchange, planned: PlannedRequest, request: Request) => Promise<Result>,
+    step: Sender<Request, Result>,
     planned: PlannedRequest,
     request: Request,
     runtime: StepRuntime,
   ): Promise<Result | Unsure> => {
     const exchange = new Exchange(endpointOf(request), request, runtime, apis);
     return runtime.log
-      .waitingFor("the API", () => step(exchange, planned, request))
+      .waitingFor("the API", () => step(exchange, planned))
       .catch((error: unknown): Unsure => ({ is: "unsure", failure: requestFailure(error, exchange) }))
       .finally(() => exchange.endLine());
   };
@@ -171,9 +173,7 @@ export function requestDriver(kind: Kind, steps: RequestSteps, apis: Apis): Driv
     return method === undefined ? undefined : buildRequest(method, endpointOf(request), request, secrets);
   };
   const writing =
-    <Request extends WriteRequest>(
-      step: (exchange: Exchange, planned: PlannedRequest, request: Request) => Promise<Written>,
-    ) =>
+    <Request extends WriteRequest>(step: Sender<Request>) =>
     async (request: Request, runtime: StepRuntime): Promise<Written> => {
       const planned = firstRequest(request, runtime);
       if (!planned) return {};

@@ -8,11 +8,6 @@ import { isObject, type Json, toJson, toText } from "../../values/json";
 
 export type PlannedBody = string | readonly (string | UploadedFile)[];
 
-export interface EncodedBody {
-  readonly type: string;
-  readonly body: PlannedBody;
-}
-
 /** No file that was there before this process began can hold it. */
 const BOUNDARY = `cdktf-scripted-${randomUUID()}`;
 
@@ -49,7 +44,7 @@ export function encodeBody(
   body: Json,
   encoding: RequestConfig["encoding"],
   uploads: readonly string[] = [],
-): EncodedBody {
+): { type: string; body: PlannedBody } {
   const file = uploads.includes("") ? uploadIn(toText(body)) : undefined;
   if (file) return { type: file.contentType, body: [file] };
   if (encoding === "text") return { type: "text/plain", body: toText(body) };

@@ -81,7 +81,7 @@ export class Apis {
 }
 
 /** The requests of one step, which share its time limit, its token and its log. */
-export class Exchange {
+export class Exchange<Request extends StepRequest = StepRequest> {
   readonly deadline: number;
   /** Whether a request that writes may have been acted on without our being told. */
   inDoubt = false;
@@ -93,7 +93,7 @@ export class Exchange {
 
   constructor(
     readonly endpoint: Endpoint,
-    readonly request: StepRequest,
+    readonly request: Request,
     readonly runtime: StepRuntime,
     readonly apis: Apis,
   ) {

@@ -9,7 +9,7 @@ import { fieldNames } from "../../values/names";
 import { fillJson, isSegment, lonePlaceholder, placeholdersIn } from "../../values/placeholders";
 import { type Named, type PlannedRequest, readRequest, valuesNamed } from "./build-request";
 import type { Exchange } from "./exchange";
-import { hasIdInBody } from "./ids";
+import { hasIdField } from "./ids";
 import { idField } from "./kind";
 import { matches } from "./matching";
 import { pagesOf } from "./pages";
@@ -22,7 +22,7 @@ function knownId({ endpoint }: Exchange, { where }: Find, { id }: Named): Json |
   const isByBody =
     where !== undefined &&
     Object.values(where).every((wanted) => typeof wanted === "string" && lonePlaceholder(wanted)?.startsWith("body."));
-  return isByBody && hasIdInBody(endpoint) && !endpoint.noId ? id : undefined;
+  return isByBody && hasIdField(endpoint) && !endpoint.noId ? id : undefined;
 }
 
 /** Or a misspelt field would make every object gone. */
@@ -44,7 +44,7 @@ function requireField(items: readonly Json[], where: JsonObject): void {
 }
 
 /** The items that match. Unless one has the object's id, every page is read, since another may match too. */
-export async function matchingItems(
+async function matchingItems(
   exchange: Exchange,
   find: Find,
   first: Answer,
@@ -57,14 +57,8 @@ export async function matchingItems(
   const id = find.where ? knownId(exchange, find, named) : named.id;
   const found: Json[] = [];
   let isCut = false;
-  for await (const { items, isRepeat = false } of pagesOf(
-    exchange,
-    find,
-    first,
-    planned,
-    named,
-    () => found.length > 0 && !needsAll,
-  )) {
+  const hasEnough = (): boolean => found.length > 0 && !needsAll;
+  for await (const { items, isRepeat = false } of pagesOf(exchange, find, first, planned, named, hasEnough)) {
     const ours = id === undefined ? [] : items.filter((item) => matches(item, { [idPath]: id }));
     if (ours.length > 0) return { items: ours, isCut: false };
     requireField(items, where);
@@ -83,10 +77,8 @@ export async function findInList(
   planned: PlannedRequest,
   named: Named,
 ): Promise<{ item: Json; doubt?: Doubt }> {
-  const {
-    items: [item = null, another],
-    isCut,
-  } = await matchingItems(exchange, find, first, planned, named);
+  const { items, isCut } = await matchingItems(exchange, find, first, planned, named);
+  const [item = null, another] = items;
   const where = (): string => toJson(fillJson(find.where ?? "{id}", valuesNamed(named)));
   if (another !== undefined)
     throw new UserError(
@@ -123,7 +115,7 @@ export function noteGivesId(exchange: Exchange): void {
   exchange.apis.givingIds.add(collectionOf(exchange));
 }
 
-async function matching(exchange: Exchange, find: Find, named: Named): Promise<NewItem[]> {
+async function candidates(exchange: Exchange, find: Find, named: Named): Promise<NewItem[]> {
   const planned = readRequest(exchange.endpoint, named);
   const first = await exchange.send(planned, true);
   // A collection may come into being with its first item.
@@ -153,13 +145,15 @@ export async function newItemFinder(
     apis.givingIds.has(collectionOf(exchange))
   )
     return undefined;
-  const before = await matching(exchange, find, named).catch(() => undefined);
+  const before = await candidates(exchange, find, named).catch(() => undefined);
   return (
     before &&
     (async (): Promise<NewItem | undefined> => {
       for (const seconds of PAUSES) {
         await pause(seconds, runtime.signal);
-        const added = (await matching(exchange, find, named)).filter(({ id }) => !before.some((old) => old.id === id));
+        const added = (await candidates(exchange, find, named)).filter(
+          ({ id }) => !before.some((old) => old.id === id),
+        );
         if (added.length > 0) return added.length === 1 && isSegment(added[0]?.id ?? "") ? added[0] : undefined;
       }
       return undefined;

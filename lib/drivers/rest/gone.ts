@@ -1,4 +1,4 @@
-// Which answers say that an object is gone, and the witness that one needs.
+// Which answers say that an object is gone, and how the login that got one is confirmed.
 import type { Doubt } from "../../core/driver";
 import { isRateLimited } from "../../runtime/http/rate-limits";
 import type { Answer } from "../../runtime/http/reply";
@@ -8,10 +8,9 @@ import { type Endpoint, isRaw, objectPathOf, type Replies } from "../../state/en
 import { secretsIn } from "../../state/secret-ref";
 import { fieldsIn } from "../../values/field-path";
 import type { Json } from "../../values/json";
-import { filledPath, type Named, type PlannedRequest, readRequest } from "./build-request";
+import { type Named, type PlannedRequest, readRequest, urlAt } from "./build-request";
 import type { Exchange } from "./exchange";
 import { isWebPage, looksRefused, matches, objectIn, refusesBesideNull, replyMatches } from "./matching";
-import { urlOf } from "./urls";
 
 const NOT_FOUND = [404, 410];
 const UNAUTHORIZED = [401, 403];
@@ -70,7 +69,7 @@ function pathsAbove(endpoint: Endpoint): string[] {
 }
 
 /** Whether the login is shown a collection above the object or, unless the answer `mayBeRefusal`, the API refuses a read that has no login. */
-async function findsWitness(exchange: Exchange, named: Named, mayBeRefusal: boolean): Promise<boolean> {
+async function confirmsLogin(exchange: Exchange, named: Named, mayBeRefusal: boolean): Promise<boolean> {
   const { endpoint } = exchange;
   const read = readRequest(endpoint, named);
   const ask = (planned: PlannedRequest): Promise<Answer | undefined> =>
@@ -85,7 +84,7 @@ async function findsWitness(exchange: Exchange, named: Named, mayBeRefusal: bool
   const showsCollection = async (path: string, at: number): Promise<boolean> => {
     const planned = {
       method: "GET",
-      url: urlOf(endpoint, filledPath(path, named)),
+      url: urlAt(endpoint, path, named),
       headers: read.headers,
       query: read.query,
       isList: true,
@@ -126,7 +125,7 @@ export function doubtOf(exchange: Exchange, answer: Answer, named: Named): Doubt
       `and nothing shows that this one works. Check the credential.${mayBeRefusal ? "" : vouch}`,
     mayBeRefusal,
     isWitnessed: () =>
-      findsWitness(exchange, named, mayBeRefusal)
+      confirmsLogin(exchange, named, mayBeRefusal)
         .catch(() => false)
         .finally(() => exchange.endLine()),
   };

@@ -1,12 +1,12 @@
 import type { Answer } from "../../runtime/http/reply";
 import { type Endpoint, objectPathOf } from "../../state/endpoint";
 import { splitPath, valueAt } from "../../values/field-path";
-import { isNumber, isObject, type Json } from "../../values/json";
+import { fieldsOf, isNumber, isObject, type Json } from "../../values/json";
 import { fieldNames } from "../../values/names";
-import { filledPath, type Named } from "./build-request";
+import { type Named, urlAt } from "./build-request";
 import { envelopeAdvice, usableId } from "./kind";
 import { objectIn } from "./matching";
-import { decodeSegments, isAbsoluteUrl, lastSegment, placeOfUrl, urlOf } from "./urls";
+import { decodeSegments, isAbsoluteUrl, lastSegment, placeOfUrl } from "./urls";
 
 /** Whether a value is among those that we sent. */
 export function isInBody(body: Json | undefined, id: string): boolean {
@@ -18,9 +18,9 @@ export function isInBody(body: Json | undefined, id: string): boolean {
 function idInUrl(endpoint: Endpoint, given: string, { url: from }: Answer, named: Named): string | undefined {
   if (!URL.canParse(given, from)) return undefined;
   const url = new URL(given, from).href;
-  if (placeOfUrl(url) === placeOfUrl(urlOf(endpoint, filledPath(endpoint.path, named)))) return undefined;
+  if (placeOfUrl(url) === placeOfUrl(urlAt(endpoint, endpoint.path, named))) return undefined;
   const [start = "", end] = objectPathOf(endpoint).pattern.split("{+id}");
-  const prefix = end === undefined ? undefined : `${placeOfUrl(urlOf(endpoint, filledPath(start, named)))}/`;
+  const prefix = end === undefined ? undefined : `${placeOfUrl(urlAt(endpoint, start, named))}/`;
   return usableId(
     prefix && placeOfUrl(url).startsWith(prefix)
       ? decodeSegments(placeOfUrl(url).slice(prefix.length))
@@ -48,7 +48,7 @@ export function idInReply(endpoint: Endpoint, answer: Answer, named: Named): Giv
         : valueAt(answer.json, splitPath(idPath)),
   );
   if (id === undefined || isInBody(named.body, id)) return { id };
-  const collection = `${placeOfUrl(urlOf(endpoint, filledPath(endpoint.path, named)))}/`;
+  const collection = `${placeOfUrl(urlAt(endpoint, endpoint.path, named))}/`;
   const isUrl =
     isAbsoluteUrl(id) ||
     (id.startsWith(collection) && collection !== "/" && !objectPathOf(endpoint).pattern.includes("{+id}"));
@@ -85,10 +85,10 @@ export function noIdCause(endpoint: Endpoint, answer: Answer, named: Named, hasS
   const inner =
     endpoint.replyPath && isObject(object) ? `; those of "${endpoint.replyPath}": ${fieldNames(object)}` : "";
   const clue = isObject(json) ? `its fields: ${fieldNames(json)}${inner}` : "it is no JSON object";
-  return `succeeded, but its reply has no id at "${idPath}" (${clue}). ${envelopeAdvice(object, Object.keys(isObject(named.body) ? named.body : {}), endpoint.replyPath) ?? 'Set "replyPath", "idPath" or "idHeader".'}`;
+  return `succeeded, but its reply has no id at "${idPath}" (${clue}). ${envelopeAdvice(object, Object.keys(fieldsOf(named.body)), endpoint.replyPath) ?? 'Set "replyPath", "idPath" or "idHeader".'}`;
 }
 
-/** Whether the API names its objects, and has that name among their fields. */
-export function hasIdInBody({ id, idPath, idHeader }: Endpoint): boolean {
+/** Whether the API chooses the id, and has it among the object's fields. */
+export function hasIdField({ id, idPath, idHeader }: Endpoint): boolean {
   return id === undefined && idPath !== "" && idHeader === undefined;
 }

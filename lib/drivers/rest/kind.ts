@@ -84,8 +84,12 @@ export function envelopeIn(reply: Json | undefined, fields: readonly string[], w
   return path && joinPath([...splitPath(within), ...path]);
 }
 
-export function envelopeAdvice(...reply: Parameters<typeof envelopeIn>): string | undefined {
-  const path = envelopeIn(...reply);
+export function envelopeAdvice(
+  reply: Json | undefined,
+  fields: readonly string[],
+  within?: string,
+): string | undefined {
+  const path = envelopeIn(reply, fields, within);
   return (
     path && `The reply has the object under another field, which "replyPath" names. Set replyPath: ${toJson(path)}.`
   );
@@ -176,16 +180,14 @@ export function sendOf(
 }
 
 function describe(planned: PlannedStep): string {
-  const {
-    name,
-    step,
-    settings: { endpoint },
-  } = planned;
-  if (!("method" in step) || step.method === undefined) return "nothing is sent";
-  if (!endpoint) return `${step.method} ${UNKNOWN}`;
+  const { name } = planned;
+  const { endpoint } = planned.settings;
+  const method = methodOf(planned.step);
+  if (method === undefined) return "nothing is sent";
+  if (!endpoint) return `${method} ${UNKNOWN}`;
   const first = requestOf(endpoint, name).before?.length ?? 0;
   const others = first === 1 ? "another request" : `${first} other requests`;
-  return `${step.method} ${shownPath(endpoint, planned)}${first > 0 ? ` after ${others}` : ""}`;
+  return `${method} ${shownPath(endpoint, planned)}${first > 0 ? ` after ${others}` : ""}`;
 }
 
 const DOCUMENT: DocumentRules = {

@@ -5,16 +5,16 @@ import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
 import { shownUrl } from "../../runtime/http/send";
 import type { ReadRequest, StepRuntime } from "../../runtime/steps/driver";
-import { type Endpoint, type Find, objectPathOf, pathOf, requestOf } from "../../state/endpoint";
+import { type Endpoint, objectPathOf, pathOf, requestOf } from "../../state/endpoint";
 import { fieldsIn, joinPath, splitPath, valueAt } from "../../values/field-path";
-import { isNumber, isObject, type Json, pick, toText } from "../../values/json";
+import { isObject, type Json, pick, toText } from "../../values/json";
 import { fieldNames } from "../../values/names";
-import { isSegment, namesId, placeholdersIn } from "../../values/placeholders";
-import { endpointOf, namedBy, type PlannedRequest, readRequest } from "./build-request";
+import { namesId, placeholdersIn } from "../../values/placeholders";
+import { endpointOf, namedBy, readRequest } from "./build-request";
 import { type Apis, Exchange } from "./exchange";
 import { isDeletedItem } from "./gone";
-import { hasIdInBody } from "./ids";
-import { idField } from "./kind";
+import { hasIdField } from "./ids";
+import { idField, usableId } from "./kind";
 import { matches } from "./matching";
 import { pagesOf } from "./pages";
 import { comparable } from "./read-request";
@@ -88,32 +88,18 @@ export function placeOfList({ replyPath = "" }: Endpoint, { json, url }: Answer)
   throw new ListError("reply-invalid", `the reply has several lists (its fields: ${fieldNames(json)}).`, "in");
 }
 
-async function allPages(exchange: Exchange, find: Find, first: Answer, planned: PlannedRequest): Promise<Json[]> {
-  const all: Json[][] = [];
-  for await (const { items, isRepeat } of pagesOf(
-    exchange,
-    find,
-    first,
-    planned,
-    namedBy(exchange.endpoint, exchange.request),
-  )) {
-    if (isRepeat) throw new UserError("list-incomplete", "The list repeats a page, so the API may ignore its number.");
-    all.push([...items]);
-  }
-  return all.flat();
-}
-
 export async function listedItems(
   request: ReadRequest,
   runtime: StepRuntime,
   apis: Apis,
-  options: ListOptions = {},
+  options: ListOptions,
   isThorough = false,
 ): Promise<Json[]> {
   const own = request.connection.endpoint as Endpoint;
-  const endpoint = endpointOf({ ...request, connection: { ...request.connection, endpoint: listing(own, options) } });
+  const endpoint = endpointOf({ connection: { ...request.connection, endpoint: listing(own, options) } });
   const exchange = new Exchange(endpoint, request, runtime, apis);
-  const planned = readRequest(endpoint, namedBy(endpoint, request));
+  const named = namedBy(endpoint, request);
+  const planned = readRequest(endpoint, named);
   const first = await exchange.send(planned, true);
   if ([404, 405, 501].includes(first.status))
     throw noList(`${planned.method} ${shownUrl(first.url)} was answered with ${first.status}`);
@@ -123,8 +109,15 @@ export async function listedItems(
   // What `where` asks of every object, and not of the example alone.
   const { where = {} } = requestOf(own, "read").find ?? {};
   const fixed = pick(where, (path) => placeholdersIn(where[path]).length === 0);
-  const byPages = (next: string | undefined): Promise<Json[]> =>
-    allPages(exchange, { ...find, next: withQueryOf(endpoint, next) }, first, planned);
+  const byPages: ByPages = async (next) => {
+    const all: (readonly Json[])[] = [];
+    for await (const page of pagesOf(exchange, { ...find, next: withQueryOf(endpoint, next) }, first, planned, named)) {
+      if (page.isRepeat)
+        throw new UserError("list-incomplete", "The list repeats a page, so the API may ignore its number.");
+      all.push(page.items);
+    }
+    return all.flat();
+  };
   const probes = isThorough && first.headers.link === undefined;
   return (await everyItem(byPages, find.next, probes)).filter((item) => matches(item, fixed));
 }
@@ -132,7 +125,7 @@ export async function listedItems(
 type ByPages = (next: string | undefined) => Promise<Json[]>;
 
 /** For a list that shows no sign of more. An API that has no such pages refuses them, or repeats its first. */
-async function longest(byPages: ByPages, items: Json[]): Promise<Json[]> {
+async function withHiddenPages(byPages: ByPages, items: Json[]): Promise<Json[]> {
   for (const next of USUAL_PAGES) {
     const more = await byPages(next).catch((error: unknown) => {
       if (["network", "server-busy"].includes(toUserError(error).code)) throw error;
@@ -148,7 +141,7 @@ async function everyItem(byPages: ByPages, named: string | undefined, probes: bo
   for (const next of named === undefined ? [undefined, ...USUAL_PAGES] : [named]) {
     try {
       const items = await byPages(next);
-      return probes && next === undefined ? await longest(byPages, items) : items;
+      return probes && next === undefined ? await withHiddenPages(byPages, items) : items;
     } catch (error) {
       if (!(error instanceof UserError) || (!incomplete && error.code !== "list-incomplete")) throw error;
       incomplete ??= error;
@@ -157,7 +150,7 @@ async function everyItem(byPages: ByPages, named: string | undefined, probes: bo
   throw new ListError("list-incomplete", incomplete?.message.replace(/ Set "next" of .*/, "") ?? "", "next");
 }
 
-/** The same as the core compares them. */
+/** Each item with its id, and with its fields keyed like the inputs. */
 export async function listObjects(
   request: ReadRequest,
   runtime: StepRuntime,
@@ -172,7 +165,7 @@ export async function listObjects(
   const listed = items.map((item): Listed => {
     const id = paths.map((path) => idAt(item, path)).find(Boolean);
     if (id === undefined) throw noList(`its items have no id (their fields: ${fieldNames(item)})`);
-    return { id, fields: isObject(item) ? comparable(endpoint, request, item, undefined) : {} };
+    return { id, fields: isObject(item) ? comparable(endpoint, request, item) : {} };
   });
   // A list that shifts while it is read may show an item twice.
   return [...new Map(listed.map((one) => [one.id, one])).values()];
@@ -187,20 +180,18 @@ function withQueryOf(endpoint: Endpoint, next: string | undefined): string | und
 // Which field of a list's items is the id, going by the example.
 
 /** Where several fields of the example have its id, only one of these is taken for it. */
-const NAMING = ["id", "slug", "key", "username", "login", "name"];
+const ID_FIELDS = ["id", "slug", "key", "username", "login", "name"];
 
 export function idAt(item: Json, path: readonly string[]): string | undefined {
-  const value = valueAt(item, path);
-  const text = typeof value === "string" || isNumber(value) ? toText(value) : "";
-  const id = isAbsoluteUrl(text) ? lastSegment(text) : text;
-  return isSegment(id) ? id : undefined;
+  const id = usableId(valueAt(item, path));
+  return id !== undefined && isAbsoluteUrl(id) ? usableId(lastSegment(id)) : id;
 }
 
 /** Where the settings say that an item has its id. */
 function idPathsOf(endpoint: Endpoint): string[][] {
   const { where = {} } = requestOf(endpoint, "read").find ?? {};
   const said = Object.keys(where).filter((path) => where[path] === "{id}");
-  return [...said.map(splitPath), ...(hasIdInBody(endpoint) ? [idField(endpoint), idField(endpoint).slice(-1)] : [])];
+  return [...said.map(splitPath), ...(hasIdField(endpoint) ? [idField(endpoint), idField(endpoint).slice(-1)] : [])];
 }
 
 /** An empty path stands for a list of bare ids. */
@@ -216,7 +207,7 @@ export function idPathIn(items: readonly Json[], endpoint: Endpoint, example: st
     .map(([path]) => path)
     .filter(isUnique);
   const rank = (path: string[]): number =>
-    path.length * 10 + NAMING.concat(path.at(-1) ?? "").indexOf(path.at(-1) ?? "");
+    path.length * 10 + ID_FIELDS.concat(path.at(-1) ?? "").indexOf(path.at(-1) ?? "");
   const [best] = paths.sort((a, b) => rank(a) - rank(b));
   if (best) return best;
   throw new UserError(

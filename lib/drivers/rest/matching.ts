@@ -7,7 +7,8 @@ import { isReasonName } from "../../values/names";
 const ALL_IS_WELL = /^(0+|200|404|410|true|ok|success)$/i;
 
 function fits(value: Json | undefined, wanted: Json): boolean {
-  if (value === undefined || sameJson(value, wanted)) return value !== undefined || wanted === null;
+  if (value === undefined) return wanted === null;
+  if (sameJson(value, wanted)) return true;
   if (Array.isArray(wanted)) return wanted.some((one) => fits(value, one));
   if (isObject(wanted)) return matches(value, wanted);
   // An id is a string for us, and often a number for the API.

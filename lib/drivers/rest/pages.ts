@@ -6,16 +6,16 @@ import { fieldAt, fieldsIn, joinPath, valueAt } from "../../values/field-path";
 import { isEmpty, isObject, type Json, printable, toJson } from "../../values/json";
 import { fieldNames } from "../../values/names";
 import { lonePlaceholder, placeholdersIn } from "../../values/placeholders";
-import { filledPath, type Named, type PlannedRequest } from "./build-request";
+import { type Named, type PlannedRequest, urlAt } from "./build-request";
 import type { Exchange } from "./exchange";
 import { idField } from "./kind";
 import { looksRefused, objectIn, refusesBesideNull } from "./matching";
 import { isLink, type Sign, signOfMore } from "./signs-of-more";
-import { ownUrl, urlOf, urlToFollow } from "./urls";
+import { ownUrl, urlToFollow } from "./urls";
 
 const MOST_PAGES = 1000;
 
-export interface Page {
+interface Page {
   readonly items: readonly Json[];
   /** The API has given its first page for every other, and so may have ignored what was asked. */
   readonly isRepeat?: boolean;
@@ -141,7 +141,7 @@ class Pager {
     if ((isCounted && seemsLast) || cursors.some((field) => isEmpty(fieldAt(page.json, field) ?? null)))
       return undefined;
     const path = next.startsWith("?") ? pathOf(endpoint, "read").pattern.replace(/\?.*/, "") + next : next;
-    return urlOf(endpoint, filledPath(path, { ...this.named, reply: page.json }), requestOf(endpoint, "read").query);
+    return urlAt(endpoint, path, { ...this.named, reply: page.json }, requestOf(endpoint, "read").query);
   }
 
   /** The next page where `find` names none, and the reply shows that there is one. */

@@ -1,14 +1,14 @@
-// What a reply proves: that a write succeeded, and that an id is not that of the task which is polled.
+// What a reply proves: whether a write has succeeded, and whether an id is that of the task which is polled.
 import type { UserError } from "../../core/diagnostics";
 import type { Answer } from "../../runtime/http/reply";
 import { succeeded } from "../../runtime/http/retries";
 import { type Endpoint, isText, objectPathOf, type RequestConfig } from "../../state/endpoint";
 import { type Json, toJson, toText } from "../../values/json";
-import { filledPath, type Named } from "./build-request";
+import { type Named, urlAt } from "./build-request";
 import type { Exchange } from "./exchange";
 import { givenId, idInReply, isInBody } from "./ids";
 import { hasOurFields, isWebPage, looksRefused, objectIn, replyMatches } from "./matching";
-import { decodeSegments, placeOfUrl, urlOf } from "./urls";
+import { decodeSegments, placeOfUrl } from "./urls";
 
 /** Whether a reply is the object itself, which may have a field that would otherwise say that a write was refused. */
 export function isTheObject(endpoint: Endpoint, answer: Answer, named: Named): boolean {
@@ -75,11 +75,8 @@ export function isIdOfTask(
   if (!place.includes(whole) && ![...searchParams.values()].includes(id)) return false;
   const isEcho = hasOurFields(objectIn(endpoint, reply), named.body);
   const isUnder = (url: string): boolean => `${placeOfUrl(task)}/`.startsWith(`${placeOfUrl(url)}/`);
-  const object = urlOf(
-    endpoint,
-    filledPath(objectPathOf(endpoint).pattern.replace(/\{\+?outputs\..*/, ""), { ...named, id }),
-  );
+  const object = urlAt(endpoint, objectPathOf(endpoint).pattern.replace(/\{\+?outputs\..*/, ""), { ...named, id });
   if (!isUnder(object)) return place.endsWith(whole) || !isEcho;
   // With "{+id}", any name at all is where an object of that id would be.
-  return id.includes("/") && !isEcho && !isUnder(urlOf(endpoint, filledPath(endpoint.path, named)));
+  return id.includes("/") && !isEcho && !isUnder(urlAt(endpoint, endpoint.path, named));
 }

@@ -5,13 +5,13 @@ import type { ReadRequest } from "../../runtime/steps/driver";
 import { type Endpoint, isFile, isRaw, isText, requestOf, WHOLE_BODY } from "../../state/endpoint";
 import { placeOfSecret, secretPaths } from "../../state/secret-ref";
 import { fieldAt, gatheredAt, splitPath, valueAt, withoutPath, withValueAt } from "../../values/field-path";
-import { isEmpty, isObject, type Json, type JsonObject, pick, toText } from "../../values/json";
+import { fieldsOf, isEmpty, isObject, type Json, type JsonObject, pick, toText } from "../../values/json";
 import { fieldNames, isReasonName } from "../../values/names";
 import { asRead, type Named, namedBy, type PlannedRequest, readRequest } from "./build-request";
 import type { Exchange } from "./exchange";
 import { findInList } from "./find";
 import { doubtOf, hasGoneStatus, isDeletedItem, saysGone } from "./gone";
-import { hasIdInBody, idInReply } from "./ids";
+import { hasIdField, idInReply } from "./ids";
 import { idField } from "./kind";
 import { isWebPage, objectIn } from "./matching";
 import { isRefusal } from "./proof";
@@ -22,7 +22,7 @@ export function comparable(
   endpoint: Endpoint,
   { inputs, places = {}, readAs = {} }: Pick<ReadRequest, "inputs" | "places" | "readAs">,
   object: Json,
-  reply: Json | undefined,
+  reply?: Json,
 ): JsonObject {
   // A body may be wrapped just as the reply is.
   const outer = isObject(reply) && endpoint.replyPath ? pick(reply, (name) => Object.hasOwn(inputs, name)) : {};
@@ -49,7 +49,7 @@ function invalidReply(cause: string, { answer, object }: ReadAnswer): Unsure {
   return { is: "unsure", failure: { code: "reply-invalid", cause, reach: "ended", mayBeVacant } };
 }
 
-export interface ReadAnswer {
+interface ReadAnswer {
   readonly answer: Answer;
   /** Null if it is gone, and undefined if the reply has nothing where it should be. */
   readonly object: Json | undefined;
@@ -59,7 +59,7 @@ export interface ReadAnswer {
 /** Whether a reply has more than a refusal would. */
 function hasContent(endpoint: Endpoint, object: Json | undefined, { body }: Named): boolean {
   if (endpoint.noId) return !isEmpty(object ?? null);
-  const ours = Object.keys(isObject(body) ? body : {}).filter((field) => !isReasonName(field));
+  const ours = Object.keys(fieldsOf(body)).filter((field) => !isReasonName(field));
   return isRaw(endpoint) || (isObject(object) && ours.some((field) => Object.hasOwn(object, field)));
 }
 
@@ -97,14 +97,10 @@ export async function currentObject(exchange: Exchange, named: Named): Promise<R
 }
 
 /** Sends a read step's own request. */
-export async function sendRead(exchange: Exchange, built: PlannedRequest, request: ReadRequest): Promise<ReadAnswer> {
-  const planned = asRead(exchange.endpoint, built, request.isFresh);
-  return objectInAnswer(
-    exchange,
-    planned,
-    await sendToObject(exchange, planned, true),
-    namedBy(exchange.endpoint, request),
-  );
+export async function sendRead(exchange: Exchange<ReadRequest>, built: PlannedRequest): Promise<ReadAnswer> {
+  const { endpoint, request } = exchange;
+  const planned = asRead(endpoint, built, request.isFresh);
+  return objectInAnswer(exchange, planned, await sendToObject(exchange, planned, true), namedBy(endpoint, request));
 }
 
 /** What the object must be in a reply. `isMapped` if `readAs` says where in it the whole body is. */
@@ -119,8 +115,7 @@ function expectedShape(
 
 /** Why a reply cannot be compared with the code, if that is so. */
 function shapeProblem(
-  endpoint: Endpoint,
-  request: ReadRequest,
+  { endpoint, request }: Exchange,
   { answer, object }: ReadAnswer,
   isMapped: boolean,
 ): string | undefined {
@@ -133,9 +128,9 @@ function shapeProblem(
 }
 
 /** The object's fields, with an id only where that is the one that we record. */
-function outputsIn(endpoint: Endpoint, request: ReadRequest, { answer, object }: ReadAnswer): JsonObject {
+function outputsIn({ endpoint, request }: Exchange, { answer, object }: ReadAnswer): JsonObject {
   const fields = isObject(object) ? withoutPath(object, ["id"]) : {};
-  if (!hasIdInBody(endpoint)) return fields;
+  if (!hasIdField(endpoint)) return fields;
   const { find } = requestOf(endpoint, "read");
   const id = find ? valueAt(object, idField(endpoint)) : idInReply(endpoint, answer, namedBy(endpoint, request)).id;
   return id === undefined || id === null ? fields : { ...fields, id: toText(id) };
@@ -150,14 +145,10 @@ function plainFields(endpoint: Endpoint, answer: Answer, isMapped: boolean): Jso
   return (text.trim() === "" || isXml) && endpoint.body === "none" ? {} : undefined;
 }
 
-export async function readByRequest(
-  exchange: Exchange,
-  built: PlannedRequest,
-  request: ReadRequest,
-): Promise<ReadResult> {
-  const { endpoint } = exchange;
+export async function readByRequest(exchange: Exchange<ReadRequest>, built: PlannedRequest): Promise<ReadResult> {
+  const { endpoint, request } = exchange;
   const { find } = requestOf(endpoint, "read");
-  const read = await sendRead(exchange, built, request);
+  const read = await sendRead(exchange, built);
   const { answer, object, doubt } = read;
   if (object === null && (find || saysGone(endpoint, answer))) {
     refuseIfRelocated(request, built.url);
@@ -168,13 +159,13 @@ export async function readByRequest(
     return {
       is: "found",
       fields: { [WHOLE_BODY]: isEmpty(object ?? null) || (object ?? null) },
-      outputs: outputsIn(endpoint, request, read),
+      outputs: outputsIn(exchange, read),
     };
   const isMapped = Object.hasOwn(request.readAs ?? {}, WHOLE_BODY);
   const plain = plainFields(endpoint, answer, isMapped);
   if (plain) return { is: "found", fields: plain };
-  const problem = shapeProblem(endpoint, request, read, isMapped);
+  const problem = shapeProblem(exchange, read, isMapped);
   if (problem) return invalidReply(problem, read);
   const fields = comparable(endpoint, request, object ?? null, find ? undefined : answer.json);
-  return { is: "found", fields, outputs: outputsIn(endpoint, request, read) };
+  return { is: "found", fields, outputs: outputsIn(exchange, read) };
 }

@@ -96,7 +96,7 @@ export async function sendToObject(
   step = exchange.request.step,
 ): Promise<Answer> {
   const { endpoint, request } = exchange;
-  const outputs = request.outputs;
+  const { outputs } = request;
   let answer = await exchange.send(planned, repeatable);
   if (!outputs) return answer;
   const { guessed } = pathOf(endpoint, step);
@@ -105,7 +105,7 @@ export async function sendToObject(
     if (isElsewhere()) answer = await exchange.send({ ...planned, url }, repeatable);
   }
   if (!hasGoneStatus(endpoint, answer)) return answer;
-  if (!guessed || !(isDoubtful(endpoint, step, outputs.values.id) || outputs.notes.neverFound)) {
+  if (!guessed || !(isDoubtful(outputs.values.id) || outputs.notes.neverFound)) {
     if (step === "destroy" && !succeeded(answer)) await confirmNothingThere(exchange, answer, outputs);
     return answer;
   }

@@ -32,11 +32,12 @@ import { accepted, requestFailure, sendWrite } from "./sending";
 import { taskUrl, waitAfter } from "./wait";
 
 type Path = readonly string[];
+type Send = (parts: UpdateParts) => Promise<Answer>;
 
 /** The statuses by which an API refuses a field. */
 const INVALID = [400, 422];
 
-function wordsIn(text: string): string {
+function spacedWords(text: string): string {
   const spaced = text.replace(/([a-z\d])([A-Z])/g, "$1 $2").replace(/([A-Z])([A-Z][a-z]{2})/g, "$1 $2");
   return ` ${spaced
     .toLowerCase()
@@ -45,7 +46,7 @@ function wordsIn(text: string): string {
 }
 
 function squashed(name: string): string {
-  return wordsIn(name).replaceAll(" ", "");
+  return spacedWords(name).replaceAll(" ", "");
 }
 
 /**
@@ -81,10 +82,11 @@ export function namedFields(
   );
 
   const sure = [...keys, ...marked.flatMap((name) => name.split(/[./]/))].map(squashed);
-  const prose = sentences.map(wordsIn).join("");
-  const isInProse = (name: string): boolean => prose.includes(wordsIn(name)) || prose.includes(` ${squashed(name)} `);
+  const prose = sentences.map(spacedWords).join("");
+  const isInProse = (name: string): boolean =>
+    prose.includes(spacedWords(name)) || prose.includes(` ${squashed(name)} `);
   const isSure = (name: string): boolean =>
-    sure.includes(squashed(name)) || (wordsIn(name).trim().includes(" ") && isInProse(name));
+    sure.includes(squashed(name)) || (spacedWords(name).trim().includes(" ") && isInProse(name));
   for (const isNamed of changed.some(isInProse) ? [isSure] : [isSure, isInProse]) {
     const named = carried
       .map(([path]) => path)
@@ -110,7 +112,7 @@ function spelledAsIn(object: JsonObject, path: Path): Path {
 }
 
 /** What a merged update may carry of the object. */
-function carriable({ endpoint, runtime }: Exchange, request: UpdateRequest, { current, envelope }: Now): JsonObject {
+function carriable({ endpoint, request, runtime }: Exchange<UpdateRequest>, { current, envelope }: Now): JsonObject {
   if (!isObject(current))
     throw new UserError(
       "reply-invalid",
@@ -144,14 +146,10 @@ function carriable({ endpoint, runtime }: Exchange, request: UpdateRequest, { cu
 }
 
 /** Sends the object as it is now with our fields over it, and again without the carried fields that the API refuses. */
-async function sendMerged(
-  exchange: Exchange,
-  request: UpdateRequest,
-  now: Now,
-  send: (parts: UpdateParts) => Promise<Answer>,
-): Promise<[Answer, Path[]]> {
-  const omitted = (requestOf(exchange.endpoint, "update").omit ?? []).map(splitPath);
-  const whole = carriable(exchange, request, now);
+async function sendMerged(exchange: Exchange<UpdateRequest>, now: Now, send: Send): Promise<[Answer, Path[]]> {
+  const { endpoint, request } = exchange;
+  const omitted = (requestOf(endpoint, "update").omit ?? []).map(splitPath);
+  const whole = carriable(exchange, now);
   const leftOut: Path[] = [];
   for (;;) {
     const base = [...omitted, ...leftOut].reduce(withoutPath, whole);
@@ -179,39 +177,30 @@ async function sendMerged(
 
 /** Sends an update, and throws unless the API has answered it with a 2xx. `isTask` if that answer is not the object. */
 export async function sendUpdateRequest(
-  exchange: Exchange,
+  exchange: Exchange<UpdateRequest>,
   method: string,
   isRepeatable: boolean,
 ): Promise<{ answer: Answer; wait?: Wait; isTask: boolean; written: Written }> {
-  const { endpoint, runtime } = exchange;
-  const request = exchange.request as UpdateRequest;
+  const { endpoint, request, runtime } = exchange;
   const [config, named] = [requestOf(endpoint, "update"), namedBy(endpoint, request)];
   const isMerged = sendOf(endpoint, method, request.isRead ?? false) === "merged";
   let merged: Written["merged"];
   const sendNow = async (now: Now): Promise<Answer> => {
     const build = (parts: UpdateParts): PlannedRequest | undefined =>
       buildRequest(method, endpoint, request, runtime.secrets, now, parts);
-    const send = (parts: UpdateParts): Promise<Answer> =>
-      sendWrite(exchange, build(parts) as PlannedRequest, isRepeatable);
+    const send: Send = (parts) => sendWrite(exchange, build(parts) as PlannedRequest, isRepeatable);
     if (isMerged) {
-      const [answer, leftOut] = await sendMerged(exchange, request, now, send);
-      merged = {
-        leftOut,
-        before: comparable(
-          endpoint,
-          request,
-          now.current ?? null,
-          requestOf(endpoint, "read").find ? undefined : now.envelope,
-        ),
-      };
+      const [answer, leftOut] = await sendMerged(exchange, now, send);
+      const reply = requestOf(endpoint, "read").find ? undefined : now.envelope;
+      merged = { leftOut, before: comparable(endpoint, request, now.current ?? null, reply) };
       return answer;
     }
     const answer = await send({});
-    const plain = INVALID.includes(answer.status) && request.dropped?.length ? { withoutNulls: true } : undefined;
-    const without = plain && build(plain)?.body;
-    if (!plain || without === undefined || toJson(without) === toJson(build({})?.body)) return answer;
+    if (!INVALID.includes(answer.status) || !request.dropped?.length) return answer;
+    const plain = build({ withoutNulls: true })?.body;
+    if (plain === undefined || toJson(plain) === toJson(build({})?.body)) return answer;
     exchange.endLine("; trying again without null");
-    return send(plain);
+    return send({ withoutNulls: true });
   };
   await sendBefore(exchange);
   const answer = await withCurrent(exchange, config, sendNow, isMerged);

@@ -1,8 +1,7 @@
 import { UserError } from "../../core/diagnostics";
-import { type Endpoint, pathOf } from "../../state/endpoint";
+import type { Endpoint } from "../../state/endpoint";
 import type { SavedOutputs } from "../../state/saved-outputs";
 import { isSecretRef, type SecretRef } from "../../state/secret-ref";
-import type { StepName } from "../../state/step";
 import { type Json, pick } from "../../values/json";
 import { isSegment } from "../../values/placeholders";
 
@@ -89,9 +88,9 @@ export function lastSegment(url: string): string {
   return decodeSegments(placeOfUrl(url).replace(/.*\//, ""));
 }
 
-/** Whether we made up the object's URL from an id that may not fit it, so that a 404 proves nothing. */
-export function isDoubtful(endpoint: Endpoint, step: StepName, id: Json | undefined): boolean {
-  return pathOf(endpoint, step).guessed && typeof id === "string" && id.includes("/") && !isAbsoluteUrl(id);
+/** Whether an id may not fit the URL that we guess from it, so that a 404 there proves nothing. */
+export function isDoubtful(id: Json | undefined): boolean {
+  return typeof id === "string" && id.includes("/") && !isAbsoluteUrl(id);
 }
 
 /**

@@ -10,13 +10,13 @@ import { wasEverRead } from "../../state/saved-outputs";
 import { fieldAt, splitPath, valueAt } from "../../values/field-path";
 import { fieldsOf, type JsonObject, pick, toJson } from "../../values/json";
 import { fillJson, fillText, lonePlaceholder, placeholdersIn } from "../../values/placeholders";
-import { filledPath, type Named, type PlannedRequest, readRequest, valuesNamed } from "./build-request";
+import { filledPath, type Named, type PlannedRequest, readRequest, urlAt, valuesNamed } from "./build-request";
 import type { Exchange } from "./exchange";
 import { findInList } from "./find";
 import { hasGoneStatus, saysGone } from "./gone";
 import { looksRefused, matches, objectIn, replyMatches } from "./matching";
 import { currentObject } from "./read-request";
-import { isAbsoluteUrl, ownUrl, placeOfUrl, urlOf, urlToFollow } from "./urls";
+import { isAbsoluteUrl, ownUrl, placeOfUrl, urlToFollow } from "./urls";
 
 const FIRST_POLL = 0.1;
 const LONGEST_POLL = 5;
@@ -38,7 +38,7 @@ export function taskUrl(endpoint: Endpoint, { url }: Wait, write: Answer, named:
       ? urlToFollow(endpoint, location, write.url, "The task's Location")
       : undefined;
   const isGiven = lonePlaceholder(url)?.startsWith("reply.") || isAbsoluteUrl(url);
-  if (!isGiven) return urlOf(endpoint, filledPath(url, values));
+  if (!isGiven) return urlAt(endpoint, url, values);
   return urlToFollow(
     endpoint,
     isAbsoluteUrl(url) ? filledPath(url, values) : fillText(url, valuesNamed(values)),
@@ -58,7 +58,7 @@ export function operationUrl(
 }
 
 /** What an answer has at the paths of a pattern, for a message. */
-function standing(answer: Answer, pattern: JsonObject = {}): string {
+function valuesShown(answer: Answer, pattern: JsonObject = {}): string {
   const seen = Object.keys(pattern).flatMap((path) => {
     const value = valueAt(answer.json, splitPath(path));
     return value === undefined ? [] : [`${path} is ${toJson(value).slice(0, 80)}`];
@@ -113,7 +113,7 @@ function isDone(endpoint: Endpoint, { planned, isObject, awaitsEnd, until }: Wat
   if (!succeeded(answer)) return false;
   if (!until) return !awaitsEnd && answer.status !== 202;
   // A task that is done may redirect to its result, which has none of its fields.
-  const hasMoved = !isObject && answer.url !== planned.url && standing(answer, until) === "";
+  const hasMoved = !isObject && answer.url !== planned.url && valuesShown(answer, until) === "";
   return hasMoved || replyMatches(endpoint, answer.json, until);
 }
 
@@ -135,7 +135,7 @@ function progressIn(
     const reason = reasonIn(answer.text, redactor) || reasonIn(toJson(objectIn(endpoint, answer.json)), redactor);
     throw new UserError(
       "task-failed",
-      `The work at ${shownUrl(answer.url)} failed${standing(answer, failOn)}${reason}.`,
+      `The work at ${shownUrl(answer.url)} failed${valuesShown(answer, failOn)}${reason}.`,
     );
   }
   if (done) return "done";
@@ -160,7 +160,7 @@ async function pauseAfter(
 ): Promise<void> {
   const { runtime, deadline } = exchange;
   const seconds = Math.max(delay, retryAfter(answer) ?? 0);
-  const state = awaitsEnd ? "not gone yet" : `not done yet${standing(answer, until)}`;
+  const state = awaitsEnd ? "not gone yet" : `not done yet${valuesShown(answer, until)}`;
   if (Date.now() + seconds * 1000 >= deadline) {
     throw new UserError(
       "timed-out",

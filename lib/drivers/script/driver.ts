@@ -42,12 +42,8 @@ export async function runScriptStep(
   request: StepRequest,
   runtime: StepRuntime,
 ): Promise<ProgramResult> {
-  const {
-    agent: { host },
-    timeout,
-    signal,
-    output,
-  } = runtime;
+  const { timeout, signal, output } = runtime;
+  const { host } = runtime.agent;
   const { step, inputs } = request;
   const outputs = request.outputs?.values;
   const update = request.step === "update" ? request : undefined;
@@ -87,12 +83,7 @@ export async function runScriptStep(
     runtime.log.say(
       `${step} script ${exit.code === undefined ? "stopped" : `exit ${exit.code}`} ${elapsed(start)}${id}`,
     );
-    return {
-      failure: failureOf(exit, step),
-
-      outputs: outputs && step === "read" ? remote : written,
-      remote,
-    };
+    return { failure: failureOf(exit, step), outputs: outputs && step === "read" ? remote : written, remote };
   });
 }
 

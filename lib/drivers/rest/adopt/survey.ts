@@ -10,7 +10,7 @@ import { prepare } from "../../../runtime/steps/perform";
 import { type Endpoint, requestOf } from "../../../state/endpoint";
 import type { ObjectRecord } from "../../../state/record";
 import { valueAt } from "../../../values/field-path";
-import { isObject, type Json, type JsonObject, pick, toText } from "../../../values/json";
+import { fieldsOf, isObject, type Json, type JsonObject, pick, toText } from "../../../values/json";
 import { looksMasked } from "../../../values/masks";
 import { placeholdersIn } from "../../../values/placeholders";
 import { Apis } from "../exchange";
@@ -22,7 +22,7 @@ import { printableBody, type PrintableBody, secretsIn } from "./printable-body";
 const READS_AT_ONCE = 8;
 /** A shorter text under a secret's name, such as "none", is in other fields by chance. */
 const SHORTEST_SECRET = 8;
-const NAMING = ["name", "title", "login", "username", "slug", "display_name", "displayName", "label"];
+const NAME_FIELDS = ["name", "title", "login", "username", "slug", "display_name", "displayName", "label"];
 const FLAG_ADVICE: Readonly<Record<keyof ListOptions, string>> = {
   path: 'If the API has one, give its path with --path. Otherwise import each object with "importFrom".',
   in: "Name one with --in.",
@@ -63,7 +63,7 @@ function importedOutputs(entry: ManifestEntry, endpoint: Endpoint, id: string, i
     Object.hasOwn(entry.outputs, name) &&
     !hiddenOutputs(entry).includes(name) &&
     (!entry.read || named.includes(`outputs.${name}`));
-  return { id, ...pick(isObject(item) ? item : {}, (name) => name !== "id" && isNeeded(name)) };
+  return { id, ...pick(fieldsOf(item), (name) => name !== "id" && isNeeded(name)) };
 }
 
 async function examine(
@@ -75,7 +75,7 @@ async function examine(
 ): Promise<Listed> {
   const { entry, connection } = example;
   const endpoint = connection.endpoint as Endpoint;
-  const remote = isObject(item) ? comparable(endpoint, request, item, undefined) : {};
+  const remote = isObject(item) ? comparable(endpoint, request, item) : {};
   const outputs = importedOutputs(entry, endpoint, id, item);
   const inputs = { ...example.inputs, ...pick(remote, (name) => Object.hasOwn(example.inputs, name)) };
   const listed = { id, item, remote, outputs };
@@ -139,7 +139,7 @@ export async function objectsBeside(caller: StepCaller, setting: Survey): Promis
       typeof text === "string" && text !== "" && !redactor.holds(text);
     const isSecretId = Object.values(its).some((value) => redactor.holds(toText(value)));
     const { inputs, withheld } = printableBody(example.inputs, remote, entry, redactor);
-    const names = NAMING.filter((field) => !withheld.includes(field)).map(
+    const names = NAME_FIELDS.filter((field) => !withheld.includes(field)).map(
       (field) => valueAt(item, [field]) ?? remote[field],
     );
     return {

@@ -63,7 +63,7 @@ function idPaths(json: Json | undefined, { inputs }: Subject): string[] {
 }
 
 /** For an API whose object can be found only in its collection. `given` are the fields that tell the scratch object apart. */
-function findings(endpoint: Endpoint, tape: Tape, given: JsonObject, hasId: boolean): JsonObject[] {
+function findRemedies(endpoint: Endpoint, tape: Tape, given: JsonObject, hasId: boolean): JsonObject[] {
   const list = tape.before.find((one) => one.method === "GET" && succeeded(one));
   const texts = Object.keys(given).filter((name) => typeof given[name] === "string");
   const field = texts.find((name) => /name|title/i.test(name)) ?? texts[0];
@@ -95,11 +95,11 @@ export function createRemedies(subject: Subject, tape: Tape, given: JsonObject, 
   return [
     ...[...new Set(envelopes)].filter((path) => path !== endpoint.replyPath).map((replyPath) => ({ replyPath })),
     ...ids.slice(0, MOST_IDS).map((idPath) => ({ idPath })),
-    ...(isFound ? [] : findings(endpoint, tape, given, outputs.values.id !== undefined)),
+    ...(isFound ? [] : findRemedies(endpoint, tape, given, outputs.values.id !== undefined)),
   ];
 }
 
-function afterRefusal({ entry, inputs }: Subject, endpoint: Endpoint, write: Heard, field: string): JsonObject[] {
+function refusalRemedies({ entry, inputs }: Subject, endpoint: Endpoint, write: Heard, field: string): JsonObject[] {
   const { omit = [], add } = requestOf(endpoint, "update");
   const others = Object.entries(inputs).flatMap(([name, value]): [string[], Json][] =>
     name === field ? [] : [[[name], value]],
@@ -125,7 +125,7 @@ export function updateRemedies(subject: Subject, tape: Tape, field: string, code
   if (code === "field-erased") return [...(endpoint.body ? [] : [{ send: "merged" }]), ...otherMethods];
   if (!write || succeeded(write)) return [];
   if (WRONG_METHOD.includes(write.status)) return otherMethods;
-  return [400, 409, 422].includes(write.status) ? afterRefusal(subject, endpoint, write, field) : [];
+  return [400, 409, 422].includes(write.status) ? refusalRemedies(subject, endpoint, write, field) : [];
 }
 
 /** The id in the answer to an update, which may have made another object. */
@@ -151,7 +151,5 @@ export function goneRemedies({ entry: { endpoint } }: Subject, tape: Tape, chang
     ? Object.entries(changed).flatMap(([path, value]) => (isWord(value) ? [{ when: { [path]: value } }] : []))
     : [...codes.map(([path, value]) => ({ status, when: { [joinPath(path)]: value } })), { status }];
   const earlier = [endpoint.gone ?? []].flat();
-  return entries.map((one) => ({
-    gone: (earlier.length > 0 || (one.status && one.when) ? [...earlier, one] : one) as Json,
-  }));
+  return entries.map((one) => ({ gone: earlier.length > 0 || (one.status && one.when) ? [...earlier, one] : one }));
 }
