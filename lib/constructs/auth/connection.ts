@@ -1,7 +1,6 @@
 import type { Transport } from "../../state/broker";
 import { pick } from "../../values/json";
-import { checkUrl } from "../values/props";
-import { flag, type PropSchemas, text } from "../values/props";
+import { checkUrl, flag, type PropSchemas, text } from "../values/props";
 import type { ConnectionOptions } from "./token-source-options";
 
 /** @internal */

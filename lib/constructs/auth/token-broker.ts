@@ -97,12 +97,7 @@ export class TokenBroker extends Construct {
     refuseSelfAsText({ inputs, env }, where);
     const tooLarge = recordSizeProblem(inputs, step);
     if (tooLarge) throw new Error(`${where}: ${tooLarge}`);
-    return attachedProvisioner({ when, step, inputs, env, timeout }, (stack) => this.blockIn(stack));
-  }
-
-  /** @internal */
-  blockIn(stack: TerraformStack): BrokerBlock {
-    return brokerBlock(this.config, stack);
+    return attachedProvisioner({ when, step, inputs, env, timeout }, this.config);
   }
 }
 
@@ -111,4 +106,12 @@ export function brokerList(auth: TokenBroker | readonly TokenBroker[] | undefine
   const brokers = [...new Set([auth ?? []].flat())];
   if (brokers.every((broker) => isMarked(broker, BROKER_MARK))) return brokers;
   throw new Error(`${where}: "auth" must be a TokenBroker or a list of them.`);
+}
+
+/**
+ * The brokers as the owner's stack has them.
+ * @internal
+ */
+export function brokerBlocks(auth: TokenBroker | readonly TokenBroker[] | undefined, owner: Construct): BrokerBlock[] {
+  return brokerList(auth, owner.node.path).map(({ config }) => brokerBlock(config, TerraformStack.of(owner)));
 }

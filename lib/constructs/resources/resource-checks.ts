@@ -1,4 +1,4 @@
-import { Annotations, TerraformStack } from "cdktf";
+import { Annotations } from "cdktf";
 import type { Construct } from "constructs";
 import type { Rule } from "../../protocol/manifest";
 import type { KindSpec, ResourceSpec } from "../../synth/resources/resource-spec";
@@ -8,7 +8,7 @@ import { writtenItems } from "../../synth/terraform/cdktf-internals";
 import { splitPath } from "../../values/field-path";
 import { type Json, mapValues, pick } from "../../values/json";
 import { validate } from "../../values/schema";
-import { brokerList } from "../auth/token-broker";
+import { brokerBlocks } from "../auth/token-broker";
 import { Compare } from "../values/compare";
 import type { OutputTypes } from "../values/output";
 import { refuseCredentials } from "../values/plain-credentials";
@@ -90,38 +90,31 @@ function checkImport(
   }
 }
 
-function checkFieldNames(
-  {
-    options: { replaceOn = [], ignoreChanges = [] },
-    spec: { inputs: given, secrets, readAs = {} },
-    absent = [],
-  }: KindDefinition,
-  name: string,
-): void {
-  const inputs = { ...Object.fromEntries(absent.map((field) => [field, null])), ...given };
-  const mustName = (prop: string, named: readonly string[], known: object): void => {
-    const unknown = named.find((field) => !Object.hasOwn(known, field));
-    if (unknown === undefined) return;
-    throw new Error(`${name}: "${prop}" names "${unknown}", which is not one of: ${Object.keys(known).join(", ")}.`);
-  };
-  mustName("replaceOn", replaceOn, { ...inputs, ...secrets });
-
-  mustName(
-    "readAs",
-    Object.keys(readAs).map((path) => splitPath(path)[0] ?? ""),
-    { ...inputs, ...secrets },
-  );
-  for (const [field, source] of Object.entries(readAs))
-    if (typeof source !== "string" || source === "" || hasReference(source) || splitPath(field).includes("*"))
-      throw new Error(
-        `${name}: readAs["${field}"] must give one field a path in the reply, such as "site.id" or "users.*.login".`,
-      );
+function checkIgnorable({ replaceOn = [], ignoreChanges = [] }: KindDefinition["options"], name: string): void {
   for (const field of ignoreChanges) {
     if (replaceOn.includes(field))
       throw new Error(`${name}: "${field}" is in "replaceOn" and "ignoreChanges". Keep one.`);
     if (!/^[A-Za-z_][\w-]*$/.test(field))
       throw new Error(`${name}: Terraform can ignore only a name of letters, digits, "_" and "-", and not "${field}".`);
   }
+}
+
+function checkFieldNames({ options, spec, absent = [] }: KindDefinition, name: string): void {
+  const { replaceOn = [] } = options;
+  const { inputs: given, secrets, readAs = {} } = spec;
+  const known = Object.keys({ ...Object.fromEntries(absent.map((field) => [field, null])), ...given, ...secrets });
+  const mapped = Object.keys(readAs).map((path) => splitPath(path)[0] ?? "");
+  for (const [prop, named] of Object.entries({ replaceOn, readAs: mapped })) {
+    const unknown = named.find((field) => !known.includes(field));
+    if (unknown !== undefined)
+      throw new Error(`${name}: "${prop}" names "${unknown}", which is not one of: ${known.join(", ")}.`);
+  }
+  for (const [field, source] of Object.entries(readAs))
+    if (typeof source !== "string" || source === "" || hasReference(source) || splitPath(field).includes("*"))
+      throw new Error(
+        `${name}: readAs["${field}"] must give one field a path in the reply, such as "site.id" or "users.*.login".`,
+      );
+  checkIgnorable(options, name);
   const twice = Object.keys(secrets).find((secret) => Object.hasOwn(given, secret));
   if (twice !== undefined) throw new Error(`${name}: "${twice}" is both a secret and a plain value. Rename one.`);
 }
@@ -147,33 +140,24 @@ function checkRenames(given: ResourceOptions<OutputTypes>["renamedFrom"], name: 
  */
 export function resourceSpec(definition: KindDefinition, context: KindContext): ResourceSpec {
   const { name, owner } = context;
-  const {
-    auth,
-    replaceOn = [],
-    ignoreChanges = [],
-    dependsOn = [],
-    forEach,
-    renamedFrom,
-    importFrom,
-    retain,
-    preventDestroy,
-  } = definition.options;
-  warnOfSuspectNames(owner, [definition.spec.secrets, definition.spec.endpoint, definition.spec.outputs]);
+  const { options, spec, absent } = definition;
+  const { forEach, importFrom, retain, preventDestroy } = options;
+  warnOfSuspectNames(owner, [spec.secrets, spec.endpoint, spec.outputs]);
   // A key of a forEach names an object, so only what stands below it counts.
   for (const [, value] of (forEach && writtenItems(forEach)) ?? [])
     refuseCredentials(value, `${name}: forEach`, "forEach");
   checkFieldNames(definition, name);
   checkImport(definition, name);
   return {
-    ...definition.spec,
+    ...spec,
     compare: compareRules(definition, context),
-    brokers: brokerList(auth, name).map((broker) => broker.blockIn(TerraformStack.of(owner))),
-    replaceOn,
-    ignoreChanges,
-    absent: definition.absent,
-    dependsOn,
+    brokers: brokerBlocks(options.auth, owner),
+    replaceOn: options.replaceOn ?? [],
+    ignoreChanges: options.ignoreChanges ?? [],
+    absent,
+    dependsOn: options.dependsOn ?? [],
     forEach,
-    renamedFrom: checkRenames(renamedFrom, name),
+    renamedFrom: checkRenames(options.renamedFrom, name),
     importFrom,
     retain,
     preventDestroy,

@@ -148,11 +148,8 @@ function checkSecret(secret: WriteOnlySecret, where: string, hasPlace: boolean):
     throw new Error(`${where} must look like { value: Secret.fromEnv("NAME"), version: "1" }.`);
   }
   const schemas = hasPlace ? { ...SECRET_PROPS, at: text } : SECRET_PROPS;
-  const {
-    value,
-    rotateOnChange = false,
-    at,
-  }: WriteOnlySecret & { at?: string } = parseProps<WriteOnlySecret>(secret, schemas, where);
+  const parsed: WriteOnlySecret & { at?: string } = parseProps<WriteOnlySecret>(secret, schemas, where);
+  const { value, rotateOnChange = false, at } = parsed;
   // As it was given: state tells a null version from none.
   const { version } = secret;
   if (version !== undefined && rotateOnChange)

@@ -1,10 +1,10 @@
-import { type ITerraformDependable, TerraformStack } from "cdktf";
+import type { ITerraformDependable } from "cdktf";
 import type { Construct } from "constructs";
 import { READ_ROOM } from "../../state/record";
 import type { ScriptStep, StepName } from "../../state/step";
 import { doesNothing } from "../../synth/steps/script-files";
 import { toJson } from "../../values/json";
-import { brokerList, type TokenBroker } from "../auth/token-broker";
+import { brokerBlocks, brokerList, type TokenBroker } from "../auth/token-broker";
 import { Output, type OutputTypes } from "../values/output";
 import { checkedLater, checkVariableNames, list, names, parseProps, type PropSchemas } from "../values/props";
 import { checkScriptOptions, Script, SCRIPT_PROPS, type ScriptOptions } from "../values/script";
@@ -140,21 +140,15 @@ export class ScriptData<Outputs extends Types = Record<never, Type>, Hashed exte
 > {
   constructor(scope: Construct, id: string, props: ScriptDataProps<Outputs, Hashed>) {
     super(scope, id, ({ name, owner, project }) => {
-      const {
-        auth,
-        read,
-        outputs: types,
-        secrets = [],
-        dependsOn = [],
-        ...options
-      } = parseProps<ScriptDataProps>(props, DATA_PROPS, name);
+      const parsed = parseProps<ScriptDataProps>(props, DATA_PROPS, name);
+      const { auth, read, secrets = [], dependsOn = [] } = parsed;
       const brokers = brokerList(auth, name);
-      const outputs = Type.schemasOf(types, `${name}: outputs`);
+      const outputs = Type.schemasOf(parsed.outputs, `${name}: outputs`);
       const exposed = secrets.find((secret) => Object.hasOwn(outputs, secret));
       if (exposed !== undefined) throw new Error(`${name}: "${exposed}" is a secret, so it cannot be an output.`);
       return {
-        ...checkScriptOptions(options, brokers, name),
-        brokers: brokers.map((broker) => broker.blockIn(TerraformStack.of(owner))),
+        ...checkScriptOptions(parsed, brokers, name),
+        brokers: brokerBlocks(auth, owner),
         read: Script.pack(read, project, `${name}: read`),
         outputs,
         hashed: [...secrets],

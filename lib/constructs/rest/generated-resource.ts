@@ -132,10 +132,8 @@ function withPropsFilled(own: Layer, given: Layer, name: string): [Layer, Layer]
 /** The body with each field vouched for that the settings say only looks like a secret. */
 function withPlainFields(body: Layer["body"], plain: readonly string[]): Layer["body"] {
   const isPlain = (path: readonly string[]): boolean => {
-    const [pattern, keys] = [
-      path.map((step) => step.replace(/^\d+$/, "*")),
-      path.filter((step) => !/^\d+$/.test(step)),
-    ];
+    const pattern = path.map((step) => step.replace(/^\d+$/, "*"));
+    const keys = path.filter((step) => !/^\d+$/.test(step));
     return [joinPath(pattern), pattern.join("_"), keys.join("_"), keys.at(-1)].some((one) => plain.includes(one ?? ""));
   };
   return credentialsIn(body)

@@ -1,6 +1,5 @@
 import { Token } from "cdktf";
-import type { Endpoint } from "../../state/endpoint";
-import { pathsOf } from "../../state/endpoint";
+import { type Endpoint, pathsOf } from "../../state/endpoint";
 import { hasReference } from "../../synth/terraform/capture";
 import { splitPath } from "../../values/field-path";
 import { isEmpty, type Json, type JsonObject, mapValues, toText } from "../../values/json";
@@ -55,7 +54,7 @@ export function strayPlaceholder(path: string | undefined, names: readonly strin
   return falsePlaceholdersIn(path ?? "").find((found) => !names.includes(found.replace(/^\{\+?|\}$/g, "")));
 }
 
-export function checkPath(path: string | undefined, names: readonly string[] | undefined, where: string): void {
+export function checkPath(path: string | undefined, names: readonly string[], where: string): void {
   const stray = strayPlaceholder(path, names);
   if (stray)
     throw new Error(

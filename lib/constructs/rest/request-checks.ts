@@ -230,10 +230,8 @@ export function requestConfig(
   afterwards = fillable,
 ): RequestConfig {
   const { path, body, add } = request;
-  const [query, headers] = [
-    checkQuery(request.query, `${where}.query`),
-    checkHeaders(request.headers, `${where}.headers`),
-  ];
+  const query = checkQuery(request.query, `${where}.query`);
+  const headers = checkHeaders(request.headers, `${where}.headers`);
   const [wait, find] = [checkWait(request.wait, `${where}.wait`), checkFind(request.find, `${where}.find`)];
   const { params = [] } = fillable;
   checkPath(path, params, `${where}.path`);

@@ -49,7 +49,6 @@ const DEFAULTS: PropSchemas<RestResourceDefaults> = {
 export class RestApi {
   private readonly shared: RestApiProps;
   private readonly defaults: RestResourceDefaults;
-
   private readonly options: RestApiOptions;
 
   constructor(props: RestApiProps & RestResourceDefaults & RestApiOptions) {

@@ -4,7 +4,7 @@ import { type Endpoint, pathOf, type RequestConfig, requestOf, WHOLE_BODY } from
 import type { Step, StepName } from "../../state/step";
 import type { OutputSpec } from "../../synth/resources/resource-spec";
 import { splitPath, valueAt } from "../../values/field-path";
-import { isPlainObject, type Json, mapValues, pick } from "../../values/json";
+import { isPlainObject, type Json, mapValues } from "../../values/json";
 import { isSecretName } from "../../values/names";
 import { namesId, placeholdersIn } from "../../values/placeholders";
 import { ManagedResource } from "../resources/managed-resource";
@@ -27,7 +27,7 @@ import {
   text,
   UPLOAD_MARK,
 } from "../values/props";
-import { type Type } from "../values/type";
+import type { Type } from "../values/type";
 import { Upload } from "../values/upload";
 import { checkPlaceholders, type Fillable, strayPlaceholder } from "./placeholder-checks";
 import {
@@ -142,13 +142,8 @@ function stepOf(
   const where = own ? `${name}: requests.${step}` : name;
   const before = fillableFor(step, existing, props);
   const place = ["create", "update"].includes(step) ? "body" : "request";
-  const { method, config } = checkRequest(
-    requestFor(step, own ?? {}, props),
-    where,
-    before,
-    { ...before, id: true },
-    place,
-  );
+  const request = requestFor(step, own ?? {}, props);
+  const { method, config } = checkRequest(request, where, before, { ...before, id: true }, place);
   checkFitsStep(config, step, existing, where);
   const wait = config.wait && own?.wait === undefined ? { ...config.wait, shared: true } : config.wait;
   const chosen = methodFor(step, { ...config, method }, props, name);
@@ -179,7 +174,7 @@ function stepsOf(props: Props, name: string, existing: Fillable): Partial<Record
 
 function checkIdentity(props: Props, endpoint: Endpoint, destroys: boolean, name: string): void {
   const { id, idPath, idHeader, path } = props;
-  const ways = Object.keys(pick({ id, idPath, idHeader }, (prop) => props[prop as keyof Props] !== undefined));
+  const ways = Object.keys(defined({ id, idPath, idHeader }));
   if (ways.length > 1) throw new Error(`${name} has "${ways.join('" and "')}". Keep one.`);
   if (id === undefined && namesId(path)) throw new Error(`${name}: "path" holds {id}, so "id" must be set.`);
   const own = requestOf(endpoint, "destroy");

@@ -1,11 +1,11 @@
-import { type ITerraformDependable, TerraformStack } from "cdktf";
+import type { ITerraformDependable } from "cdktf";
 import type { Construct } from "constructs";
 import { type Endpoint, WHOLE_BODY } from "../../state/endpoint";
 import { isSecretRef } from "../../state/secret-ref";
 import type { OutputSpec } from "../../synth/resources/resource-spec";
 import type { DataSpec } from "../../synth/stack/register-data";
 import { isEmpty, mapValues, pick } from "../../values/json";
-import { brokerList } from "../auth/token-broker";
+import { brokerBlocks } from "../auth/token-broker";
 import { DataSource, ManagedResource } from "../resources/managed-resource";
 import type { KindContext, KindDefinition } from "../resources/resource-checks";
 import { checkSecrets, RESOURCE_PROPS, type ResourceOptions } from "../resources/resource-options";
@@ -187,7 +187,7 @@ function defineData(given: DataProps, { name, owner }: KindContext): DataSpec {
   if (config.find && !config.find.where) throw new Error(`${name}: find needs "where", such as { name: "ops" }.`);
   checkJson(body, `${name}: body`);
   return {
-    brokers: brokerList(props.auth, name).map((broker) => broker.blockIn(TerraformStack.of(owner))),
+    brokers: brokerBlocks(props.auth, owner),
     inputs: { [WHOLE_BODY]: body },
     endpoint: withRequests(endpoint, { read: config }, name),
     read: httpStep(method, `${name}: method`),

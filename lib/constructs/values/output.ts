@@ -45,7 +45,7 @@ export class Output<Reference = unknown, Plain = unknown> {
 
   /** Says that an output is no secret, although it is named like one. Plans print it. It can stand wherever a `Type` does. */
   static plain<R, P>(type: Type<R, P>): Type<R, P> {
-    return Type.plain(type, "Output.plain's argument");
+    return Type.plain(type);
   }
 
   /** @internal */

@@ -67,8 +67,8 @@ export class Type<Reference = unknown, Plain = unknown> {
   }
 
   /** @internal */
-  static plain<R, P>(type: Type<R, P>, where: string): Type<R, P> {
-    return new Type({ ...Type.schemaOf(type, where), plain: true });
+  static plain<R, P>(type: Type<R, P>): Type<R, P> {
+    return new Type({ ...Type.schemaOf(type, "Output.plain's argument"), plain: true });
   }
 
   /** @internal */

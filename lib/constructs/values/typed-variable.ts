@@ -2,16 +2,13 @@ import { type IResolvable, ref, Token } from "cdktf";
 import { Construct } from "constructs";
 import { blockAddress, blockName } from "../../state/addresses";
 import { StackSupport } from "../../synth/stack/stack-support";
-import { type Block, Constant } from "../../synth/terraform/block";
+import { after, type Block, condition, Constant, dataBlock, lifecycle, locals } from "../../synth/terraform/block";
 import { hasReference } from "../../synth/terraform/capture";
-import { after, condition, dataBlock, lifecycle, locals } from "../../synth/terraform/block";
 import { expr, raw, type Value } from "../../synth/terraform/expression";
-import { typedReference } from "../../synth/terraform/typed-values";
-import { exampleOf, typedValue } from "../../synth/terraform/typed-values";
+import { exampleOf, typedReference, typedValue } from "../../synth/terraform/typed-values";
 import { type Json, toJson } from "../../values/json";
 import { describeType, validate } from "../../values/schema";
-import { checkJson } from "./props";
-import { checkedLater, flag, parseProps, plainText, type PropSchemas } from "./props";
+import { checkedLater, checkJson, flag, parseProps, plainText, type PropSchemas } from "./props";
 import { type ReferenceOf, Type } from "./type";
 
 export interface TypedVariableProps<T extends Type = Type> {

@@ -24,7 +24,7 @@ export function jobEnvironment(job: Value): Expression {
   return expr`[for s in [${text}]: ${parts}][0]`;
 }
 
-export interface AgentCall {
+interface AgentCall {
   /** The logical id that it is for. */
   readonly id: string;
   readonly verb: ProvisionerVerb;

@@ -90,15 +90,14 @@ function triggersOf(resource: ResolvedResource, login: Value | undefined): Value
   const isReplaced = entry.mayRewrite ? expr`f.rewrite || ${isMadeAgain(resource)}` : isMadeAgain(resource);
   const chosen = (tracked: Expression): Expression =>
     expr`[${marked({ place, values: tracked })}][${isReplaced} ? length(substr(timestamp(), 0, 0)) : 0]`;
-  const planned =
-    fixedKeys(resource.entry).length > 0 ? expr`[for v in [${values}]: ${chosen(raw("v"))}]` : [chosen(values)];
+  const planned = fixedKeys(entry).length > 0 ? expr`[for v in [${values}]: ${chosen(raw("v"))}]` : [chosen(values)];
   // A mark on the whole saves more lines. ignore_changes would pass it down in the next plan, so an old block gets none.
   return resource.withFound(expr`[for t in ${planned}: [sensitive(t), t][f.form]][0]`);
 }
 
 function importReason({ importFrom, entry }: ResolvedResource): Expression | undefined {
-  const shown = importFrom && pick(importFrom, (name) => !hiddenOutputs(entry).includes(name));
-  if (!importFrom || !shown) return undefined;
+  if (!importFrom) return undefined;
+  const shown = pick(importFrom, (name) => !hiddenOutputs(entry).includes(name));
   const reason = template(IMPORT_REASON, expr`jsonencode(${shown})`);
   if (entry.importFrom !== null) return reason;
   return expr`(${importsNothing(importFrom)} ? null : ${reason})`;
@@ -109,11 +108,7 @@ function sameImport(resource: ResolvedResource): Block[] {
   const imports = importReason(resource);
   if (!imports || !resource.usesLookUp) return [];
   const isUnfinished = expr`${resource.found}.unrecorded == self.id && try(startswith(self.input, ${IMPORT_REASON}), false)`;
-  const message = template(
-    `${resource.name}: ${IMPORT_CHANGED}`,
-    ...resource.replaceFlag("create"),
-    ". [import-unfinished]",
-  );
+  const message = template(`${resource.name}: ${IMPORT_CHANGED}`, ...resource.replaceFlag, ". [import-unfinished]");
   return [condition("postcondition", expr`${isUnfinished} ? self.input == ${imports} : true`, message)];
 }
 

@@ -3,21 +3,18 @@
 import { type IResolveContext, Token } from "cdktf";
 import { loginAt, loginMark, loginOf } from "../../core/ownership/logins";
 import type { Manifest } from "../../protocol/manifest";
-import { ONLY_IMPORT } from "../../protocol/look-up";
-import { BLOCK_TYPE, queryAddress, queryName } from "../../state/addresses";
 import type { Connection } from "../../state/connection";
 import { joinPath } from "../../values/field-path";
 import { isPlainObject } from "../../values/json";
-import { localAddress, localName, type RegisteredResource } from "../resources/resource-spec";
+import type { RegisteredResource } from "../resources/resource-spec";
 import { lockFilePath } from "../stack/project";
-import { type Block, condition, locals } from "../terraform/block";
+import { type Block, condition } from "../terraform/block";
 import { capture, hasReference } from "../terraform/capture";
 import { expr, hasExpression, raw, toHcl, type Value } from "../terraform/expression";
-import { objectIdOf, queryBlock } from "./agent-calls";
+import { objectIdOf } from "./agent-calls";
+import { checkBlocks, checkResult } from "./object-checks";
 import type { ResolvedResource } from "./resolved-resource";
-import { foundFor } from "./stack-blocks";
 import { StackGraph, stackOf } from "./stack-graph";
-import { afterTransfers, readTransfers } from "./transfers";
 
 /** Undefined if it refers to more than variables. */
 function ofVariables(value: unknown, context: IResolveContext): Value | undefined {
@@ -53,8 +50,7 @@ export function variablesForLookUp(
     // A script or a function may have its address in any input.
     const parts = { endpoint, access: { env, origins, transport }, inputs: endpoint ? undefined : inputs };
     for (const [path, part] of referringParts(parts)) add(id, path, part);
-    for (const { address, config } of spec.brokers)
-      if (hasReference(config)) add(address.slice(BLOCK_TYPE.length + 1), [], config);
+    for (const broker of spec.brokers) if (hasReference(broker.config)) add(broker.id, [], broker.config);
   }
   return { values: [...values.values()].map(({ value }) => value), places };
 }
@@ -72,7 +68,7 @@ export function markOfLogin(resource: ResolvedResource, context: IResolveContext
   return hasExpression(login) || isUnitTest ? expr`sha256(jsonencode(${login}))` : loginMark(login as unknown[]);
 }
 
-function isCheckedApart(resource: ResolvedResource, context: IResolveContext): boolean {
+function needsOwnCheck(resource: ResolvedResource, context: IResolveContext): boolean {
   const { spec, entry } = resource;
   const login = loginAt(entry.kind, connectionOf(resource));
   return (
@@ -85,29 +81,11 @@ export function loginCheck(
   resource: ResolvedResource,
   context: IResolveContext,
 ): { blocks: Block[]; conditions: Block[] } {
-  if (!isCheckedApart(resource, context)) return { blocks: [], conditions: [] };
-  const { id, key, spec, inputs, importFrom, found } = resource;
-  const job = {
-    key,
-    inputs: spec.endpoint ? {} : inputs,
-    access: expr`jsonencode(${resource.connection})`,
-    import: importFrom,
-    workspace: raw("terraform.workspace"),
-  };
-  const local = localAddress(id, "login");
-  const keys = key ? expr`keys(${raw(local)})` : [ONLY_IMPORT];
-  const isRecorded = expr`${foundFor(id, key && raw("key"))}.recorded != ""`;
-  const result = expr`lookup(${raw(queryAddress(id, "loginCheck"))}, ${key ?? ONLY_IMPORT}, {result: {}}).result`;
-  const error = expr`lookup(${result}, "error", "")`;
+  if (!needsOwnCheck(resource, context)) return { blocks: [], conditions: [] };
+  const { found } = resource;
+  const error = expr`lookup(${checkResult(resource, "login")}, "error", "")`;
   return {
-    blocks: [
-      locals({
-        [localName(id, "login")]: afterTransfers(readTransfers(resource.registered), resource.perInstance(job)),
-      }),
-      queryBlock(queryName(id, "loginCheck"), id, "login-check", resource.own(local), {
-        for_each: expr`{for key in ${keys}: key => key if ${isRecorded}}`,
-      }),
-    ],
+    blocks: checkBlocks(resource, "login"),
     conditions: [
       condition("postcondition", expr`${found}.recorded != ${objectIdOf(raw("self"))} || ${error} == ""`, error),
     ],

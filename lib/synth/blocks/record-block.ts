@@ -3,6 +3,7 @@ import { aliasOf, blockAddress, ONE_LINE, REPLACE_RISK } from "../../state/addre
 import { PLAIN_DELETE } from "../../state/record";
 import { FORMAT } from "../../state/upgrade";
 import { mapValues, toAsciiJson } from "../../values/json";
+import { recordedDestroy } from "../resources/resource-spec";
 import { addresses, Bare, type Block, condition, dataBlock, lifecycle } from "../terraform/block";
 import { expr, type Expression, type Fields, raw, template, type Value } from "../terraform/expression";
 import { destroyProvisioner } from "./agent-calls";
@@ -47,7 +48,7 @@ function outputChecks(resource: ResolvedResource): Block[] {
   const { name, endpoint, spec, entry } = resource;
   const message = resource.usesLookUp
     ? template(`${name}: `, expr`${resource.found}.lost`)
-    : template(`${name}: ${OUTPUTS_LOST}`, ...resource.replaceFlag("create"), LOST_ENDING);
+    : template(`${name}: ${OUTPUTS_LOST}`, ...resource.replaceFlag, LOST_ENDING);
   // For each mention of `self`, Terraform decodes all instances of the block.
   const outputs = resource.key ? expr`(${recordedOutputs(resource)})` : raw("self.input.outputs");
   // The record is written all the same, which keeps its id. From then on the look-up decides.
@@ -59,7 +60,7 @@ function outputChecks(resource: ResolvedResource): Block[] {
   if (endpoint?.id === undefined || spec.replaceOnMove !== false || entry.changing.includes("id")) return checks;
   const renamed = template(
     `${name}: "id" names another object than state does. ${REPLACE_RISK} To replace it, apply with `,
-    ...resource.replaceFlag("create"),
+    ...resource.replaceFlag,
     ". [id-would-change]",
   );
   const id = expr`tostring(${endpoint.id})`;
@@ -76,7 +77,7 @@ function outputChecks(resource: ResolvedResource): Block[] {
 /** It has no create provisioner, because Ctrl-C during one taints the block, and a tainted block is never destroyed. */
 export function recordBlock(resource: ResolvedResource): Block {
   const { id, key, versions, spec, entry, usesLookUp } = resource;
-  const destroy = ONE_LINE + toAsciiJson({ ...entry.destroy, step: spec.storedDestroy ?? spec.destroy });
+  const destroy = ONE_LINE + toAsciiJson(recordedDestroy(spec, entry));
   const input = {
     scripted_format: FORMAT,
     key,
@@ -89,7 +90,6 @@ export function recordBlock(resource: ResolvedResource): Block {
   };
   const ignored = [
     ...(usesLookUp ? [] : ["input.outputs"]),
-
     ...(entry.mayRewrite ? [] : spec.ignoreChanges)
       .filter((name) => Object.hasOwn(resource.inputs, name))
       .map((name) => `input.inputs.${name}`),

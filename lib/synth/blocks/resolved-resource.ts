@@ -13,6 +13,7 @@ import {
   localName,
   type RegisteredResource,
   type ResourceSpec,
+  sealKeysOf,
   type SecretSpec,
 } from "../resources/resource-spec";
 import { type Block, locals, shortDigest } from "../terraform/block";
@@ -79,10 +80,7 @@ export class ResolvedResource {
     this.inputs = this.resolveFields(spec.inputs, spec.endpoint ? "body" : "inputs") ?? {};
     const refs = mapValues(spec.secrets, (secret) => secret.ref);
     this.secrets = this.resolveFields(refs, "secrets");
-    const sealKeys = Object.entries(spec.outputs).flatMap(([output, one]) =>
-      one.mode === "sealed" ? [[output, one.key] as const] : [],
-    );
-    this.sealKeys = this.resolveFields(Object.fromEntries(sealKeys), "outputs");
+    this.sealKeys = this.resolveFields(sealKeysOf(spec), "outputs");
     this.versions = mapValues(spec.secrets, (secret, secretName) => this.resolveVersion(secret, secretName));
     this.importFrom = spec.importFrom && this.resolveImport(spec.importFrom);
     this.dependsOn = dependencyAddresses(spec.dependsOn, context);
@@ -113,7 +111,7 @@ export class ResolvedResource {
       version: rotateOnChange ? expr`lookup(${resultField(this.fingerprints, "fingerprints")}, ${secret}, "")` : given,
       keys,
       sealed: sealed.length > 0 ? shortDigest(this.resolve(sealed, `secrets.${secret}`)) : undefined,
-      texts: texts === undefined ? texts : shortDigest(this.resolve(texts, `secrets.${secret}`)),
+      texts: texts === undefined ? undefined : shortDigest(this.resolve(texts, `secrets.${secret}`)),
     };
   }
 
@@ -208,7 +206,7 @@ export class ResolvedResource {
     return expr`{for key, value in ${raw(instances)}: key => [for each in ${each}: ${value}][0]}`;
   }
 
-  /** The text of a file that a step has left for the record, and a field of it. */
+  /** A field of the file that create has left for the record. */
   pendingField(field: "outputs" | "sensitive"): Expression {
     const id = this.usesLookUp ? this.createId : this.unlessCreatedAgain;
     return expr`jsondecode(file(${template(`${PENDING_FOLDER}/`, id, PENDING_EXTENSION)})).${raw(field)}`;
@@ -223,10 +221,10 @@ export class ResolvedResource {
     return template(`${PENDING_FOLDER}/`, this.createId, ".", stepId, UPDATE_EXTENSION);
   }
 
-  /** The flag that replaces one of this instance's blocks, as parts of a message. */
-  replaceFlag(role: BlockRole): (string | Expression)[] {
+  /** The flag that replaces this instance's object, as parts of a message. */
+  get replaceFlag(): (string | Expression)[] {
     const key = this.key ? ["[", expr`jsonencode(${this.key})`, "]"] : [];
-    return [`-replace='${blockAddress(this.id, role)}`, ...key, "'"];
+    return [`-replace='${blockAddress(this.id, "create")}`, ...key, "'"];
   }
 
   /** Ask for it last. */

@@ -43,7 +43,7 @@ const UNREAD = "scripted_unread";
 /** It stands once, since Terraform parses each text of a block some twenty times. */
 export const NOT_READ_BACK_TEXT = raw(`local.${UNREAD}`);
 
-export interface LookUpNeeds {
+interface LookUpNeeds {
   /** The ephemeral blocks that give it credentials. */
   readonly transfers: readonly Transfer[];
   readonly relocations?: Value;
@@ -58,6 +58,10 @@ function hasFixedKeys({ stack, spec: { forEach } }: RegisteredResource): boolean
 
 function keysOf(id: string): Expression {
   return expr`[for key, value in ${raw(localAddress(id, "instances"))}: key]`;
+}
+
+function warningCheck(warnings: Expression): Block {
+  return { type: "check", labels: [CHECK], blocks: [condition("assert", expr`${warnings} == ""`, warnings)] };
 }
 
 /** What the look-up says of an object. */
@@ -87,10 +91,9 @@ function lookUpBlocks(
   const job = {
     workspace: raw("terraform.workspace"),
     relocations,
-    variables: variables.length > 0 ? [...variables] : undefined,
+    variables: variables.length > 0 ? variables : undefined,
     keys: keys.length > 0 ? Object.fromEntries(keys) : undefined,
   };
-  const warnings = expr`lookup(${result}, "warnings", "")`;
   return [
     // A condition of its own gives one error for the stack. But then it would wait for all that its transfers depend on,
     // so with those the error is raised by each resource.
@@ -106,7 +109,7 @@ function lookUpBlocks(
       [UNREAD]: NOT_READ_BACK,
       [FOUND]: after(blockAddress(LOOK_UP), found),
     }),
-    { type: "check", labels: [CHECK], blocks: [condition("assert", expr`${warnings} == ""`, warnings)] },
+    warningCheck(expr`lookup(${result}, "warnings", "")`),
   ];
 }
 
@@ -140,7 +143,7 @@ function pendingCheck(): Block {
   // Not the record's spelling of the path: Terraform fails a call of file() that gave something else at plan.
   const warningIn = expr`try(jsondecode(file(${template(raw("path.root"), `/${PENDING_FOLDER}/`, raw("name"))})).warning, "")`;
   const warnings = expr`try(join("\\n", compact([for name in fileset(${folder}, ${`*${PENDING_EXTENSION}`}): ${warningIn}])), "")`;
-  return { type: "check", labels: [CHECK], blocks: [condition("assert", expr`${warnings} == ""`, warnings)] };
+  return warningCheck(warnings);
 }
 
 /**
@@ -150,9 +153,7 @@ function pendingCheck(): Block {
 function tombstones(id: string): Block[] {
   const none = { for_each: raw("{}") };
   return [
-    dataBlock(blockName(id, "record"), { ...none, provider: new Bare(`terraform.${aliasOf(id)}`) }, [
-      destroyProvisioner(id),
-    ]),
+    dataBlock(id, { ...none, provider: new Bare(`terraform.${aliasOf(id)}`) }, [destroyProvisioner(id)]),
     dataBlock(blockName(id, "create"), none, [unrecordedProvisioner(id)]),
   ];
 }
@@ -185,7 +186,6 @@ export function stackBlocks(
       provisioner({ id: GATE, verb: "review", when: "destroy", job: { recorded: "" } }),
     ]),
     ...(lookedUp.length > 0 ? lookUpBlocks(lookedUp, needs) : [...commitBlocks(live), pendingCheck()]),
-
     ...removed.flatMap(tombstones),
     ...[...ids, ...removed].map((id) => ({
       type: "provider",

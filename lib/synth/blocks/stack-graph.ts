@@ -4,7 +4,7 @@ import { isMarkedSecret } from "../terraform/cdktf-internals";
 import { addressesIn, createsBeforeDestroy, crossStackOutputs, indexElements, sourceOf } from "../terraform/elements";
 
 /** One of our constructs, as others refer to it. */
-export interface GraphNode {
+interface GraphNode {
   readonly name: string;
   /** What it depends on is found in here. */
   readonly element: TerraformElement;

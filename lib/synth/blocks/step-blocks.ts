@@ -8,8 +8,8 @@ import type { ResolvedResource } from "./resolved-resource";
 import { storedSensitive } from "./secret-blocks";
 
 /**
- * For a resource with only create and destroy, which reads no state and needs no provider, this does what the look-up would.
- * Where this folder knows that a create block stands for no object, runs its step again. A file by address could be stale,
+ * For a resource with only create and destroy, which reads no state and needs no provider, this does what the look-up would:
+ * it runs create again where this folder knows that the create block stands for no object. A file by address could be stale,
  * and so must never replace that block. This one asks the agent, which goes by the block's id.
  */
 export function createAgainBlock(resource: ResolvedResource): Block {

@@ -3,7 +3,7 @@ import { currentAddress, isWhole } from "../../core/ownership/moves";
 import { type Address, isAt } from "../../state/addresses";
 import { FORGOTTEN, LOCK_FILE, type LockedStack, mergeLocked } from "../../state/lock-file";
 import { toJson } from "../../values/json";
-import { isPlain, movesOf, type OwnedMove, refuseUnknownIds, renamesIn } from "./renames";
+import { isPlain, movesOf, type OwnedMove, refuseUnknownIds, renamesIn, shownAddress } from "./renames";
 import type { RegisteredResource } from "./resource-spec";
 
 export interface Departures {
@@ -59,8 +59,8 @@ export function departuresOf(
   const gone = removed.filter((id) => !isExplained(id));
   refuseUnknownIds(resources, before, gone);
   for (const address of asked) {
-    const { id, key } = address;
-    const what = `${stack}: forget() names ${id}${key === undefined ? "" : `[${JSON.stringify(key)}]`}`;
+    const { id } = address;
+    const what = `${stack}: forget() names ${shownAddress(address)}`;
     if (isInUse(address)) throw new Error(`${what}, which the code still has. Take it out of the code, or the call`);
     if (!before.has(id) && !live.has(id) && gone.length > 0) {
       throw new Error(

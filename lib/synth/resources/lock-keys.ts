@@ -25,15 +25,18 @@ function movesOutputs(spec: ResourceSpec, remembered: readonly string[]): boolea
   return [...before].sort().join() !== hiddenKeys(spec).sort().join();
 }
 
+/** The inputs that the lock file remembers, and that have left the code. */
+export function formerInputs({ inputs }: ResourceSpec, lockKeys: readonly string[]): string[] {
+  const known = lockKeys.filter((key) => key.startsWith(INPUT_KEY)).map((key) => key.slice(INPUT_KEY.length));
+  return known.filter((name) => !Object.hasOwn(inputs, name));
+}
+
 /** A secret is new, or its version may be, or an input that was named like a credential has left. */
-function movesSecrets({ inputs, secrets }: ResourceSpec, remembered: readonly string[]): boolean {
+function movesSecrets(spec: ResourceSpec, remembered: readonly string[]): boolean {
   const isNew = ([name, { version, rotateOnChange }]: [string, SecretSpec]): boolean =>
     !remembered.includes(SECRET_KEY + name) ||
     (remembered.includes(UNCHECKED) && (version !== undefined || rotateOnChange));
-  const former = remembered.filter((key) => key.startsWith(INPUT_KEY)).map((key) => key.slice(INPUT_KEY.length));
-  return (
-    Object.entries(secrets).some(isNew) || former.some((name) => isSecretName(name) && !Object.hasOwn(inputs, name))
-  );
+  return Object.entries(spec.secrets).some(isNew) || formerInputs(spec, remembered).some((name) => isSecretName(name));
 }
 
 /** What the lock file must remember of a resource. `remembered` is undefined if it is new. */

@@ -1,15 +1,13 @@
 import { createHash } from "node:crypto";
 import { type Manifest, type ManifestEntry, type Relocation, UNKNOWN } from "../../protocol/manifest";
-import { BLOCK_TYPE } from "../../state/addresses";
 import { type Endpoint, requestOf } from "../../state/endpoint";
 import { type SecretRef, secretsIn, secretSourcesIn } from "../../state/secret-ref";
-import { INPUT_KEY } from "../../state/tracked-values";
 import { type JsonObject, mapValues, parseJson, pick, toJson, toText } from "../../values/json";
 import { withoutLastSlash } from "../../values/url-policy";
 import { hasReference, resolveIn, withReferencesAs } from "../terraform/capture";
 import { writtenItems } from "../terraform/cdktf-internals";
-import { mayNeedRewrite } from "./lock-keys";
-import { outputsIn, type RegisteredResource, type ResourceSpec } from "./resource-spec";
+import { formerInputs, mayNeedRewrite } from "./lock-keys";
+import { outputsIn, type RegisteredResource, type ResourceSpec, sealKeysOf } from "./resource-spec";
 
 /** The value, unless only Terraform knows it. */
 function ifPlain<T>(value: T): T | undefined {
@@ -49,10 +47,10 @@ function stepsDigest(spec: ResourceSpec, usesLookUp: boolean): string {
   return createHash("sha256").update(toJson(code)).digest("hex").slice(0, 16);
 }
 
-function droppedInputs({ endpoint, inputs }: ResourceSpec, lockKeys: readonly string[]): string[] | undefined {
-  if (!endpoint || requestOf(endpoint, "update").send !== "changes") return undefined;
-  const known = lockKeys.filter((key) => key.startsWith(INPUT_KEY)).map((key) => key.slice(INPUT_KEY.length));
-  return known.filter((name) => !Object.hasOwn(inputs, name));
+function droppedInputs(spec: ResourceSpec, lockKeys: readonly string[]): string[] | undefined {
+  return spec.endpoint && requestOf(spec.endpoint, "update").send === "changes"
+    ? formerInputs(spec, lockKeys)
+    : undefined;
 }
 
 /** What the agent needs of a resource's current code. */
@@ -63,9 +61,7 @@ export function manifestEntry(
   lockKeys: readonly string[],
 ): ManifestEntry {
   const { create, update, read, timeout, retry, retain, preventDestroy, compare, importFrom, endpoint } = spec;
-  const sealKeys = Object.entries(spec.outputs).flatMap(([output, one]) =>
-    one.mode === "sealed" && !hasReference(one.key) ? [[output, one.key] as const] : [],
-  );
+  const sealKeys = sealKeysOf(spec);
   const refs = mapValues(spec.secrets, ({ ref }) => ref);
   const name = identity.name === impliedName ? undefined : identity.name;
   return {
@@ -83,7 +79,7 @@ export function manifestEntry(
     env: pick(spec.env ?? {}, (variable) => !hasReference(spec.env?.[variable])),
     access: {
       ...(withReferencesAs({ env: spec.env, origins: spec.origins, transport: spec.transport }, UNKNOWN) as object),
-      brokers: spec.brokers.map(({ address }) => address.slice(BLOCK_TYPE.length + 1)),
+      brokers: spec.brokers.map(({ id }) => id),
     },
     secrets: mapValues(spec.secrets, ({ ref, keys, version, rotateOnChange }) => ({
       at: ifPlain(ref.at),
@@ -93,7 +89,7 @@ export function manifestEntry(
     })),
     secretsOfCreate: secretsOfCreate(spec),
     secretRefs: hasReference(secretsIn(refs)) ? null : (withReferencesAs(refs, UNKNOWN) as typeof refs),
-    sealKeys: Object.fromEntries(sealKeys),
+    sealKeys: pick(sealKeys, (output) => !hasReference(sealKeys[output])),
     mayRewrite: identity.usesLookUp && mayNeedRewrite(lockKeys),
     readAs: { ...spec.readAs },
     replaceOn: [...spec.replaceOn],
@@ -118,10 +114,8 @@ export function relocationsOf(resources: readonly RegisteredResource[]): Relocat
     ),
   );
   const targets = new Map<string, Relocation["to"]>();
-  for (const {
-    name,
-    spec: { endpoint, formerBaseUrls = [] },
-  } of resources) {
+  for (const { name, spec } of resources) {
+    const { endpoint, formerBaseUrls = [] } = spec;
     if (!endpoint) continue;
     const { baseUrl, allowHttp, caFile, certFile, keyFile } = endpoint;
     for (const url of formerBaseUrls.map(withoutLastSlash)) {
@@ -166,15 +160,7 @@ export function foreignImportsOf(resources: readonly RegisteredResource[]): Mani
   return resources.flatMap((resource) => {
     const { name, endpoint, inputs, env, changing, replaceOn } = resource.entry;
     const destroy = { step: resource.spec.storedDestroy ?? resource.spec.destroy };
-    return importsOf(resource).map((importFrom) => ({
-      name,
-      importFrom,
-      endpoint,
-      inputs,
-      env,
-      destroy,
-      changing,
-      replaceOn,
-    }));
+    const described = { endpoint, inputs, env, destroy, changing, replaceOn };
+    return importsOf(resource).map((importFrom) => ({ name, importFrom, ...described }));
   });
 }

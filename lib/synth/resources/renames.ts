@@ -38,7 +38,7 @@ export function renamesIn(lockKeys: readonly string[] = []): Rename[] {
     });
 }
 
-function shown({ id, key }: Address): string {
+export function shownAddress({ id, key }: Address): string {
   return key === undefined ? id : `${id}[${JSON.stringify(key)}]`;
 }
 
@@ -78,7 +78,7 @@ function checkMove(
   const isInUse =
     source && (isWhole(move) || (from.key === undefined ? !source.repeated : source.keys?.includes(from.key)));
   if (isInUse || isAt(from, to) || all.some((other) => isAt(other.from, from) && !isAt(other.to, to)))
-    throw refusal(owner, `names ${shown(from)}, which is in use. Give it up in a deploy of its own`);
+    throw refusal(owner, `names ${shownAddress(from)}, which is in use. Give it up in a deploy of its own`);
   const movesOn = all.some((other) => isAt(other.from, to)) || forgotten.some((one) => isAt(one, to));
   if (to.id === owner.id && to.key !== undefined && owner.keys && !owner.keys.includes(to.key) && !movesOn)
     throw refusal(

@@ -17,6 +17,7 @@ export interface Transfer {
 
 /** A broker as one stack has it. */
 export interface BrokerBlock {
+  readonly id: string;
   readonly address: string;
   readonly config: Broker;
   readonly transfers: readonly Transfer[];
@@ -103,8 +104,20 @@ export interface RegisteredResource {
   readonly usedLocals: Set<OutputLocal>;
 }
 
-export function outputsIn({ outputs }: Pick<KindSpec, "outputs">, mode: OutputSpec["mode"]): string[] {
+export function outputsIn({ outputs }: KindSpec, mode: OutputSpec["mode"]): string[] {
   return Object.keys(outputs).filter((name) => outputs[name]?.mode === mode);
+}
+
+/** Destroy as the record keeps it. */
+export function recordedDestroy(spec: KindSpec, { destroy }: ManifestEntry): ManifestEntry["destroy"] {
+  return { ...destroy, step: spec.storedDestroy ?? spec.destroy };
+}
+
+/** By sealed output, its key. */
+export function sealKeysOf({ outputs }: KindSpec): Record<string, SecretRef> {
+  return Object.fromEntries(
+    Object.entries(outputs).flatMap(([name, one]) => (one.mode === "sealed" ? [[name, one.key]] : [])),
+  );
 }
 
 export type OutputLocal = "outputs" | "sensitive" | "hashes" | "written";

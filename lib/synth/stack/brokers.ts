@@ -13,7 +13,7 @@ import type { BrokerBlock, Transfer } from "../resources/resource-spec";
 import { addresses, dataBlock } from "../terraform/block";
 import { deferred, hasReference, type Inspector } from "../terraform/capture";
 import { addressesIn, elementsOf, logicalId } from "../terraform/elements";
-import { expr, template, toJsonSyntax } from "../terraform/expression";
+import { expr, type Fields, template, toJsonSyntax } from "../terraform/expression";
 import { StackSupport } from "./stack-support";
 
 /**
@@ -68,10 +68,10 @@ function addBrokerBlock(broker: Broker, stack: TerraformStack, home: Construct |
   support.declared.set(broker.name, { ...broker, name: undefined });
   support.redact(config);
   if (transfers.length > 0) support.providers.needed.add("local");
-  return { address, config, transfers };
+  return { id, address, config, transfers };
 }
 
-export interface AttachedStep {
+interface AttachedStep {
   readonly when: "create" | "destroy";
   readonly step: ScriptStep;
   readonly inputs: object;
@@ -94,12 +94,12 @@ function onlySelf(name: string, what: string): Inspector {
 /** A provisioner for a resource that is not ours. Which resource that is can be found only at synth. */
 export function attachedProvisioner(
   { when, step, inputs, env, timeout }: AttachedStep,
-  brokerIn: (stack: TerraformStack) => BrokerBlock,
+  broker: Broker,
 ): LocalExecProvisioner {
   const environment: Record<string, string> = Token.asStringMap(
     deferred((context) => {
       const stack = stackOf(context);
-      const { address, config } = brokerIn(stack);
+      const { address, config } = brokerBlock(broker, stack);
       const hosts = elementsOf(stack)
         .filter((element) => TerraformResource.isTerraformResource(element))
         .filter((resource) =>
@@ -113,7 +113,7 @@ export function attachedProvisioner(
         if (when === "destroy")
           StackGraph.of(stack).add([`${host.terraformResourceType}.${host.friendlyUniqueId}`], node);
       }
-      const fields = (values: object, what: string): ReturnType<typeof storedFields> =>
+      const fields = (values: object, what: string): Fields =>
         storedFields(values, context, `${name}: ${what}`, when === "destroy" ? onlySelf(name, what) : undefined);
       const access = { brokers: [fields(config, `the settings of ${config.name}`)], env: fields(env, "env") };
       const job = { name, when, timeout, step: toAsciiJson(step), inputs: fields(inputs, "inputs") };

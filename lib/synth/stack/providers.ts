@@ -1,7 +1,7 @@
 import { TerraformElement } from "cdktf";
 import { overrideAt } from "../terraform/cdktf-internals";
 
-function compare(a: readonly number[], b: readonly number[]): number {
+function compareVersions(a: readonly number[], b: readonly number[]): number {
   return [0, 1, 2].map((at) => (a[at] ?? 0) - (b[at] ?? 0)).find((difference) => difference !== 0) ?? 0;
 }
 
@@ -12,10 +12,10 @@ function staysBelow(constraint: string, lowest: string): boolean {
     const [, operator = "=", digits] = /^\s*(=|<=|<|~>)?\s*v?(\d+(?:\.\d+)*)\s*$/.exec(part) ?? [];
     if (digits === undefined) return false;
     const version = digits.split(".").map(Number);
-    if (operator === "=" || operator === "<=") return compare(version, needed) < 0;
+    if (operator === "=" || operator === "<=") return compareVersions(version, needed) < 0;
     // "~>" lets only the last of its numbers grow.
     const fixed = version.slice(0, Math.max(1, version.length - 1));
-    return compare(operator === "<" ? version : fixed.with(-1, (fixed.at(-1) ?? 0) + 1), needed) <= 0;
+    return compareVersions(operator === "<" ? version : fixed.with(-1, (fixed.at(-1) ?? 0) + 1), needed) <= 0;
   });
 }
 
@@ -24,7 +24,7 @@ const PROVIDERS = {
   external: { lowest: "2.3.0", neededBy: undefined },
   local: { lowest: "2.7.0", neededBy: "fromTerraform" },
 };
-export type ProviderName = keyof typeof PROVIDERS;
+type ProviderName = keyof typeof PROVIDERS;
 
 /** Declares the providers that our blocks use, unless the user has. */
 export class ProviderRequirements extends TerraformElement {

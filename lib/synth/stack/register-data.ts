@@ -36,7 +36,7 @@ export interface DataSpec extends Omit<DataEntry, "name"> {
   readonly dependsOn: readonly ITerraformDependable[];
 }
 
-export interface RegisteredData {
+interface RegisteredData {
   readonly fqn: string;
   readonly reference: (local: "outputs" | "hashes", name: string) => IResolvable;
 }

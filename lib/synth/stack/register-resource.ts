@@ -20,6 +20,7 @@ import { movedBlocks } from "../resources/renames";
 import {
   localAddress,
   type OutputLocal,
+  recordedDestroy,
   type RegisteredResource,
   type ResourceSpec,
   type Transfer,
@@ -77,7 +78,7 @@ function resourceOf(owner: Construct, given: ResourceSpec, support: StackSupport
   const transfers: Transfer[] = [];
   const spec = withoutTransfers(given, stack, id, transfers);
   const entry = manifestEntry(spec, { name, usesLookUp, keys }, `${manifest.stack}/${id}`, lockKeys);
-  const tooLarge = recordSizeProblem(spec.inputs, { ...entry.destroy, step: spec.storedDestroy ?? spec.destroy });
+  const tooLarge = recordSizeProblem(spec.inputs, recordedDestroy(spec, entry));
   if (tooLarge) throw new Error(`${name}: ${tooLarge}`);
   const { repeated } = entry;
   return {

@@ -154,6 +154,7 @@ export class StackSupport extends Construct {
     return within(this.node.root);
   }
 
+  /** One for each stack of the app that uses this library. */
   private get all(): StackSupport[] {
     return this.stacks.flatMap((stack) => (stack.node.tryFindChild(ID) as StackSupport | undefined) ?? []);
   }
@@ -184,13 +185,8 @@ export class StackSupport extends Construct {
     shipUploads(folder, this.uploads);
     // Testing.fullSynth writes to a folder of its own.
     if (!this.lockFile || resolve(session.outdir) !== resolve(App.of(this).outdir)) return;
-    const missing =
-      this.all[0] === this
-        ? missingStacks(
-            this.lockFile,
-            this.stacks.map(({ node }) => node.id),
-          )
-        : [];
+    const present = this.stacks.map(({ node }) => node.id);
+    const missing = this.all[0] === this ? missingStacks(this.lockFile, present) : [];
     for (const { stack, message } of missing) Annotations.of(this).addWarning(`${stack}: ${message}`);
     if (writeLock(this.lockFile, this.manifest.stack, locked)) {
       Annotations.of(this).addInfo(`${LOCK_FILE} changed. Commit it: removing a construct depends on it.`);

@@ -17,8 +17,6 @@ export interface BundledSteps {
   readonly storedRead?: FunctionStep;
   readonly warnings: readonly string[];
   readonly files: ReadonlyMap<string, string>;
-  /** For the test kit's snapshot. */
-  readonly path: string;
 }
 
 const bundled = new WeakMap<IConstruct, Map<string, BundledSteps>>();
@@ -55,7 +53,6 @@ function bundle(file: string, project: string, where: string): BundledSteps {
   return {
     exported,
     warnings,
-    path,
     step: { kind: "function", bundle: name },
     storedDestroy: { kind: "function", code: stored },
     storedRead: isReadStored ? { kind: "function" } : undefined,

@@ -10,8 +10,7 @@ import {
 } from "cdktf";
 import { isPlainObject, mapValues } from "../../values/json";
 import { ENCODED_TOKEN, functionCallIn, writtenItems } from "./cdktf-internals";
-import { Expression, raw, template, toHcl, type Value } from "./expression";
-import { parseTemplate } from "./expression";
+import { Expression, parseTemplate, raw, template, toHcl, type Value } from "./expression";
 
 function isToken(part: string): boolean {
   return ENCODED_TOKEN.test(part) && (!part.startsWith("-") || Token.isUnresolved(Number(part)));
