@@ -5,17 +5,16 @@ import { parseArgs } from "node:util";
 import { stringify } from "lossless-json";
 import { survey, type SurveyedObject } from "../agent";
 import { UserError } from "../core/diagnostics";
-import { type Identity, type Stack, withKinds } from "../core/driver";
+import type { Identity, Stack } from "../core/driver";
 import { type Holder, holdersIn } from "../core/ownership/holders";
 import { identityInCode, identityOf, outputsAgree, presumed, same } from "../core/ownership/identity";
 import { afterMoves } from "../core/ownership/moves";
-import { kindOf } from "../drivers/kinds";
-import { emptyManifest, type Manifest, type ManifestEntry } from "../protocol/manifest";
+import type { Manifest, ManifestEntry } from "../protocol/manifest";
 import { WHOLE_BODY } from "../state/endpoint";
 import { LOCK_FILE, readLock } from "../state/lock-file";
 import { PendingFolder } from "../state/pending";
 import { type JsonObject, printable } from "../values/json";
-import { resourceNamed, someOf, SynthesizedStack } from "./stacks";
+import { resourceNamed, someOf, type SynthesizedStack } from "./stacks";
 
 type Claim = Pick<Holder, "name" | "identity">;
 
@@ -32,10 +31,10 @@ function claimsIn(stack: Stack, holders: readonly Holder[]): Claim[] {
 /** The ids of the stack's own constructs, and of those that have left it. A construct's path may be in its blocks' metadata. */
 function takenIds(stack: SynthesizedStack, { resources, data, brokers }: Manifest): Set<string> {
   const files = ["cdk.tf.json", "metadata.json"].map((name) => join(stack.folder, name)).filter(existsSync);
-  const text = files.map((file) => readFileSync(file, "utf8")).join();
-  const blocks = files.map((file) => JSON.parse(readFileSync(file, "utf8")) as Record<string, object | undefined>);
+  const texts = files.map((file) => readFileSync(file, "utf8"));
+  const blocks = texts.map((text) => JSON.parse(text) as Record<string, object | undefined>);
   const paths = [
-    ...[...text.matchAll(/"path": "([^"]+)"/g)].map(([, path = ""]) => path),
+    ...[...texts.join().matchAll(/"path": "([^"]+)"/g)].map(([, path = ""]) => path),
     ...Object.values({ ...resources, ...data }).map(({ name }) => name),
   ];
   return new Set([
@@ -82,7 +81,7 @@ function remarks(
   return [...byRemark].map(([remark, ids]) => `${ids.join(", ")}: ${remark}`);
 }
 
-function ofFields({ inputs, withheld }: SurveyedObject, example: Holder, entry: ManifestEntry): string[] {
+function fieldRemarks({ inputs, withheld }: SurveyedObject, example: Holder, entry: ManifestEntry): string[] {
   const secrets = [...new Set([...withheld, ...Object.keys(entry.secrets)])];
   const lacking = Object.keys(example.record.inputs).filter(
     (name) => !Object.hasOwn(inputs, name) && !withheld.includes(name),
@@ -107,15 +106,14 @@ export async function adopt(args: string[]): Promise<number> {
     options: { path: { type: "string" }, in: { type: "string" }, next: { type: "string" } },
   });
   const [name = ""] = positionals;
-  const stack = SynthesizedStack.ofResource(positionals, "adopt");
-  const manifest = withKinds(stack.manifest ?? emptyManifest(stack.name), kindOf);
-  const { id, entry, key } = resourceNamed(manifest, name);
+  const { synthesized, stack, id, entry, key } = resourceNamed(positionals, "adopt");
   if (!entry.endpoint || entry.endpoint.noId)
     throw new UserError(
       "set-up",
       `${name} is no RestResource, so there is no list to read. Import each object with "importFrom".`,
     );
-  const holders = holdersIn(manifest, afterMoves(await stack.state(), manifest.moves), new PendingFolder(stack.folder));
+  const state = afterMoves(await synthesized.state(), stack.moves);
+  const holders = holdersIn(stack, state, new PendingFolder(synthesized.folder));
   const example = holders.find((holder) => holder.id === id && (key ?? holder.key) === holder.key);
   if (!example?.record.access.endpoint)
     throw new UserError(
@@ -123,9 +121,9 @@ export async function adopt(args: string[]): Promise<number> {
       `${name} is not applied yet, and its login and settings are taken from state. Deploy it, and run adopt again.`,
     );
 
-  const claims = claimsIn(manifest, holders);
+  const claims = claimsIn(stack, holders);
   const identityWith = (values: JsonObject, inputs: JsonObject): Identity =>
-    identityOf(manifest, example, { ...example.record, inputs, outputs: { values, notes: {} } });
+    identityOf(stack, example, { ...example.record, inputs, outputs: { values, notes: {} } });
   // One that is reached with another login is as likely the same object, and leaving it out loses nothing.
   const isHeld = (outputs: JsonObject, inputs: JsonObject): boolean => {
     const identity = identityWith(outputs, inputs);
@@ -141,10 +139,11 @@ export async function adopt(args: string[]): Promise<number> {
         (claim) => `has the id of ${claim.name}, which is reached in another way. If they are one object, take it out.`,
       );
   };
-  const objects = await survey({ ...options, project: stack.project, manifest, entry, record: example.record, isHeld });
-  const ids = constructIds(objects, takenIds(stack, manifest), nameAmong(holders, example));
+  const { project } = synthesized;
+  const objects = await survey({ ...options, project, manifest: stack, entry, record: example.record, isHeld });
+  const ids = constructIds(objects, takenIds(synthesized, stack), nameAmong(holders, example));
   const adopted = objects
-    .filter(({ state }) => state === "free")
+    .filter((object) => object.state === "free")
     .map((object) => [ids.get(object.id) ?? "", object] as const)
     .sort(([a], [b]) => (a < b ? -1 : 1));
 
@@ -156,7 +155,7 @@ export async function adopt(args: string[]): Promise<number> {
     `${entry.name}: ${objects.length} listed, ${adopted.length} to adopt.`,
     ...(isListed ? [] : ["The example itself is not in the list, so the list may lack others too."]),
     ...leftOut(objects),
-    ...remarks(adopted, (object) => [...ofFields(object, example, entry), ...doubts(object)]),
+    ...remarks(adopted, (object) => [...fieldRemarks(object, example, entry), ...doubts(object)]),
     ...(adopted.length > 0
       ? ['Each has "retain", so that none is deleted. Keep that on any object that the API made itself.']
       : []),
@@ -197,14 +196,12 @@ function nameAmong(holders: readonly Holder[], example: Holder): string | undefi
   const own = example.record.access.endpoint;
   const placeOf = (one: typeof own): string | undefined =>
     stringify([one?.baseUrl, one?.path, one?.params, one?.query]);
-  const hasAnother = holders.some(
-    ({
-      record: {
-        access: { endpoint },
-      },
-    }) =>
-      endpoint && !endpoint.noId && placeOf(endpoint) !== placeOf(own) && !own?.path.startsWith(`${endpoint.path}/{`),
-  );
+  const hasAnother = holders
+    .map(({ record }) => record.access.endpoint)
+    .some(
+      (endpoint) =>
+        endpoint && !endpoint.noId && placeOf(endpoint) !== placeOf(own) && !own?.path.startsWith(`${endpoint.path}/{`),
+    );
   return hasAnother ? example.name.replace(/^[^/]*\//, "") : undefined;
 }
 

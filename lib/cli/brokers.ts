@@ -20,7 +20,7 @@ function nameOf({ stack, id }: StackBroker): string {
 function brokersOf(names: readonly string[]): StackBroker[] {
   const stacks = SynthesizedStack.find([...new Set(names.map((name) => name.replace(/\/.*/, "")))]);
   const found = stacks
-    .flatMap((stack) => Object.entries(stack.manifest?.brokers ?? {}).map(([id, broker]) => ({ stack, id, broker })))
+    .flatMap((stack) => Object.entries(stack.manifest.brokers).map(([id, broker]) => ({ stack, id, broker })))
     .filter((entry) => names.length === 0 || names.includes(entry.stack.name) || names.includes(nameOf(entry)));
   if (found.length === 0)
     throw new UserError("set-up", 'The last synth has no such TokenBroker. Add one, and run "cdktf synth".');
@@ -36,7 +36,7 @@ async function trialOf(entry: StackBroker): Promise<BrokerTrial> {
       `${nameOf(entry)}: its settings are Terraform references, and state does not have them yet. Deploy first.`,
     );
   const warn = (warning: string): void => console.error(`Warning: ${warning}`);
-  return { broker, warn, project: stack.project, secretVariables: stack.manifest?.secretVariables ?? [] };
+  return { broker, warn, project: stack.project, secretVariables: stack.manifest.secretVariables };
 }
 
 export async function check(args: string[]): Promise<number> {

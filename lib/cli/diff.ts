@@ -5,8 +5,6 @@ import { PlannedStack } from "../diff/planned-stack";
 import { isOfAnotherSynth, readDiff } from "../diff/read-diff";
 import { asMarkdown, asText, warningLines } from "../diff/render";
 import { type DescribedDiff, type Diff, joinedDiff, plainDiff } from "../diff/types";
-import { emptyManifest } from "../protocol/manifest";
-
 import { FORGET } from "../protocol/surroundings";
 import { LOCK_FILE, missingStacks } from "../state/lock-file";
 import { PendingFolder } from "../state/pending";
@@ -27,7 +25,7 @@ async function diffOf(stack: SynthesizedStack, saved: string | undefined): Promi
   const plan = await stack.plan(saved);
   if (plan.hasFailed)
     throw new UserError("engine-failed", `${stack.name}: the plan is incomplete, as planning failed. Make a new one.`);
-  const manifest = stack.manifest ?? emptyManifest(stack.name);
+  const { manifest } = stack;
   if (isOfAnotherSynth(plan, manifest))
     throw new UserError("plan-outdated", `${stack.name}: the plan is from another synth. Make a new one.`);
   return readDiff(new PlannedStack(plan, manifest, new PendingFolder(stack.folder), process.env[FORGET]));

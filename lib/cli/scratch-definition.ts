@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import type { Definition } from "../agent";
 import { toUserError, UserError } from "../core/diagnostics";
-import { asWritten, type Resource, type Stack } from "../core/driver";
+import { asWritten, type Resource } from "../core/driver";
 import { hasOurId, holdersIn } from "../core/ownership/holders";
 import { identityOf } from "../core/ownership/identity";
 import { afterMoves } from "../core/ownership/moves";
@@ -15,18 +15,8 @@ import { PendingFolder } from "../state/pending";
 import { sendsNothing } from "../state/step";
 import { valueAt, withFieldsOf } from "../values/field-path";
 import { encoded, fieldsOf, isEmpty, isObject, type Json, type JsonObject, mapValues, pick } from "../values/json";
-import type { SynthesizedStack } from "./stacks";
+import type { NamedResource } from "./stacks";
 import { UsageError } from "./usage";
-
-export interface ScratchOptions {
-  readonly id: string;
-  readonly entry: Resource;
-  /** Of `forEach`. */
-  readonly key?: string;
-  readonly create: Json;
-  /** The scratch object's name. */
-  readonly name?: string;
-}
 
 /** What a flag gives, as inputs. */
 export function asInputs({ endpoint, secrets }: Resource, value: Json, flag: string): JsonObject {
@@ -38,7 +28,7 @@ export function asInputs({ endpoint, secrets }: Resource, value: Json, flag: str
   return inputs;
 }
 
-function requirePlayable({ name, kind, read, destroy, secretRefs }: Resource): void {
+function requireVerifiable({ name, kind, read, destroy, secretRefs }: Resource): void {
   const why = [
     (!kind.hasObject || !read) && "it has no read step, so nothing could be checked",
     sendsNothing(destroy.step) && "it has no destroy, so the scratch object would stay",
@@ -49,9 +39,7 @@ function requirePlayable({ name, kind, read, destroy, secretRefs }: Resource): v
 
 /** From the synth, or from a plan where only Terraform knows a part. */
 async function valuesOf(
-  synthesized: SynthesizedStack,
-  stack: Stack,
-  { id, entry, key }: ScratchOptions,
+  { synthesized, stack, id, entry, key }: NamedResource,
   given: JsonObject,
 ): Promise<{ connection: Connection; inputs: JsonObject }> {
   const brokers = entry.access.brokers.map((name) => stack.brokers[name]);
@@ -93,15 +81,12 @@ function renamed(
   ];
 }
 
-export async function scratchDefinition(
-  synthesized: SynthesizedStack,
-  stack: Stack,
-  options: ScratchOptions,
-): Promise<Definition> {
-  const { id, entry, name } = options;
-  requirePlayable(entry);
-  const asked = asInputs(entry, options.create, "--create");
-  const code = await valuesOf(synthesized, stack, options, asked);
+/** `name` is that of the scratch object. */
+export async function scratchDefinition(resource: NamedResource, create: Json, name?: string): Promise<Definition> {
+  const { synthesized, stack, id, entry } = resource;
+  requireVerifiable(entry);
+  const asked = asInputs(entry, create, "--create");
+  const code = await valuesOf(resource, asked);
   const [connection, own] = renamed(code.connection, code.inputs, asked, name);
   const idField = name === undefined ? undefined : entry.kind.document?.idIn(connection, code.inputs)?.path[0];
   if (name !== undefined && entry.kind.document && connection.endpoint?.id === undefined && idField === undefined)

@@ -6,8 +6,9 @@ import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import { argumentsInEnvironment, PRIVATE_OUTPUT, readManifest, Variables } from "../agent";
 import { codeOf, UserError } from "../core/diagnostics";
-import type { Resource, Stack } from "../core/driver";
-import type { Manifest } from "../protocol/manifest";
+import { type Resource, type Stack, withKinds } from "../core/driver";
+import { kindOf } from "../drivers/kinds";
+import { emptyManifest, type Manifest } from "../protocol/manifest";
 import { ShownPlan } from "../protocol/shown-plan";
 import { findProject, MANIFEST_FILE } from "../protocol/surroundings";
 import { StoredState } from "../state/state";
@@ -15,7 +16,7 @@ import { valueAt } from "../values/field-path";
 import { decodeText, isObject, jsonIn, parseJson } from "../values/json";
 import { UsageError } from "./usage";
 
-export const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
 const MOST_NAMED = 20;
 
 export function someOf(names: readonly string[]): string {
@@ -24,15 +25,34 @@ export function someOf(names: readonly string[]): string {
   );
 }
 
-/** By its name in messages, with any key in brackets. */
-export function resourceNamed({ resources }: Stack, name: string): { id: string; entry: Resource; key?: string } {
-  const all = Object.entries(resources);
+/** For as long as the work takes, a signal goes to `onSignal` and does not end this process. */
+export async function catchingSignals<T>(onSignal: () => void, work: () => Promise<T>): Promise<T> {
+  for (const signal of SIGNALS) process.on(signal, onSignal);
+  return work().finally(() => SIGNALS.forEach((signal) => process.off(signal, onSignal)));
+}
+
+export interface NamedResource {
+  readonly synthesized: SynthesizedStack;
+  readonly stack: Stack;
+  readonly id: string;
+  readonly entry: Resource;
+  /** Of `forEach`. */
+  readonly key?: string;
+}
+
+/** That of a command's one argument, which is <stack>/<resource> with any key in brackets. */
+export function resourceNamed([name = "", extra]: readonly string[], command: string): NamedResource {
+  if (!/^[^/]+\/./.test(name) || extra !== undefined)
+    throw new UsageError(`${command} takes one resource, as <stack>/<resource>.`);
+  const synthesized = SynthesizedStack.find([name.replace(/\/.*/s, "")])[0] as SynthesizedStack;
+  const stack = withKinds(synthesized.manifest, kindOf);
+  const all = Object.entries(stack.resources);
   const found = all.find(([, entry]) => entry.name === name || (entry.repeated && name.startsWith(`${entry.name}[`)));
   const others =
     all.length > 0 ? `It has: ${someOf(all.map(([, entry]) => entry.name))}.` : "Write one, and synthesize.";
   if (!found) throw new UsageError(`The last synth has no resource ${name}. ${others}`);
   const [id, entry] = found;
-  return { id, entry, key: /^\[("?)(.*)\1\]$/s.exec(name.slice(entry.name.length))?.[2] };
+  return { synthesized, stack, id, entry, key: /^\[("?)(.*)\1\]$/s.exec(name.slice(entry.name.length))?.[2] };
 }
 
 /** A stack as the last synth left it. */
@@ -61,13 +81,6 @@ export class SynthesizedStack {
     return (names.length > 0 ? names : known).map((name) => new SynthesizedStack(name, project, join(folder, name)));
   }
 
-  /** That of a command's one argument, which is <stack>/<resource>. */
-  static ofResource([name = "", extra]: readonly string[], command: string): SynthesizedStack {
-    if (!/^[^/]+\/./.test(name) || extra !== undefined)
-      throw new UsageError(`${command} takes one resource, as <stack>/<resource>.`);
-    return SynthesizedStack.find([name.replace(/\/.*/s, "")])[0] as SynthesizedStack;
-  }
-
   private initialised = false;
 
   private constructor(
@@ -76,9 +89,9 @@ export class SynthesizedStack {
     readonly folder: string,
   ) {}
 
-  /** Undefined if the stack has none of our constructs. */
-  get manifest(): Manifest | undefined {
-    return existsSync(join(this.folder, MANIFEST_FILE)) ? readManifest(this.folder) : undefined;
+  /** Empty if the stack has none of our constructs. */
+  get manifest(): Manifest {
+    return existsSync(join(this.folder, MANIFEST_FILE)) ? readManifest(this.folder) : emptyManifest(this.name);
   }
 
   async workspaces(): Promise<string[]> {
@@ -122,7 +135,7 @@ export class SynthesizedStack {
   }
 
   /** Runs the engine in the stack's folder, and gives what it prints. Every command gets the variables that a plan would. */
-  async engine(args: string[], env: Record<string, string> = {}, harmless?: RegExp): Promise<string> {
+  private async engine(args: string[], env: Record<string, string> = {}, harmless?: RegExp): Promise<string> {
     const savedPlan = args[0] === "show" ? args.at(-1) : undefined;
     const variables = new Variables(argumentsInEnvironment(process.env, "plan").flags, savedPlan);
     if (!this.initialised) {
@@ -132,7 +145,7 @@ export class SynthesizedStack {
         this.run(["init", "-input=false", "-no-color"], { TF_CLI_ARGS: `${added} ${process.env.TF_CLI_ARGS ?? ""}` }),
       );
     }
-    if (args[0] === "plan") return this.run(args, env, harmless);
+    if (args[0] === "plan") return this.run(args, env);
     return variables.ifNeeded((added) => this.run(args, { ...env, TF_CLI_ARGS: `-no-color ${added}` }, harmless));
   }
 
@@ -147,15 +160,13 @@ export class SynthesizedStack {
     });
     let isStopped = false;
     const stop = (): void => void (isStopped ||= child.kill("SIGINT") || true);
-    for (const signal of SIGNALS) process.on(signal, stop);
-    const [stdout, stderr, ended] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "close")])
-      .catch((error: unknown) => {
-        throw new UserError(
-          "set-up",
-          `"${engine}" could not be started (${codeOf(error)}). Install it, or set TERRAFORM_BINARY_NAME.`,
-        );
-      })
-      .finally(() => SIGNALS.forEach((signal) => process.off(signal, stop)));
+    const ending = Promise.all([text(child.stdout), text(child.stderr), once(child, "close")]);
+    const [stdout, stderr, ended] = await catchingSignals(stop, () => ending).catch((error: unknown) => {
+      throw new UserError(
+        "set-up",
+        `"${engine}" could not be started (${codeOf(error)}). Install it, or set TERRAFORM_BINARY_NAME.`,
+      );
+    });
     if (isStopped) throw new UserError("stopped", `${this.name}: "${engine} ${args[0]}" was stopped.`);
     if (ended[0] === 0) return stdout;
     if (harmless?.test(stderr)) return "";

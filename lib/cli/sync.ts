@@ -64,9 +64,9 @@ export async function sync(args: string[]): Promise<number> {
     const workspaces = await stack.workspaces();
     const stored: StoredState[] = [];
     for (const workspace of workspaces) stored.push(await stack.state(workspace));
-    const deployed = mergeLocked(...stored.flatMap(({ objects: all }) => all.map(resourceIn)));
-    const objects = stored.flatMap((state) => afterMoves(state, stack.manifest?.moves ?? []).objects);
-    const live = stack.manifest?.resources ?? {};
+    const deployed = mergeLocked(...stored.flatMap((state) => state.objects.map(resourceIn)));
+    const { moves, resources: live } = stack.manifest;
+    const objects = stored.flatMap((state) => afterMoves(state, moves).objects);
     const pruned = values["no-prune"]
       ? []
       : [...before.keys()].filter((id) => !deployed.has(id) && !Object.hasOwn(live, id));

@@ -1,13 +1,11 @@
 import { parseArgs } from "node:util";
 import { type Verdict, verifyDefinition } from "../agent";
-import { type Resource, withKinds } from "../core/driver";
-import { kindOf } from "../drivers/kinds";
+import type { Resource } from "../core/driver";
 import { ApisFolder, type GeneratedClass } from "../generate/apis-folder";
-import { emptyManifest } from "../protocol/manifest";
 import { withFieldsOf } from "../values/field-path";
 import { isEmpty, type Json, type JsonObject, parseJson, printable, sameJson, toJson } from "../values/json";
 import { asInputs, scratchDefinition } from "./scratch-definition";
-import { resourceNamed, SIGNALS, SynthesizedStack } from "./stacks";
+import { catchingSignals, type NamedResource, resourceNamed } from "./stacks";
 import { UsageError } from "./usage";
 
 function jsonOf(text: string, flag: string): Json {
@@ -33,22 +31,8 @@ function print(verdict: Verdict, format: string): void {
     );
 }
 
-/** After a first signal the scratch object is still deleted. */
-async function untilStopped<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const stop = new AbortController();
-  const onSignal = (): void => {
-    console.error("Stopping, once the scratch object is deleted.");
-    stop.abort();
-  };
-  for (const signal of SIGNALS) process.on(signal, onSignal);
-  return work(stop.signal).finally(() => SIGNALS.forEach((signal) => process.off(signal, onSignal)));
-}
-
-function classOf(
-  { project }: SynthesizedStack,
-  { className, endpoint, name }: Resource,
-  isNeeded: boolean,
-): GeneratedClass | undefined {
+function classOf({ synthesized: { project }, entry }: NamedResource, isNeeded: boolean): GeneratedClass | undefined {
+  const { className, endpoint, name } = entry;
   const found = className === undefined ? undefined : new ApisFolder(project).classNamed(className, endpoint?.path);
   if (found || !isNeeded) return found;
   throw new UsageError(`--write is for a class of apis/*.api.json, and ${name} is of none. Set its props by hand.`);
@@ -72,18 +56,22 @@ export async function verify(args: string[]): Promise<number> {
       `verify makes and deletes a scratch object in the API. Say how it differs with --create '{"name":"scratch-1"}'.`,
     );
   const create = jsonOf(flags.create, "--create");
-  const synthesized = SynthesizedStack.ofResource(positionals, "verify");
-  const stack = withKinds(synthesized.manifest ?? emptyManifest(synthesized.name), kindOf);
-  const { id, entry, key } = resourceNamed(stack, positionals[0] ?? "");
-  const generated = classOf(synthesized, entry, flags.write);
-  const definition = await scratchDefinition(synthesized, stack, { id, entry, key, create, name: flags.id });
+  const resource = resourceNamed(positionals, "verify");
+  const { synthesized, stack, entry } = resource;
+  const generated = classOf(resource, flags.write);
+  const definition = await scratchDefinition(resource, create, flags.id);
   const changes = {
     values: changesOf(entry, definition.inputs, flags.update),
     otherWays: (field?: string): JsonObject[] => generated?.otherWays(field) ?? [],
   };
   const place = { project: synthesized.project, stackFolder: synthesized.folder, manifest: stack };
-  const verdict = await untilStopped((signal) =>
-    verifyDefinition({ ...place, definition, changes, signal, progress: process.stderr }),
+  const stop = new AbortController();
+  const onSignal = (): void => {
+    console.error("Stopping, once the scratch object is deleted.");
+    stop.abort();
+  };
+  const verdict = await catchingSignals(onSignal, () =>
+    verifyDefinition({ ...place, definition, changes, signal: stop.signal, progress: process.stderr }),
   );
   print(verdict, flags.format);
   if (flags.write && generated && !isEmpty(verdict.settings))
