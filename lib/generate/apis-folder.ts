@@ -4,6 +4,7 @@ import { join, relative, resolve, sep } from "node:path";
 import * as v from "valibot";
 import { withFieldsOf } from "../values/field-path";
 import { decodeText, isObject, type JsonObject, printable } from "../values/json";
+import { namesId } from "../values/placeholders";
 import { codeOf, MARK } from "./classes";
 import { JSON_SYNTAX, literal } from "./code-text";
 import { describe, type Described } from "./described";
@@ -220,7 +221,7 @@ function problemOf(name: string, settings: Settings): string | undefined {
   const twice = replaceOn.find((field) => ignoreChanges.includes(field));
   if (ways.length > 1) return `has "${ways.join('" and "')}". Keep one.`;
   if (twice !== undefined) return `has "${twice}" in "replaceOn" and "ignoreChanges". Keep one.`;
-  if (id === undefined && /\{\+?id\}/.test(path))
+  if (id === undefined && namesId(path))
     return 'has {id} in "path", so it needs an "id", such as "{params.name}". Give a parent\'s id another name.';
   if (id !== undefined && /[{}]/.test(id.replace(/^\{(params|body)\..+\}$/s, "")))
     return 'has an "id" that is neither a plain text, "{params.x}" nor "{body.x}".';

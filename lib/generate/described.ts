@@ -1,6 +1,7 @@
 // A resource of apis/*.api.json, with what today's document says of the requests that it sends.
+import type { StepName } from "../state/step";
 import { joinPath, splitPath } from "../values/field-path";
-import { falsePlaceholdersIn } from "../values/placeholders";
+import { falsePlaceholdersIn, namesId } from "../values/placeholders";
 import {
   lastNoun,
   type Operation,
@@ -13,8 +14,6 @@ import {
 import { secretPathsIn } from "./proposal/secrets";
 import type { ApiFile, RequestSettings, Settings } from "./settings";
 import { type Shape, shapeAt, writableFields } from "./shapes";
-
-type Step = "create" | "read" | "update" | "destroy";
 
 export interface DescribedRequest {
   readonly method: string;
@@ -31,7 +30,7 @@ export interface Described {
   readonly own: Settings;
   /** With the file's defaults. */
   readonly settings: Settings;
-  readonly requests: { readonly create: DescribedRequest } & Partial<Record<Step, DescribedRequest>>;
+  readonly requests: { readonly create: DescribedRequest } & Partial<Record<StepName, DescribedRequest>>;
   /** By the name that the class takes it under. */
   readonly params: ReadonlyMap<string, Parameter | undefined>;
   /** By secret, its path in the body. */
@@ -47,8 +46,8 @@ export function propNamedBy(value: string | undefined, prop: "params" | "body"):
 
 function requestsOf(settings: Settings, operations: Operations): Described["requests"] {
   const { path, methods = {}, requests = {}, bodyPath = "", find, send } = settings;
-  const objectPath = settings.objectPath ?? (/\{\+?id\}/.test(path) ? path : path.replace(/\/?$/, "/{id}"));
-  const request = (step: Step, usualMethod: string, usualPath: string): DescribedRequest | undefined => {
+  const objectPath = settings.objectPath ?? (namesId(path) ? path : path.replace(/\/?$/, "/{id}"));
+  const request = (step: StepName, usualMethod: string, usualPath: string): DescribedRequest | undefined => {
     const own = requests[step] ?? {};
     if (own === false || methods[step] === false) return undefined;
     const [method, its] = [(own.method ?? methods[step] ?? usualMethod).toUpperCase(), own.path ?? usualPath];

@@ -65,11 +65,8 @@ function ofFields({ requests: { create, update }, settings, secrets }: Described
   ];
 }
 
-function ofTypes({
-  requests: { create, update },
-  settings: { numbers = [] },
-  possibleSecrets,
-}: Described): Disagreement[] {
+function ofTypes({ requests: { create, update }, settings, possibleSecrets }: Described): Disagreement[] {
+  const { numbers = [] } = settings;
   const bodies = [create.body, update?.body];
   const { paths, problem } = unreadableIn(bodies);
   const others = numbers.filter((path) =>
@@ -168,7 +165,7 @@ export function disagreementsOf(resource: Described): string[] {
 export function remarksOn(resource: Described): string[] {
   const { carry, send = resource.settings.send } = resource.requests.update?.own ?? {};
   const taken = toCarry(resource);
-  // Settings that ask for a merged update by name have always carried everything.
+  // Settings that ask for a merged update by name mean to carry everything.
   const carriesAll = taken.length > 0 && !carry && !send;
   return [
     carriesAll &&

@@ -22,7 +22,6 @@ interface RequestBody {
   /** A "file" is the whole body. */
   readonly encoding: "json" | "form" | "multipart" | "text" | "file";
   readonly mediaType: string;
-  readonly isRequired: boolean;
 }
 
 interface Request {
@@ -133,18 +132,17 @@ class OperationReader {
   private bodyOf(operation: JsonObject, parameters: readonly JsonObject[], method: string): RequestBody | undefined {
     const request = this.requestOf(operation, parameters);
     const content = contentOf(request);
-    const isRequired = request.required === true;
-    if (content.length === 0 || (method === "delete" && !isRequired)) return undefined;
+    if (content.length === 0 || (method === "delete" && request.required !== true)) return undefined;
     const [mediaType, encoding, schema] = bestContent(content);
     if (!mediaType || !encoding)
       throw new Unreadable(`it takes ${content[0]?.[0].slice(0, 100)}, which cannot be sent`);
     const shape = this.shapes.of(schema);
     if (shape.problem) throw new Unreadable(shape.problem);
-    if (encoding === "file" || shape.isFile) return { shape: ANYTHING, encoding: "file", mediaType, isRequired };
-    if (encoding === "text") return { shape: { ...ANYTHING, kinds: ["string"] }, encoding, mediaType, isRequired };
+    if (encoding === "file" || shape.isFile) return { shape: ANYTHING, encoding: "file", mediaType };
+    if (encoding === "text") return { shape: { ...ANYTHING, kinds: ["string"] }, encoding, mediaType };
     if (isScalar(shape) || (encoding !== "json" && isOnly(shape, "list")))
       throw new Unreadable("its body is neither an object nor a JSON list");
-    return { shape, encoding, mediaType, isRequired };
+    return { shape, encoding, mediaType };
   }
 }
 

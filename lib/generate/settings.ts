@@ -9,6 +9,10 @@ export const OUTPUT = /^(?:(changing|sensitive) )?(plain )?(string|number|boolea
 
 const oneOf = (words: readonly string[]): string => words.map((word) => `"${word}"`).join(" or ");
 
+function word<Word extends string>(...words: Word[]): v.OptionalSchema<v.GenericSchema<Word>, undefined> {
+  return v.optional(v.picklist(words, oneOf(words)));
+}
+
 /** Valibot takes a list for an object. */
 function object<Entries extends v.ObjectEntries>(
   entries: Entries,
@@ -35,19 +39,18 @@ const duration = v.optional(v.union([v.string(), v.number()], 'a number of secon
 const match = v.optional(map(v.unknown()));
 const status = v.optional(v.union([v.number(), v.array(v.number())], "an HTTP status, or a list of them"));
 const reply = object({ status, when: match });
-const replies = v.optional(reply);
+
 const find = v.optional(object({ in: text, where: match, next: text }));
 
-const ENCODINGS = ["json", "form", "multipart", "text"] as const;
 const OF_ANY_REQUEST = {
   query: v.optional(map(v.union([v.string(), v.number(), v.boolean()], "a string, a number or a boolean"))),
   headers: v.optional(map(string)),
   bodyPath: text,
-  encoding: v.optional(v.picklist(ENCODINGS, oneOf(ENCODINGS))),
+  encoding: word("json", "form", "multipart", "text"),
   wait: v.optional(falseOr(object({ url: text, until: match, failOn: match }))),
-  ok: replies,
+  ok: v.optional(reply),
 };
-const send = v.optional(v.picklist(["all", "changes", "merged"], oneOf(["all", "changes", "merged"])));
+const send = word("all", "changes", "merged");
 const OF_BEFORE = {
   ...OF_ANY_REQUEST,
   method: v.optional(method),
@@ -81,7 +84,7 @@ const DEFAULTS = {
   replyPath: text,
   read: flag,
   gone: v.optional(v.lazy((value) => (Array.isArray(value) ? v.array(reply) : reply))),
-  ifExists: v.optional(v.picklist(["fail", "overwrite"], oneOf(["fail", "overwrite"]))),
+  ifExists: word("fail", "overwrite"),
   replaceOnMove: flag,
   retain: flag,
   preventDestroy: flag,

@@ -85,7 +85,7 @@ export function takenFields(shape: Shape | undefined): string[] | undefined {
   return shape && !isFreeForm(shape) ? [...writableFields(shape).keys()] : undefined;
 }
 
-interface Found {
+export interface FoundPaths {
   /** With `*` for any item. */
   readonly paths: string[][];
   /** False if the bodies were too large to search. */
@@ -96,7 +96,7 @@ interface Found {
 export function pathsIn(
   bodies: readonly (Shape | undefined)[],
   fits: (shape: Shape, path: readonly string[]) => boolean,
-): Found {
+): FoundPaths {
   const found = new Map<string, string[]>();
   const queue = bodies.flatMap((shape) => (shape ? [{ shape, path: [] as string[], above: [] as unknown[] }] : []));
   for (const { shape, path, above } of queue) {
@@ -118,7 +118,7 @@ export function once<T extends object>(make: () => T): () => T {
   return () => (made ??= make());
 }
 
-function says({ kinds, required }: Shape): boolean {
+function restricts({ kinds, required }: Shape): boolean {
   return kinds.length + required.size > 0;
 }
 
@@ -148,7 +148,7 @@ function joined(parts: readonly Shape[], join: (parts: Shape[]) => Shape): Shape
 }
 
 function allOf(parts: readonly Shape[]): Shape {
-  const telling = parts.filter(says);
+  const telling = parts.filter(restricts);
   const [only] = telling.length === 1 ? telling : [];
   return {
     ...joined(parts, allOf),
@@ -163,7 +163,7 @@ function allOf(parts: readonly Shape[]): Shape {
 }
 
 function anyOf(parts: readonly Shape[]): Shape {
-  const variants = parts.filter((part) => says(part) || !part.isNullable);
+  const variants = parts.filter((part) => restricts(part) || !part.isNullable);
   const common = joined(parts, anyOf);
   if (variants.length === 1 && variants[0]) return { ...variants[0], isNullable: common.isNullable };
   const objects = variants.filter(({ kinds }) => kinds.length === 0 || kinds.includes("object"));

@@ -51,13 +51,13 @@ function scalarsFor(kind: Kind, { numbers }: Marks): string[] {
   return kind === "number" && endsHere(numbers) ? [kind, "string"] : [kind];
 }
 
-/** A declaration that ends in a union, on several lines if it must be. */
-function withUnion(start: string, wrapper: string, parts: readonly string[], indent = ""): string[] {
-  const line = `${indent}${start}${wrapper}<${parts.join(" | ")}>;`;
+/** A field of an interface whose type is a union, on several lines if it must be. */
+function withUnion(start: string, wrapper: string, parts: readonly string[]): string[] {
+  const line = `  ${start}${wrapper}<${parts.join(" | ")}>;`;
   if (line.length <= WIDTH) return [line];
-  const inner = `${indent}  ${parts.join(" | ")}`;
-  const lines = inner.length <= WIDTH || parts.length === 1 ? [inner] : parts.map((part) => `${indent}  | ${part}`);
-  return [`${indent}${start}${wrapper}<`, ...lines, `${indent}>;`];
+  const inner = `    ${parts.join(" | ")}`;
+  const lines = inner.length <= WIDTH || parts.length === 1 ? [inner] : parts.map((part) => `    | ${part}`);
+  return [`  ${start}${wrapper}<`, ...lines, "  >;"];
 }
 
 /** Writes each object as an interface of its own, once. */
@@ -89,13 +89,7 @@ export class TypeWriter {
   }
 
   /** `owner` starts the names of the types within it. */
-  interfaceOf(
-    name: string,
-    owner: string,
-    members: readonly Member[],
-    marks: Marks = UNMARKED,
-    about?: string,
-  ): string[] {
+  interfaceOf(name: string, owner: string, members: readonly Member[], marks: Marks = UNMARKED): string[] {
     const lines = members
       .filter((member) => !endsHere(below(marks, member.name).hidden))
       .flatMap(({ name: field, shape, isRequired, note }) => {
@@ -116,10 +110,10 @@ export class TypeWriter {
         );
         if (parts.length === 0) return [...comment, `  ${start}unknown;`];
         this.isValueUsed = true;
-        return [...comment, ...withUnion(start, this.value, parts, "  ")];
+        return [...comment, ...withUnion(start, this.value, parts)];
       });
     const body = lines.length > 0 ? lines : ["  readonly [none: symbol]: never;"];
-    return [...docComment([about]), `export interface ${name} {`, ...body, "}"];
+    return [`export interface ${name} {`, ...body, "}"];
   }
 
   /** The type of a list or a map that cannot itself be a reference. */

@@ -8,10 +8,8 @@ import { isWindows, NEEDS_WSL, PRIVATE_OUTPUT, readManifest, waitUntil } from ".
 import { PlannedStack } from "../diff/planned-stack";
 import { readDiff } from "../diff/read-diff";
 import { type Diff, plainDiff } from "../diff/types";
-import { MANIFEST_FILE } from "../protocol/surroundings";
-import { FORGET } from "../protocol/surroundings";
 import { emptyManifest } from "../protocol/manifest";
-import { findProject } from "../protocol/surroundings";
+import { findProject, FORGET, MANIFEST_FILE } from "../protocol/surroundings";
 import { actionOf, ShownPlan } from "../protocol/shown-plan";
 import { LOCK_FILE } from "../state/lock-file";
 import { PendingFolder } from "../state/pending";
@@ -134,20 +132,13 @@ export class Deployment {
     const manifest = existsSync(join(folder, MANIFEST_FILE)) ? readManifest(folder) : emptyManifest(stack);
     const forget = { ...process.env, ...this.options.env, ...options.env }[FORGET];
     const diff = plainDiff(readDiff(new PlannedStack(shown, manifest, new PendingFolder(folder), forget)));
-    return {
-      output,
-      changes: Object.fromEntries(changes),
-      diff: JSON.parse(toJson(diff)) as Diff,
-      file,
-    };
+    return { output, changes: Object.fromEntries(changes), diff: JSON.parse(toJson(diff)) as Diff, file };
   }
 
   /** The values of a stack's Terraform outputs. */
   async outputs(stack?: string): Promise<Record<string, unknown>> {
-    const outputs = JSON.parse(jsonIn(await this.mustRun(["output", "-json"], { stack }))) as Record<
-      string,
-      { value: unknown }
-    >;
+    const printed = await this.mustRun(["output", "-json"], { stack });
+    const outputs = JSON.parse(jsonIn(printed)) as Record<string, { value: unknown }>;
     return mapValues(outputs, ({ value }) => value);
   }
 

@@ -2,8 +2,7 @@ import { TerraformStack } from "cdktf";
 import { buildRequest, trialRequest } from "../agent";
 import type { ManagedResource } from "../constructs/resources/managed-resource";
 import type { OutputTypes } from "../constructs/values/output";
-import { requestOf } from "../state/endpoint";
-import { mapPaths, replaceParams } from "../state/endpoint";
+import { mapPaths, replaceParams, requestOf } from "../state/endpoint";
 import type { StepName } from "../state/step";
 import { type Json, mapValues, toText } from "../values/json";
 import { uploadText } from "../state/upload";
@@ -51,16 +50,12 @@ export function requestsOf(
     keys ? Object.fromEntries(keys.map((key) => [key, `<${name}.${key}>`])) : `<${name}>`;
   const secrets = { ...mapValues(spec.secrets, ({ keys }, name) => standIn(name, keys)), ...options.secrets };
   const given = { ...options, inputs: resolved(spec.inputs), outputs: { id: endpoint.id ?? "1", ...options.outputs } };
+  const refs = mapValues(spec.secrets, ({ ref }) => ref);
   const steps = { create: entry.create, update: entry.update, read: entry.read, destroy: entry.destroy.step };
   const entries = (Object.keys(steps) as StepName[]).flatMap((name) => {
     const step = steps[name];
     if (step?.kind !== "http" || step.method === undefined) return [];
-    const request = trialRequest(
-      trialOf(name, given),
-      step,
-      { brokers: [], endpoint },
-      mapValues(spec.secrets, ({ ref }) => ref),
-    );
+    const request = trialRequest(trialOf(name, given), step, { brokers: [], endpoint }, refs);
     const planned = buildRequest(step.method, endpoint, request, secrets);
     if (!planned) return [];
     const headers = mapValues(planned.headers, (value, header) => (typeof value === "string" ? value : `<${header}>`));

@@ -2,7 +2,7 @@ import { type TerraformIterator, type TerraformStack, Testing, Token } from "cdk
 import { Construct } from "constructs";
 import * as v from "valibot";
 import { isSecretRef } from "../state/secret-ref";
-import { ScriptStepSchema, type Step, StepSchema } from "../state/step";
+import { type Step, StepSchema } from "../state/step";
 import { StackSupport } from "../synth/stack/stack-support";
 import { hasReference, resolveIn } from "../synth/terraform/capture";
 import { forEachExpression } from "../synth/terraform/cdktf-internals";
@@ -35,7 +35,7 @@ function stepLister(): (title: string, step: Step | undefined) => string[] {
   const seen = new Map<string, string>();
   return (title, step) => {
     if (!step) return [];
-    if (step.kind !== "script") return [`--- ${title}: ${stepInWord(step)}`];
+    if (step.kind !== "script") return [`--- ${title}: ${stepLabel(step)}`];
     return Object.entries(step.files).map(([name, content]) => {
       const heading = name === step.main ? [...step.interpreter, name, ...step.args].join(" ") : `includes ${name}`;
       const text = fileText(content);
@@ -85,7 +85,7 @@ export function withReferencesResolved(stack: TerraformStack, value: unknown): u
 }
 
 /** A step that has no script to show. */
-function stepInWord(step: Exclude<Step, { kind: "script" }>): string {
+function stepLabel(step: Exclude<Step, { kind: "script" }>): string {
   return step.kind === "http" ? (step.method ?? "nothing") : step.kind;
 }
 
@@ -98,8 +98,7 @@ function inBrief(key: string, value: unknown): unknown {
   if (isSecretRef(value))
     return `secret from ${value.$secret} ${Object.values(value).slice(1, 2).flat().join(" ")}`.trim();
   if (!isPlainObject(value)) return value === false && key === "rotateOnChange" ? undefined : value;
-  if (v.is(StepSchema, value) && value.kind !== "script") return stepInWord(value);
-  if (v.is(ScriptStepSchema, value)) return mapValues(value.files, fileText);
+  if (v.is(StepSchema, value)) return value.kind === "script" ? mapValues(value.files, fileText) : stepLabel(value);
   if (v.is(v.object({ mode: v.string(), schema: TypeSchemaSchema }), value))
     return `${value.mode === "fixed" ? "" : `${value.mode} `}${describeType(value.schema)}`;
   return value;
@@ -125,11 +124,8 @@ function declarations(stack: TerraformStack): string {
   const { declared } = StackSupport.of(stack);
   const sections = [...declared].map(([name, props]) => {
     const { forEach, ...rest } = props as { forEach?: TerraformIterator };
-    return lines(
-      name,
-      withReferencesResolved(stack, { ...rest, forEach: forEach && forEachExpression(forEach) }),
-      "",
-    ).join("\n");
+    const shown = withReferencesResolved(stack, { ...rest, forEach: forEach && forEachExpression(forEach) });
+    return lines(name, shown, "").join("\n");
   });
   return `${sections.join("\n\n")}\n`;
 }

@@ -21,7 +21,7 @@ export interface TokenServerOptions {
 /** An OAuth 2 client-credentials endpoint on loopback, whose tokens can be counted and expired. */
 export class TokenServer {
   static async start(options: TokenServerOptions = {}): Promise<TokenServer> {
-    const tokens = new TokenServer(options);
+    const tokens = new TokenServer(options.lifetime ?? 3600, options.delay ?? 0);
     await once(tokens.server.listen(0, "127.0.0.1"), "listening");
     return tokens;
   }
@@ -39,11 +39,10 @@ export class TokenServer {
     );
   });
 
-  private readonly lifetime: number;
-
-  private constructor(private readonly options: TokenServerOptions) {
-    this.lifetime = options.lifetime ?? 3600;
-  }
+  private constructor(
+    private readonly lifetime: number,
+    private readonly delay: number,
+  ) {}
 
   get tokenUrl(): string {
     return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}/token`;
@@ -77,10 +76,9 @@ export class TokenServer {
   }
 
   private async login(request: IncomingMessage): Promise<[number, object]> {
-    const { delay = 0 } = this.options;
     this.attempts++;
     const form = new URLSearchParams(await text(request));
-    await setTimeout(delay * 1000);
+    await setTimeout(this.delay * 1000);
     const basic = Buffer.from(request.headers.authorization?.replace(/^Basic /, "") ?? "", "base64").toString();
     const given = basic === "" ? `${form.get("client_id")}:${form.get("client_secret")}` : decodeURIComponent(basic);
     if (given !== `${this.clientId}:${this.clientSecret}`) return [401, { error: "invalid_client" }];

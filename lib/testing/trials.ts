@@ -62,8 +62,7 @@ export function trialOf(
   };
 }
 
-/** @internal */
-export function settingOf({ token = "fake-access-token", env, timeout }: RunScriptOptions): TrialSetting {
+function settingOf({ token = "fake-access-token", env, timeout }: RunScriptOptions): TrialSetting {
   return {
     project: findProject(process.cwd()) ?? process.cwd(),
     token,

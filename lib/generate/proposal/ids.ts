@@ -10,7 +10,7 @@ import type { Facts, Fields, Proposed } from "./facts";
 import { looksSecret } from "./secrets";
 
 /** What may name an object, the likeliest first. Each row has words for one thing. */
-const NAMING = [
+const ID_WORDS = [
   ["id", "pk", "uid", "uuid", "guid"],
   ["slug"],
   ["name"],
@@ -88,7 +88,7 @@ function sameEnding(fields: Fields, key: Parameter, facts: Facts): string | unde
     .find((name) => {
       const words = wordsOf(key.name.replace(new RegExp(`${wordsOf(name).join("[^a-z]*")}$`, "i"), ""));
       return (
-        NAMING.flat()
+        ID_WORDS.flat()
           .concat("sid", "gid")
           .includes(wordsOf(name).at(-1) ?? "") && isOfKind(words, facts)
       );
@@ -98,7 +98,7 @@ function sameEnding(fields: Fields, key: Parameter, facts: Facts): string | unde
 /** The fields that it could be, the likeliest first: by the parameter's name, then by its description. */
 function likelyFields(fields: Fields, key: Parameter, facts: Facts): string[] {
   const hinted = [...wordsOf(key.name).toReversed(), ...wordsOf(key.description)].flatMap((word) =>
-    NAMING.filter((row) => row.includes(word)).flatMap((row) => [word, ...row]),
+    ID_WORDS.filter((row) => row.includes(word)).flatMap((row) => [word, ...row]),
   );
   const usable = namingFields(fields, key, facts);
   const current = [false, true].flatMap((is) =>
@@ -115,7 +115,7 @@ function likelyFields(fields: Fields, key: Parameter, facts: Facts): string[] {
   const longer = current.filter(
     (name) => wordsOf(key.name).length > 1 && plainName(name).endsWith(plainName(key.name)),
   );
-  const usual = NAMING.flat().flatMap(byWord);
+  const usual = ID_WORDS.flat().flatMap(byWord);
   const alike = usual.filter((name) => fields.get(name)?.kinds.join() === key.shape.kinds.join());
   return [...new Set([...longer, ...[...new Set(hinted)].flatMap(byWord), ...alike, ...usual])];
 }
@@ -242,10 +242,8 @@ function guessedId(facts: Facts, key: Parameter, replyPath: readonly string[]): 
     const idPath = joinPath([...createReply.path, "metadata", key.name]);
     return guess({ idPath }, `It is taken to be '${idPath}' in create's reply.`);
   }
-  const {
-    within,
-    fields: [field, ...others],
-  } = likelyInReply(facts, key);
+  const { within, fields } = likelyInReply(facts, key);
+  const [field, ...others] = fields;
   const [ours, ...alsoOurs] = likelyFields(sentFields(facts), key, facts).filter(
     (name) => !createReply && (field ?? name) === name,
   );

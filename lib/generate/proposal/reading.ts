@@ -5,7 +5,7 @@ import { orElse, plainName, quoted, singular } from "../names";
 import type { Operation } from "../operations";
 import { ANYTHING, fieldsOf, isOnly, isScalar, type Shape } from "../shapes";
 import { listIn } from "./envelopes";
-import type { Facts, Proposed } from "./facts";
+import type { Facts, Fields, Proposed } from "./facts";
 import { type Identified, keyFieldIn } from "./ids";
 import { looksSecret } from "./secrets";
 
@@ -190,12 +190,7 @@ function unreturned(names: readonly string[], { proposed, shape }: Reading): Pro
 }
 
 /** How the body is compared with what read finds. `fields` are those of the body that are no secrets. */
-export function comparisonOf(
-  facts: Facts,
-  fields: ReadonlyMap<string, Shape>,
-  reading: Reading,
-  idField: string | undefined,
-): Proposed {
+export function comparisonOf(facts: Facts, fields: Fields, reading: Reading, idField: string | undefined): Proposed {
   const own = fieldsOf(reading.shape);
   const returned: Returned = new Map([...own].map(([name, shape]) => [plainName(name), [name, shape]]));
   if (returned.size === 0) return {};

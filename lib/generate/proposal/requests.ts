@@ -6,7 +6,7 @@ import { nounsIn, type Operation, parametersIn, renamed, routeOf } from "../oper
 import type { RequestSettings } from "../settings";
 import { takenFields } from "../shapes";
 import { isEnvelopeName } from "./envelopes";
-import type { Facts, Proposed } from "./facts";
+import type { Facts, Fields, Proposed } from "./facts";
 
 const RESERVED = ["id", "etag", "page", "offset", "outputs", "body", "reply", "current", "__proto__"];
 /** These need no header, or leave it to an upload. */
@@ -195,7 +195,7 @@ function methodDoubts(facts: Facts): string[] {
 /** What a change of each field does. Where that is a guess, it is the choice that cannot delete. */
 export function updatingOf(facts: Facts): Proposed {
   const { create, update, createFields, updateFields, createBody } = facts;
-  const onlyIn = (ours: typeof createFields, theirs: typeof createFields): string[] =>
+  const onlyIn = (ours: Fields, theirs: Fields): string[] =>
     theirs.size === 0 ? [] : [...ours.keys()].filter((name) => !theirs.has(name));
   const paths = (names: string[]): string[] => names.map((name) => joinPath([name]));
   const fixed = onlyIn(createFields, updateFields);

@@ -3,7 +3,7 @@ import { credentialsIn } from "../../values/credentials";
 import { joinPath } from "../../values/field-path";
 import { isSecretName, wordsOf } from "../../values/names";
 import { quoted, UniqueNames } from "../names";
-import { isOnly, pathsIn, type Shape } from "../shapes";
+import { type FoundPaths, isOnly, pathsIn, type Shape } from "../shapes";
 import type { Facts, Proposed } from "./facts";
 
 /** Within what is named like a secret, these are the secret. */
@@ -55,7 +55,7 @@ export function looksSecret(name: string, shape: Shape): boolean {
 }
 
 /** The paths in some bodies that look like secrets. `kind` says what the bodies are, such as "secrets". */
-export function secretPathsIn(bodies: readonly (Shape | undefined)[], kind: string): ReturnType<typeof pathsIn> {
+export function secretPathsIn(bodies: readonly (Shape | undefined)[], kind: string): FoundPaths {
   return pathsIn(bodies, (shape, path) => {
     const name = path.at(-1) ?? "";
     const owner = path.slice(0, -1).findLast((step) => step !== "*") ?? kind;
