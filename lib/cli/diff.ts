@@ -40,8 +40,8 @@ function planFailure({ name }: SynthesizedStack, error: unknown): UserError {
   if (lacking.size > 0) {
     return new UserError(
       "not-in-lock-file",
-      `${name}: state has ${[...lacking].join(", ")}, which neither the code nor ${LOCK_FILE} has, as after a revert. Nothing is lost. ` +
-        'Run "cdktf-scripted sync --no-prune" and synthesize again, and the plan will destroy it. If the stack has no construct of this library left, call trackRemovals(stack) first.',
+      `${name}: state has ${[...lacking].join(", ")}, which neither the code nor ${LOCK_FILE} has. Nothing is lost. If this checkout is behind, pull. ` +
+        'After a revert, run "cdktf-scripted sync --no-prune" and synthesize again, and the plan will destroy it. If the stack has no construct of this library left, call trackRemovals(stack) first.',
     );
   }
   const [, source] = /cross-stack-reference-input-([\w-]+)/.exec(message) ?? [];

@@ -1,6 +1,6 @@
 // Each stop that keeps a run from a stranger's object or from a second one of ours, and its way out to an empty plan.
 import { TerraformIterator, TerraformVariable } from "cdktf";
-import { forget, Script } from "cdktf-scripted";
+import { forget, Script, Secret } from "cdktf-scripted";
 import { Collections } from "../support/collections";
 import { team, type Team } from "../support/team";
 import { CREATE, ENGINES, failure, NO_DIFF, ONE_ENGINE, world } from "../support/world";
@@ -60,6 +60,46 @@ describe.each(ONE_ENGINE)("%s", (engine) => {
       ["POST /hooks?tenant=b"],
       EMPTY_PLAN,
     ]);
+  });
+
+  test("another tenant's object that has all of our fields is told from ours by its others", async () => {
+    const { api, apply, here } = await team(engine);
+    const second = Collections.inMemory();
+    let clock = 0;
+    api.intercept = (request) => {
+      const [status, object] = (request.url.includes("tenant=b") ? second : api).handle(request) as [number, object];
+      const isNewer = request.url.includes("version=2");
+      const asked = { self: request.url, role: isNewer ? "writer" : "owner", admin: !isNewer };
+      return [status, { ...object, ...asked, time: ++clock, trace: `t${clock}` }];
+    };
+    const at =
+      (query: object) =>
+      ({ rest }: Team) =>
+        rest("it", { query });
+    await apply(at({ tenant: "a" }));
+    api.setByHand("/hooks/1", { made: 1001, author: "ci" });
+    second.add("hooks", { name: "it", made: 77, author: "ann" });
+    expect(await apply(at({ tenant: "a", version: 2 }))).toEqual([]);
+    expect(await failure(apply(at({ tenant: "b", version: 2 })))).toMatch(
+      /differs in "made", "author".*\[login-changed\]/,
+    );
+    await here.destroy();
+    expect([api.urls(), second.urls()]).toEqual([[], ["/hooks/1"]]);
+  });
+
+  test("a create with a secret stops at an object that has all of our fields, if it would erase others", async () => {
+    const { api, apply, env } = await team(engine);
+    const secrets = { password: { value: Secret.fromEnv("TOKEN"), version: "1" } };
+    const named = ({ rest }: Team) =>
+      rest("a", { id: "a", path: "/named/{id}", methods: { create: "PUT" }, body: { size: 1 }, secrets });
+    for (const theirs of [{ members: ["x"] }, { password: "a-colleague's" }]) {
+      const object = api.add("named", { name: "a", size: 1, ...theirs }, "a");
+      for (let run = 0; run < 2; run++) expect(await failure(apply(named))).toContain("[already-exists]");
+      expect(api.objects.get("/named/a")).toEqual(object);
+    }
+    // As a killed runner would have left it.
+    api.add("named", { name: "a", size: 1, password: env.TOKEN }, "a");
+    expect(await apply(named)).toEqual(["PUT /named/a"]);
   });
 
   test("a blind credential stops plan and destroy, and a real deletion passes by another object, or once the API is vouched for", async () => {

@@ -56,6 +56,26 @@ describe("an update", () => {
     expect(object.server.thing.rules).toEqual([{ port: 80, comment: "for 80" }, { port: 443 }]);
   });
 
+  test("gives the old value of what was set by hand in an item that the code changes", async () => {
+    const group = (count: number) => ({ name: "web", count, tasks: [{ name: "run" }] });
+    const object = await made(
+      { body: { groups: [group(1), { name: "old" }] } },
+      {
+        groups: [
+          { ...group(1), owner: "ops", tasks: [{ name: "run", zone: "north" }] },
+          { name: "old", tag: "x" },
+        ],
+      },
+    );
+    await object.update({ body: { groups: [group(2), { name: "new" }] } });
+    expect(object.log.match(/erased "[^"]*"|It was "[^"]*"/g)).toEqual([
+      'erased "groups.0.tasks.0.zone"',
+      'It was "north"',
+      'erased "groups.0.owner"',
+      'It was "ops"',
+    ]);
+  });
+
   test("does not send the ends of a credential back in its place", async () => {
     const object = await made({ body: { size: 1 } }, { api_key: "sk-...abcd" });
     expect([await failure(object.update({ body: { size: 2 } })), object.writes()]).toEqual([

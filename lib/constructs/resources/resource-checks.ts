@@ -99,15 +99,16 @@ function checkIgnorable({ replaceOn = [], ignoreChanges = [] }: KindDefinition["
   }
 }
 
-function checkFieldNames({ options, spec, absent = [] }: KindDefinition, name: string): void {
+function checkFieldNames({ options, spec, absent }: KindDefinition, name: string): void {
   const { replaceOn = [] } = options;
   const { inputs: given, secrets, readAs = {} } = spec;
-  const known = Object.keys({ ...Object.fromEntries(absent.map((field) => [field, null])), ...given, ...secrets });
+  const known = [...(absent ?? []), ...Object.keys({ ...given, ...secrets })];
+  const advice = absent ? ' To name a field that is not set, give it as undefined in "body".' : "";
   const mapped = Object.keys(readAs).map((path) => splitPath(path)[0] ?? "");
   for (const [prop, named] of Object.entries({ replaceOn, readAs: mapped })) {
     const unknown = named.find((field) => !known.includes(field));
     if (unknown !== undefined)
-      throw new Error(`${name}: "${prop}" names "${unknown}", which is not one of: ${known.join(", ")}.`);
+      throw new Error(`${name}: "${prop}" names "${unknown}", which is not one of: ${known.join(", ")}.${advice}`);
   }
   for (const [field, source] of Object.entries(readAs))
     if (typeof source !== "string" || source === "" || hasReference(source) || splitPath(field).includes("*"))

@@ -1,5 +1,5 @@
 // Whether what a read shows is our object, going by its fields.
-import { showsValue } from "../../protocol/manifest";
+import { hiddenOutputs, showsValue } from "../../protocol/manifest";
 import { joinPath, splitPath, topField, valueAt } from "../../values/field-path";
 import { isObject, type Json, type JsonObject, sameJson } from "../../values/json";
 import { looksMasked } from "../../values/masks";
@@ -102,24 +102,30 @@ export function hasMore({ inputs, outputs }: Subject, remote: JsonObject): boole
 }
 
 /** Whether it has secrets, or other values that no read can show to be there. */
-export function hasUnseen(subject: Subject): boolean {
+function hasUnseen(subject: Subject): boolean {
   const isUnseen = ([path, value]: [string[], Json]): boolean => !isBlank(value) && isDisguised(subject, path);
   return Object.keys(subject.entry.secrets).length > 0 || leavesOf(subject.inputs).some(isUnseen);
 }
 
+/** Whether only a create can give an object all that the code says, or give us all of its outputs. */
+function needsSending(subject: Subject): boolean {
+  return hasUnseen(subject) || hiddenOutputs(subject.entry).length > 0;
+}
+
 /**
  * Whether an object under our name may be taken for ours. Where it has values that cannot be seen, or fields that may be a
- * stranger's, more than that name must agree.
+ * stranger's, more than that name must agree. Where it has both, a create would erase those fields, so it is not.
  */
 export function isAsCodeSays(subject: Subject, remote: JsonObject): boolean {
   const { entry, inputs, outputs } = subject;
   const { agreeing, differing, emptied, unseen } = likenessOf(subject, remote);
   const isTelling = (path: string): boolean => !sameJson(valueAt(inputs, splitPath(path)), outputs.values.id);
-  const isBare = !hasUnseen(subject) && !hasMore(subject, remote);
+  const mayLose = hasMore(subject, remote);
   return (
     entry.ifExists === undefined &&
     differing.length + emptied.length + unseen.filter(isTelling).length === 0 &&
-    (isBare || agreeing.some(isTelling))
+    !(mayLose && needsSending(subject)) &&
+    (!(mayLose || hasUnseen(subject)) || agreeing.some(isTelling))
   );
 }
 

@@ -221,6 +221,19 @@ export function twinFields(subject: Subject, untaken: readonly Path[], before: J
   return [...new Set(twins)];
 }
 
+/** The fields that others had set in an item of our list, and that went when the code changed that item in its place. */
+function erasedInItems(ours: Json | undefined, previous: Json | undefined, was?: Json, now?: Json): string[][] {
+  if (!isObject(was) && !Array.isArray(was)) return [];
+  return Object.entries(was).flatMap(([key, value]): string[][] => {
+    const [is, earlier, left] = [ours, previous, now].map((tree) => valueAt(tree, [key]));
+    if (is === undefined)
+      return isObject(was) && earlier === undefined && !isBlank(value) && isBlank(left) ? [[key]] : [];
+    // It is the same item while one of our fields stays.
+    const isKept = isObject(is) && Object.entries(is).some(([name, one]) => isFormOf(one, valueAt(value, [name])));
+    return Array.isArray(was) && !isKept ? [] : erasedInItems(is, earlier, value, left).map((path) => [key, ...path]);
+  });
+}
+
 /** What the code has never named and an update has erased. That may have gone with an object of ours. */
 export function erasedFields(
   subject: Subject,
@@ -245,7 +258,18 @@ export function erasedFields(
   const erased = fieldsIn(before, 20)
     .map(([path]) => path)
     .filter((path) => isErased(path) && others.some((other) => startsWith(path, other)) && !wasOurs(path));
-  return erased.filter((path) => !erased.some((other) => other.length < path.length && startsWith(path, other)));
+  const inItems = leavesOf(subject.inputs).flatMap(([path, list]) =>
+    Array.isArray(list)
+      ? erasedInItems(list, valueAt(previous, path), valueAt(before, path), valueAt(after, path)).map((inner) => [
+          ...path,
+          ...inner,
+        ])
+      : [],
+  );
+  return [
+    ...erased.filter((path) => !erased.some((other) => other.length < path.length && startsWith(path, other))),
+    ...inItems.filter((path) => !touches([...secrets, ...secretPaths(subject.entry.secrets)], path)),
+  ];
 }
 
 /** What earlier reads taught no longer holds, but for that they found the object. */

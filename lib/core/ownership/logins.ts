@@ -5,8 +5,9 @@ import type { Broker } from "../../state/broker";
 import { type Connection, withAddressOf } from "../../state/connection";
 import type { StoredObject } from "../../state/state";
 import { LOGIN_KEY } from "../../state/tracked-values";
-import { isWithin, splitPath, topField, valueAt, withValueAt } from "../../values/field-path";
+import { isWithin, joinPath, splitPath, topField, valueAt, withValueAt } from "../../values/field-path";
 import { canonicalJson, type Json, type JsonObject, pick, sameJson } from "../../values/json";
+import { isFormOf, isSilent, leavesOf } from "../contract/forms";
 import { isLikeOurs, likenessOf } from "../contract/likeness";
 import { changedFixedOutputs } from "../contract/outputs";
 import type { Subject } from "../drift/subject";
@@ -93,4 +94,18 @@ export function changesUnderLogin(subject: Subject, found: Found & { outputs: Js
   );
   const outputs = changedFixedOutputs(subject, found.outputs);
   return [...likeness.differing, ...lost, ...outputs].filter((path) => !isAsBefore(path) && !isRespelt(path));
+}
+
+/**
+ * Where two logins find different objects that both have our fields. `now` are the new login's reads, before and after the former
+ * one's. One object may show each login its own flags and links, and one value such as a role, so those prove nothing.
+ */
+export function signsOfAnother(former: Found, ...now: Found[]): string[] {
+  const isTelling = (value: Json | undefined): boolean =>
+    !isSilent(value) && typeof value !== "boolean" && !(typeof value === "string" && /^(https?:\/)?\//.test(value));
+  const differing = leavesOf(former.fields).filter(([path, was]) => {
+    const [is, again = is] = now.map(({ fields }) => valueAt(fields, path));
+    return isTelling(was) && isTelling(is) && !Array.isArray(was) && !isFormOf(was, is) && sameJson(is, again);
+  });
+  return differing.length > 1 ? differing.map(([path]) => joinPath(path)) : [];
 }

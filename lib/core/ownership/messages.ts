@@ -41,7 +41,10 @@ export const NAME = {
       'To create it without looking, set ifExists: "overwrite".',
     ),
   asCodeSays: (outputs: string, isSent: boolean): string =>
-    `${outputs} exists already, and is as the code says, so ${isSent ? "create goes on" : "it is recorded as it is"}`,
+    `${outputs} exists already, and is as the code says, so ` +
+    (isSent
+      ? "create goes on"
+      : 'it is recorded as it is. If the API only keeps it as deleted, say in "gone.when" how that looks, and deploy again'),
   wasThere: (outputs: string): string => `${outputs} was there before. Take it over with "importFrom".`,
 };
 

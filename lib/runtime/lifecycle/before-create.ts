@@ -1,22 +1,26 @@
 // What keeps a create from a stranger's object, and from making a second one of ours.
-import { hasMore, hasOurFields, hasUnseen, isAsCodeSays, isLikeOurs, likenessOf } from "../../core/contract/likeness";
+import { isSilent } from "../../core/contract/forms";
+import { hasMore, hasOurFields, isAsCodeSays, isLikeOurs, likenessOf } from "../../core/contract/likeness";
 import { type Problem, stop, toUserError } from "../../core/diagnostics";
 import type { Subject } from "../../core/drift/subject";
 import { chosenId, type Identity, type Listed } from "../../core/driver";
-import { shownOutputs } from "../../core/outputs";
+import { holdsSecret, shownOutputs } from "../../core/outputs";
 import { type Holder, pendingHolder, withChosenId } from "../../core/ownership/holders";
 import { identityOf, same } from "../../core/ownership/identity";
 import { namedImport } from "../../core/ownership/imports";
 import { matchUp } from "../../core/ownership/lost";
 import { NAME, SECOND, shownIds } from "../../core/ownership/messages";
-import { hiddenOutputs, isKnown, withUnknownsFrom } from "../../protocol/manifest";
+import { isKnown, withUnknownsFrom } from "../../protocol/manifest";
 import { isNamedIn } from "../../protocol/surroundings";
 import { isAt } from "../../state/addresses";
 import type { PendingEntry, PendingObject } from "../../state/pending";
+import { secretPaths } from "../../state/secret-ref";
 import type { StoredObject } from "../../state/state";
 import { fromTracked } from "../../state/tracked-values";
+import { valueAt, withoutPath } from "../../values/field-path";
 import { type Json, type JsonObject, sameJson } from "../../values/json";
 import { hasIdFromReply } from "../contract/reply-id";
+import { type FoundObject, learnEchoes } from "../drift/reading";
 import { logOf } from "../steps/driver";
 import { leftAt, warnOfPending } from "./review";
 import { type Caller, entryOf, nameOf, objectAt, type ObjectJob, shownOutputsOf, soughtBy } from "./run";
@@ -78,11 +82,13 @@ async function leftBy(
   return failed && isAsCodeSays({ ...subject, inputs }, fields) ? inputs : undefined;
 }
 
-/** Whether a create could do nothing for an object that is as the code says, but take from it what others have set. */
-function onlyErases(subject: Subject, fields: JsonObject, earlier = subject.inputs): boolean {
-  const { entry, inputs } = subject;
-  const needsSending = hasUnseen(subject) || hiddenOutputs(entry).length > 0;
-  return !needsSending && sameJson(earlier, inputs) && hasMore(subject, fields);
+/** Its fields, less those where it has our own secret or a mask. Any other value there may be a stranger's secret. */
+async function withoutOurSecrets(caller: Caller, subject: Subject, found: FoundObject): Promise<JsonObject> {
+  await learnEchoes(caller, subject, found.outputs);
+  const isOurs = (value: Json = null): boolean => isSilent(value) || holdsSecret(value, caller.agent.host.redactor);
+  return secretPaths(subject.entry.secrets)
+    .filter((path) => isOurs(valueAt(found.fields, path)))
+    .reduce((fields, path) => withoutPath(fields, path), found.fields);
 }
 
 /** Looks under the name that a create gives its object. `deleted` are about to go. */
@@ -111,9 +117,11 @@ export async function lookFirst(caller: Caller, job: ObjectJob, deleted: readonl
     if (found.is === "gone")
       return found.doubt && !found.doubt.isWitnessed ? { problem: NAME.unchecked(found.doubt) } : {};
     const existing = shownOutputs(subject.outputs, entry);
-    const earlier = await leftBy(caller, job, subject, identity, found.fields);
-    if (!isAsCodeSays(subject, found.fields)) return earlier ? { existing } : { problem: NAME.taken(existing) };
-    return { existing, keptId: onlyErases(subject, found.fields, earlier) ? subject.outputs.values.id : undefined };
+    const fields = await withoutOurSecrets(caller, subject, found);
+    const earlier = await leftBy(caller, job, subject, identity, fields);
+    if (!isAsCodeSays(subject, fields)) return earlier ? { existing } : { problem: NAME.taken(existing) };
+    const onlyErases = hasMore(subject, fields) && sameJson(earlier ?? subject.inputs, subject.inputs);
+    return { existing, keptId: onlyErases ? subject.outputs.values.id : undefined };
   } catch (error) {
     return { problem: NAME.unchecked(toUserError(error).problem) };
   }

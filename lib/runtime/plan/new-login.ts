@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { type Problem, quotesReply, toUserError } from "../../core/diagnostics";
 import type { Subject } from "../../core/drift/subject";
-import { placeOf } from "../../core/driver";
+import { type Found, placeOf } from "../../core/driver";
 import { namedObjectOf } from "../../core/look-up/from-read";
 import type { Examined } from "../../core/look-up/from-state";
 import { shownOutputs } from "../../core/outputs";
@@ -12,6 +12,7 @@ import {
   isVouchedFor,
   knownCode,
   plannedConnection,
+  signsOfAnother,
 } from "../../core/ownership/logins";
 import { underNewLogin } from "../../core/ownership/messages";
 import { plan } from "../../core/plan";
@@ -19,7 +20,7 @@ import { LookedUpSchema } from "../../protocol/look-up";
 import { withUnknownsFrom } from "../../protocol/manifest";
 import type { Connection } from "../../state/connection";
 import { type JsonObject, mapValues, sameJson } from "../../values/json";
-import { readObject } from "../drift/reading";
+import { type FoundObject, readObject } from "../drift/reading";
 import type { Caller } from "../lifecycle/run";
 import { requireWitness } from "../lifecycle/witness";
 import { discarding } from "../processes/output";
@@ -55,13 +56,24 @@ function underLogin(subject: Subject, { connection, inputs }: NewLogin): Subject
   return { ...subject, connection, inputs: subject.entry.kind.address ? subject.inputs : inputs };
 }
 
+/** Where what the new login has found is not the object that we left, going by our fields or else by the others. */
+async function differencesOf(
+  caller: Caller,
+  subject: Subject,
+  login: NewLogin,
+  now: FoundObject,
+  former?: Found,
+): Promise<string[]> {
+  const ours = changesUnderLogin(subject, now, former);
+  if (ours.length > 0 || !former || signsOfAnother(former, now).length === 0) return ours;
+  const again = await readObject(caller, underLogin(subject, login), { isFresh: true });
+  return signsOfAnother(former, now, again.is === "found" ? again : now);
+}
+
 async function problemWith(caller: Caller, examined: Examined, login: NewLogin): Promise<Problem | undefined> {
   const { subject, recorded } = examined;
   const now = await readObject(caller, underLogin(subject, login));
-  if (now.is === "found") {
-    const isVouched = isVouchedFor(recorded.object, subject, login.importFrom);
-    if (isVouched || changesUnderLogin(subject, now).length === 0) return undefined;
-  }
+  if (now.is === "found" && isVouchedFor(recorded.object, subject, login.importFrom)) return undefined;
   // It may have been edited or deleted by hand, which the former login then shows too.
   const former = await readObject(caller, subject).catch(() => undefined);
   if (now.is === "gone" && former?.is === "gone") {
@@ -72,7 +84,9 @@ async function problemWith(caller: Caller, examined: Examined, login: NewLogin):
     if (isReallyGone) return undefined;
   }
   const differing =
-    now.is === "found" ? changesUnderLogin(subject, now, former?.is === "found" ? former : undefined) : undefined;
+    now.is === "found"
+      ? await differencesOf(caller, subject, login, now, former?.is === "found" ? former : undefined)
+      : undefined;
   if (differing?.length === 0) return undefined;
   const hasImport = recorded.object.block("lastOutputs") !== undefined;
   return underNewLogin(namedObjectOf(examined), shownOutputs(subject.outputs, subject.entry), differing, {
