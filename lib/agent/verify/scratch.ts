@@ -50,6 +50,10 @@ function troubleOf(step: StepName, { code, cause }: StepFailure, fields?: JsonOb
   return { step, code, message: `${step} ${cause}`.replace(/^\w+ failed\. /, ""), fields };
 }
 
+function idOf(subject: Subject | undefined): string {
+  return toText(subject?.outputs.values.id ?? "");
+}
+
 export class Scratch {
   /** The object as it was last shown to be ours. Nothing else is ever updated or deleted. */
   own?: Subject;
@@ -114,15 +118,15 @@ export class Scratch {
     if (found.is === "unread") return found.error.problem;
     if (found.is === "gone")
       return { code: "url-in-doubt", message: "read does not find the object that was just created." };
-    const { id } = subject.outputs.values;
+    const id = idOf(subject);
     const wasThere = hasIdFromReply(subject) && this.wasThere(definition, subject);
     if (wasThere && hasOurFields(likenessOf(subject, found.fields))) {
       this.mayExist = false;
-      const message = `create gave the id ${toText(id ?? "")} of an object that was there before, and may have overwritten it. Put that right, by an apply if it is this stack's, and give every unique field in --create.`;
+      const message = `create gave the id ${id} of an object that was there before, and may have overwritten it. Put that right, by an apply if it is this stack's, and give every unique field in --create.`;
       return { code: "already-exists", message };
     }
     const claim = { reply: fieldsOf(this.written?.outputs), isAccepted: this.written?.isAccepted === true, wasThere };
-    const isNew = toText(id ?? "") !== toText(this.own?.outputs.values.id ?? "");
+    const isNew = id !== idOf(this.own);
     const isShown =
       isRemedy && isNew ? hasOurFields(likenessOf(subject, found.fields)) : isBelieved(subject, found.fields, claim);
     if (hasIdFromReply(subject) && (wasThere || !isShown))

@@ -11,7 +11,7 @@ import { withAgent } from "../alone";
 import type { Definition } from "./definition";
 import { type Changes, Trial, type Verdict } from "./trial";
 
-export interface Verification {
+interface Verification {
   readonly project: string;
   readonly stackFolder: string;
   readonly manifest: Manifest;
@@ -37,7 +37,7 @@ export function verifyDefinition(given: Verification): Promise<Verdict> {
       const output = redactor.stream();
       output.pipe(progress, { end: false });
       const { checks, settings, left } = await new Trial(
-        { agent, output, signal, notify: (line) => void output.write(line) },
+        { agent, output, signal, notify: (line): void => void output.write(line) },
         tape,
         definition,
         changes,

@@ -10,7 +10,7 @@ import { type Environment, Processes } from "./processes";
 import { requireNode } from "./system";
 
 /** The private folder of a run: unpacked scripts, and the files of each running one. */
-export class ScratchFolder {
+class ScratchFolder {
   private readonly unpacked = new Map<string, string>();
   private count = 0;
 
