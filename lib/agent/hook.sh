@@ -166,7 +166,7 @@ for scripted_election in 1 2 3; do
     7) ;;
     *)
       [ -e "$scripted_run/failed.$$" ] && exit 1
-      [ "$scripted_verb" != create ] ||
+      [ "${scripted_verb%-again}" != create ] ||
         fail "was stopped, because the agent was killed. The object may exist. If it does, take it over with importFrom. [stopped]"
       fail "was stopped, because the agent was killed. Run again. [stopped]"
       ;;

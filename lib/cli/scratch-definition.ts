@@ -13,7 +13,7 @@ import { type Connection, ConnectionSchema } from "../state/connection";
 import { WHOLE_BODY } from "../state/endpoint";
 import { PendingFolder } from "../state/pending";
 import { sendsNothing } from "../state/step";
-import { valueAt, withFieldsOf } from "../values/field-path";
+import { fieldsIn, valueAt, withFieldsOf } from "../values/field-path";
 import { encoded, fieldsOf, isEmpty, isObject, type Json, type JsonObject, mapValues, pick } from "../values/json";
 import type { NamedResource } from "./stacks";
 import { UsageError } from "./usage";
@@ -53,7 +53,7 @@ async function valuesOf(
   );
   const access = v.safeParse(encoded(ConnectionSchema), valueAt(planned, ["access"]));
   const open = pick(fieldsOf(valueAt(unknown, ["inputs"])), (name) => !Object.hasOwn(given, name));
-  if (access.success && !JSON.stringify(open).includes("true"))
+  if (access.success && !fieldsIn(open, Infinity, true).some(([, isUnknown]) => isUnknown === true))
     return asWritten(entry, { access: access.output, inputs: fieldsOf(valueAt(planned, ["inputs"])) });
   const what = block
     ? "it refers to what is not deployed yet. Deploy that first, or give the field in --create"

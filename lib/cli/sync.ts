@@ -79,9 +79,10 @@ export async function sync(args: string[]): Promise<number> {
     writeLock(path, stack.name, new Map(kept.map(([id, keys]) => [id, keys.filter((key) => !isSpent(id, key))])));
     const list = (ids: string[]): string => ids.join(", ") || "none";
     console.log(`${stack.name}: added ${list(added)}; pruned ${list(pruned)} (workspaces read: ${list(workspaces)})`);
+    const leaving = added.filter((id) => !Object.hasOwn(live, id));
     if (added.length > 0)
       console.log(
-        `${stack.name}: synthesize again. A resource that is in state but not in the code will then be destroyed.`,
+        `${stack.name}: synthesize again.${leaving.length > 0 ? ` The code lacks ${list(leaving)}, which will then be destroyed.` : ""}`,
       );
   }
   return 0;

@@ -359,8 +359,10 @@ export const LEAVING = {
 /** Why an object leaves state without its destroy step. */
 export function whyLeft(
   reason: Reason<DepartureVerdict, "leave">,
-  { name, differing = [] }: Rival = { name: "" },
+  { name, differing = [], isUnknownImport }: Rival = { name: "" },
 ): string {
+  if (reason === "held" && isUnknownImport)
+    return 'not deleted, because "importFrom" is not known yet, and may name this very object. If it names another, delete the old one by hand';
   return {
     gone: "it is gone, so its destroy step does not run",
     "unfinished-import": "its import never finished, so it is left as it is",

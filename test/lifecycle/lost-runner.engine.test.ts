@@ -1,6 +1,8 @@
 // A run has left create blocks with no record, and its folder is gone.
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { TerraformIterator, TerraformVariable } from "cdktf";
-import { Output, RestApi, TokenBroker, TokenSource, Type } from "cdktf-scripted";
+import { Output, RestApi, Secret, TokenBroker, TokenSource, Type } from "cdktf-scripted";
 import { team, type Team } from "../support/team";
 import { actionsIn, ENGINES, failure, NO_DIFF, ONE_ENGINE } from "../support/world";
 
@@ -149,6 +151,31 @@ test("a mask is not taken for an output that was shown once, and a sensitive id 
   await apply(one, onlyCreates("a"));
   const message = await failure(apply(one, { in: other }));
   expect([message.includes('does not give its output "token"'), message.includes(id)]).toEqual([true, false]);
+});
+
+test("an object is still found if the killed run had noted only a task's id", async () => {
+  const { apply, here, api } = await team("terraform");
+  await apply(({ rest }) => rest("a"), onlyCreates("a"));
+  const folder = join(here.folder, "cdktf.out/stacks/prod/scripted-handoff");
+  const [file] = readdirSync(folder).filter((name) => name.endsWith(".json"));
+  const note = JSON.parse(readFileSync(join(folder, file), "utf8"));
+  const outputs = JSON.stringify({ id: "task-9" });
+  writeFileSync(join(folder, file), JSON.stringify({ ...note, status: "left", outputs }));
+  await here.destroy();
+  expect(api.urls()).toEqual([]);
+});
+
+test("an output that may repeat a secret is not saved by a plan that cannot read that secret", async () => {
+  const { apply, other, api, code } = await team("terraform");
+  const secrets = { password: { value: Secret.fromEnv("PW"), version: "1" } };
+  const one = ({ rest }: Team) => rest("a", { secrets, outputs: { link: Type.optional(Type.string) } });
+  await apply(one, { ...onlyCreates("a"), env: { PW: "planted-echo" } });
+  api.setByHand("/hooks/1", { link: "db://ci:planted-echo@db" });
+  await code(one, other).plan();
+  const folder = join(other.folder, "cdktf.out/stacks/prod/scripted-handoff");
+  const files = readdirSync(folder).filter((name) => name.endsWith(".json"));
+  const saved = files.map((name) => readFileSync(join(folder, name), "utf8")).join();
+  expect([saved.includes('"created"'), saved.includes("planted-echo")]).toEqual([true, false]);
 });
 
 test.each([true, false])(

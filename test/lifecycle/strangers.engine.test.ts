@@ -276,6 +276,16 @@ test("a create that has failed is sent again from another folder with a warning,
 });
 
 // Unsafe: "An id that has come to be another's"
+test("a stranger at our id stops the last delete of a run as it does the first", async () => {
+  const { apply, api, here } = await team();
+  await apply(({ rest }) =>
+    rest("child", { body: { size: 1, parent: rest("parent", { body: { size: 1 } }).outputs.id } }),
+  );
+  api.setByHand("/hooks/1", { name: "a colleague's", size: 2 });
+  expect(await failure(here.destroy())).toMatch(/none of our values/);
+  expect(api.urls()).toEqual(["/hooks/1"]);
+});
+
 test("an object that has none of our values at our id is not deleted, and a plan warns before it repairs that", async () => {
   const { apply, api, code, deployment } = await world();
   await apply(({ rest }) => rest("a", { read: true, body: { size: 1 } }));

@@ -76,6 +76,16 @@ describe("an update", () => {
     ]);
   });
 
+  test.each(["targets.0.hook", "targets.0.auth.hook"])(
+    "of changes sends the secret at %s with its list",
+    async (at) => {
+      const secrets = { hook: { value: Secret.fromEnv("HOOK"), version: "1", at } };
+      const object = await made({ body: { targets: [{ port: 1 }] }, secrets, send: "changes" });
+      await object.update({ body: { targets: [{ port: 2 }] } });
+      expect(JSON.stringify(object.server.thing)).toMatch(/"port":2.*planted-hook/);
+    },
+  );
+
   test("does not send the ends of a credential back in its place", async () => {
     const object = await made({ body: { size: 1 } }, { api_key: "sk-...abcd" });
     expect([await failure(object.update({ body: { size: 2 } })), object.writes()]).toEqual([

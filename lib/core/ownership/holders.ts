@@ -123,6 +123,8 @@ export function isFoundGone({ lookedUp }: Pick<StackFacts, "lookedUp">, { id, ke
 export interface Rival {
   readonly name: string;
   readonly differing?: readonly string[];
+  /** It imports an object that only Terraform knows. */
+  readonly isUnknownImport?: boolean;
 }
 
 function plannedImporter({ stack, imports }: StackFacts, holder: Holder): Rival | undefined {
@@ -218,8 +220,10 @@ function importingSuccessorOf({ stack, statusOf, hasSuccessor }: StackFacts, hol
   const next = statusOf(holder.createId).object?.block("create")?.id;
   const isLost = next !== undefined && next !== holder.createId && statusOf(next).is === "lost";
   const { importFrom } = stack.resources[holder.id] ?? {};
-  const mayBeIt = importFrom !== undefined && outputsAgree(importFrom, holder.identity.outputs) !== false;
-  return isLost && mayBeIt && hasSuccessor(holder) ? { name: holder.name } : undefined;
+  const agrees = importFrom !== undefined && outputsAgree(importFrom, holder.identity.outputs);
+  return isLost && agrees !== false && hasSuccessor(holder)
+    ? { name: holder.name, isUnknownImport: !agrees }
+    : undefined;
 }
 
 export type Decision = DepartureVerdict & { readonly rival?: Rival; readonly strayKey?: string };

@@ -114,7 +114,8 @@ function withSecrets(
   return Object.entries("secrets" in request ? request.secrets : {}).reduce((body, [name, ref]) => {
     const place = placeOfSecret(name, ref);
     // A secret in a list goes with the list, which a patch replaces whole.
-    const isOverwritten = valueAt(body, place) !== undefined || Array.isArray(valueAt(body, place.slice(0, -2)));
+    const isInList = place.some((_, at) => Array.isArray(valueAt(body, place.slice(0, at))));
+    const isOverwritten = valueAt(body, place) !== undefined || isInList;
     return isSent(name) || isOverwritten ? withValueAt(body, place, secrets[name] ?? null) : body;
   }, plain);
 }

@@ -106,7 +106,8 @@ export class Exchange<Request extends StepRequest = StepRequest> {
     const { request, apis } = this;
     if (!planned.isList || request.step !== "read" || request.round === undefined)
       return this.sendAnew(planned, repeatable);
-    const key = toJson([request.round, planned, request.connection.brokers.map(({ source }) => source)]);
+    const login = [request.connection.brokers.map(({ source }) => source), this.endpoint.certFile];
+    const key = toJson([request.round, planned, login]);
     const page = apis.pages.get(key) ?? this.sendAnew(planned, repeatable).then(keptPage);
     apis.pages.set(key, page);
     return (await page)();

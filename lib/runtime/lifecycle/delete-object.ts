@@ -17,7 +17,7 @@ import type { Holder } from "../../core/ownership/holders";
 import { REPLY_ID } from "../../core/ownership/messages";
 import { isAt } from "../../state/addresses";
 import { wasEverRead } from "../../state/saved-outputs";
-import { fieldsOf, type JsonObject, toJson } from "../../values/json";
+import { fieldsOf, type JsonObject } from "../../values/json";
 import { confirmDelete, type Deletion, type Read } from "../contract/after-delete";
 import { readNow, type ReadOutcome, readUntil, unread } from "../contract/reads";
 import { showsOurs } from "../contract/reply-id";
@@ -185,12 +185,6 @@ async function afterFailure(
   return "gone";
 }
 
-/** Stands for the objects that one API deletes in one way. */
-function collectionOf(caller: Caller, request: DestroyRequest): string {
-  const { base = null, path = null } = driverFor(caller, request).address?.placeOf(request.connection) ?? {};
-  return toJson([base, path, request.action]);
-}
-
 /** A reply that has more than the object may say why that is still there. */
 function isProof({ isProven = false, outputs }: Written, before: JsonObject | undefined): boolean {
   return isProven && Object.keys(fieldsOf(outputs)).every((field) => !before || Object.hasOwn(before, field));
@@ -232,19 +226,15 @@ export async function deleteObject(caller: Caller, holder: Holder, isNew = false
   // What read has never found, it cannot show to be gone.
   const read = plain.outputs.notes.neverFound ? undefined : reader;
   const request = { ...plain, isRead: read !== undefined };
-  const { plainDeletes } = caller.run.journal;
-  const collection = collectionOf(caller, request);
-  // Only a read from before it can tell a soft delete from a refused one. An API whose answers are proof needs none.
-  const before = plainDeletes.has(collection) ? undefined : await fieldsBefore(caller, holder, read);
+  // Only a read from before it can tell a stranger's object from ours, and a soft delete from a refused one.
+  const before = await fieldsBefore(caller, holder, read);
   if (before) await refuseStranger(caller, holder, request, before);
   const written = await sendDelete(caller, request, isNew);
   if (written.failure) return afterFailure(caller, request, read, written.failure, isNew);
   if (!isNew) await witnessDelete(caller, holder, written);
   if (written.unproven === "nothing-there")
     return isNew ? "unproven" : afterNothingThere(caller, holder, request, read);
-  const isProven = isProof(written, before);
-  if (isProven) plainDeletes.add(collection);
-  if (!read || isProven) return written.unproven ? "unproven" : "deleted";
+  if (!read || isProof(written, before)) return written.unproven ? "unproven" : "deleted";
   const { inputs, outputs } = request;
   return confirmDelete(caller, request, written, {
     read,

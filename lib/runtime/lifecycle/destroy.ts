@@ -71,11 +71,15 @@ async function carryOut(caller: Caller, holder: Holder, decision: Decision, fact
   if (decision.action === "leave") {
     const line = `${whyLeft(decision.reason, decision.rival)}. ${outputs}`;
     if (decision.reason === "unfinished-import") return log.warn(LEAVING.unfinishedImport(line));
-    return decision.reason === "held" && decision.rival?.differing?.length ? log.warn(line) : log.say(line);
+    const isInDoubt = decision.rival?.differing?.length || decision.rival?.isUnknownImport;
+    return decision.reason === "held" && isInDoubt ? log.warn(line) : log.say(line);
   }
   await requireReadyToDelete(caller, holder);
-  if ((await deleteObject(caller, holder)) !== "deleted")
-    log.say(`it leaves state without having been seen to be deleted. ${outputs}`);
+  const deletion = await deleteObject(caller, holder);
+  if (deletion !== "deleted")
+    log.say(
+      `it leaves state ${deletion === "gone" ? "as gone" : "without having been seen to be deleted"}. ${outputs}`,
+    );
   warnOfDoubts(caller, holder, facts);
 }
 

@@ -57,8 +57,6 @@ export class Journal {
   hasListedLost = false;
   /** Whether it has written a file that state may come to make needless. */
   hasWritten = false;
-  /** The collections whose API has answered a delete so that no read was needed. */
-  readonly plainDeletes = new Set<string>();
   /** By collection, what that held before this run's first create in it. */
   readonly lists = new Map<string, Promise<Listed[] | "partial" | undefined>>();
   /** By login, an object that it has been shown. */

@@ -3,7 +3,7 @@
 import { isSilent } from "../../core/contract/forms";
 import { placeNotes } from "../../core/contract/update";
 import type { Problem } from "../../core/diagnostics";
-import type { Sought } from "../../core/drift/subject";
+import { hasText, type Sought } from "../../core/drift/subject";
 import { placeOf, type Resource } from "../../core/driver";
 import { checkOutputs, withoutSealed } from "../../core/outputs";
 import { holdersIn } from "../../core/ownership/holders";
@@ -17,7 +17,8 @@ import { brokerIn } from "../../state/broker";
 import type { Connection } from "../../state/connection";
 import type { StoredObject, StoredState } from "../../state/state";
 import { fromTracked } from "../../state/tracked-values";
-import { type JsonObject, mapValues } from "../../values/json";
+import { type JsonObject, mapValues, pick } from "../../values/json";
+import { hasIdFromReply } from "../contract/reply-id";
 import { learnEchoes, notesOf } from "../drift/reading";
 import { startedFile } from "../lifecycle/create";
 import type { Caller } from "../lifecycle/run";
@@ -56,7 +57,11 @@ async function searchFor(caller: Caller, state: StoredState, search: Search, los
   if (isOtherLogin(object, entry.kind, connection)) return { ...lost, why: LOST.why.otherLogin };
   const sought = { entry, name, connection, inputs: fromTracked(object.created ?? {}).inputs };
   try {
-    return { ...lost, sought, candidates: await search.candidates(sought, status.file?.outputs?.values.id as string) };
+    const noted = status.file?.outputs?.values.id as string | undefined;
+    const candidates = await search.candidates(sought, noted);
+    // The id may be a task's, so nothing at it proves nothing.
+    const isOpen = noted !== undefined && candidates.length === 0 && entry.kind.address && hasIdFromReply(sought);
+    return { ...lost, sought, candidates: isOpen ? await search.candidates(sought) : candidates };
   } catch (error) {
     return { ...lost, why: whyUnsearched(error) };
   }
@@ -73,9 +78,11 @@ async function noteFound(
   const { journal, facts, agent } = caller.run;
   const subject = withId(sought, id || undefined);
   const { outputs: read = {}, fields = {} } = found ?? {};
-  const given: JsonObject = { ...withoutSealed(entry, read), ...subject.outputs.values };
+  // A text that cannot be searched for the object's secrets may not be saved.
+  const isChecked = await learnEchoes(caller, subject, read);
+  const safe = pick(withoutSealed(entry, read), (name) => isChecked || !hasText(read[name]));
+  const given: JsonObject = { ...safe, ...subject.outputs.values };
   redactOutputs(given, hiddenOutputs(entry), agent.host.redactor);
-  await learnEchoes(caller, subject, read);
   const schemas = mapValues(entry.outputs, (schema) => ({ ...schema, optional: true }));
   const { storable } = checkOutputs(given, schemas, agent.host.redactor, entry.sensitive);
   // What the API shows only once is lost with the run. A destroy needs none of that.
