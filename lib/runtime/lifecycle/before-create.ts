@@ -91,6 +91,22 @@ async function withoutOurSecrets(caller: Caller, subject: Subject, found: FoundO
     .reduce((fields, path) => withoutPath(fields, path), found.fields);
 }
 
+/** What follows from the object that has its name. */
+async function judgeExisting(
+  caller: Caller,
+  job: ObjectJob,
+  subject: Subject,
+  identity: Identity,
+  found: FoundObject,
+): Promise<Beforehand> {
+  const existing = shownOutputs(subject.outputs, subject.entry);
+  const fields = await withoutOurSecrets(caller, subject, found);
+  const earlier = await leftBy(caller, job, subject, identity, fields);
+  if (!isAsCodeSays(subject, fields)) return earlier ? { existing } : { problem: NAME.taken(existing) };
+  const onlyErases = hasMore(subject, fields) && sameJson(earlier ?? subject.inputs, subject.inputs);
+  return { existing, keptId: onlyErases ? subject.outputs.values.id : undefined };
+}
+
 /** Looks under the name that a create gives its object. `deleted` are about to go. */
 export async function lookFirst(caller: Caller, job: ObjectJob, deleted: readonly Holder[] = []): Promise<Beforehand> {
   const { journal, facts } = caller.run;
@@ -116,12 +132,7 @@ export async function lookFirst(caller: Caller, job: ObjectJob, deleted: readonl
     const found = await readUnderName(caller, subject);
     if (found.is === "gone")
       return found.doubt && !found.doubt.isWitnessed ? { problem: NAME.unchecked(found.doubt) } : {};
-    const existing = shownOutputs(subject.outputs, entry);
-    const fields = await withoutOurSecrets(caller, subject, found);
-    const earlier = await leftBy(caller, job, subject, identity, fields);
-    if (!isAsCodeSays(subject, fields)) return earlier ? { existing } : { problem: NAME.taken(existing) };
-    const onlyErases = hasMore(subject, fields) && sameJson(earlier ?? subject.inputs, subject.inputs);
-    return { existing, keptId: onlyErases ? subject.outputs.values.id : undefined };
+    return await judgeExisting(caller, job, subject, identity, found);
   } catch (error) {
     return { problem: NAME.unchecked(toUserError(error).problem) };
   }
