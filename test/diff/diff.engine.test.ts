@@ -139,9 +139,7 @@ test("a plan that travels without the scripted folder says so, and with it appli
   const other = code(define, colleague());
   const scripted = ({ folder }) => join(folder, "cdktf.out/stacks/prod/scripted");
   rmSync(scripted(other), { recursive: true });
-  expect((await other.run(["apply", "-no-color", file])).output).toContain(
-    "scripted/ is missing. Run cdktf synth.",
-  );
+  expect((await other.run(["apply", "-no-color", file])).output).toContain("scripted/ is missing. Run cdktf synth.");
 
   const again = await deployment.plan();
   cpSync(scripted(deployment), scripted(other), { recursive: true });

@@ -17,7 +17,9 @@ test.each([
   const repeated = blocks.filter(([, block]) => "for_each" in block);
   expect(repeated.length).toBeGreaterThanOrEqual(3);
   const mentions = repeated.flatMap(([name, block]) =>
-    (JSON.stringify(block).match(/(?<!-replace=')terraform_data\.thing\w*\[/g) ?? []).map((mention) => `${name}: ${mention}`),
+    (JSON.stringify(block).match(/(?<!-replace=')terraform_data\.thing\w*\[/g) ?? []).map(
+      (mention) => `${name}: ${mention}`,
+    ),
   );
   expect(mentions).toEqual([]);
 });
