@@ -29,6 +29,10 @@ import type { ScriptStep, Step, StepName } from "../state/step";
 import { differingNames } from "../state/tracked-values";
 import { type JsonObject, mapValues, toJson } from "../values/json";
 
+function notify(line: string): void {
+  process.stderr.write(line);
+}
+
 /** Lends an agent outside any Terraform run. */
 export async function withAgent<T>(
   project: string,
@@ -50,7 +54,7 @@ export function survey(setting: Survey): Promise<SurveyedObject[]> {
   const { project, manifest, entry } = setting;
   return withAgent(project, process.env, async (agent) => {
     agent.redactVariables(manifest.secretVariables);
-    return objectsBeside({ agent, output: discarding() }, setting).catch((error: unknown) => {
+    return objectsBeside({ agent, output: discarding(), notify }, setting).catch((error: unknown) => {
       const { code, message } = toUserError(error).problem;
       throw new UserError(code, agent.host.redactor.redact(message), entry.name);
     });
@@ -74,7 +78,8 @@ function withTokens<T>(
     const { redactor } = agent.host;
     agent.redactVariables(secretVariables);
     try {
-      const tokens = await StepTokens.open([agent.caches.of(broker)]);
+      const log = new StepLog(broker.name, discarding(), redactor, notify);
+      const tokens = await log.waitingFor("its login", () => StepTokens.open([agent.caches.of(broker)]));
       for (const warning of tokens.takeWarnings()) warn(redactor.redact(warning));
       return await work(tokens, agent);
     } catch (error) {

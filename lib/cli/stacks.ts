@@ -10,7 +10,7 @@ import { type Resource, type Stack, withKinds } from "../core/driver";
 import { kindOf } from "../drivers/kinds";
 import { emptyManifest, type Manifest } from "../protocol/manifest";
 import { ShownPlan } from "../protocol/shown-plan";
-import { findProject, MANIFEST_FILE } from "../protocol/surroundings";
+import { COMMAND_PID, findProject, MANIFEST_FILE } from "../protocol/surroundings";
 import { StoredState } from "../state/state";
 import { valueAt } from "../values/field-path";
 import { decodeText, isObject, jsonIn, parseJson } from "../values/json";
@@ -154,7 +154,7 @@ export class SynthesizedStack {
     // In a group of its own a plan gets one signal, ours. At a second it would exit and leave the state locked.
     const child = spawn(engine, args, {
       cwd: this.folder,
-      env: { ...process.env, ...PRIVATE_OUTPUT, ...env },
+      env: { ...process.env, ...PRIVATE_OUTPUT, [COMMAND_PID]: String(process.pid), ...env },
       detached: args[0] === "plan",
       stdio: ["ignore", "pipe", "pipe"],
     });

@@ -59,6 +59,7 @@ export const ERROR_CODES = [
   "hash-changed",
   "import-may-erase",
   "import-ignored",
+  "other-kind",
   "id-would-change",
   "import-not-found",
   "import-unfinished",
@@ -116,6 +117,7 @@ const DISK_FAULTS: Readonly<Record<string, string>> = {
   EDQUOT: "its disk's quota is used up",
   EROFS: "its disk is read-only",
   EACCES: "this user has no permission",
+  ENOENT: "it or its folder does not exist",
 };
 
 /** Other errors give only their system code, and the path of a disk's fault, because libraries quote their input in messages. */
@@ -172,7 +174,7 @@ const NOTHING_DONE: Readonly<Record<StepName, string>> = {
 };
 
 const MAY_EXIST =
-  'The object may exist. If it does, take it over with "importFrom": a run in another folder would make a second one.';
+  'The object may exist. If it does, take it over with "importFrom", or the next run may make a second one.';
 
 export function notStarted(error: unknown): StepFailure {
   const { code, message } = toUserError(error);

@@ -106,6 +106,13 @@ export const STATE = {
       `its record is tainted, so Terraform would drop ${outputs} without its destroy step.`,
       `Run terraform untaint '${instanceAddress(id, "record", key)}'.`,
     ),
+  otherKind: (object: Address, outputs: string, isMeantToStay: boolean): Problem =>
+    problem(
+      "other-kind",
+      `it was made by another kind of resource, so this ${isMeantToStay ? "would delete" : "deletes"} ${outputs} and makes a new object.`,
+      'To keep it, give the construct a new id and "importFrom", with no "renamedFrom", and call forget() for the old id.',
+      isMeantToStay ? `To replace it, apply with ${replaceFlag(object)}.` : "",
+    ),
   createsBeforeDestroy: (object: Address): Problem => problem("would-orphan", "it", inheritedFlag(object)),
   wouldOrphan: (object: Address, outputs: string): Problem =>
     problem("would-orphan", `replacing it would orphan ${outputs}. It`, inheritedFlag(object), "Nothing was created."),

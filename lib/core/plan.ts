@@ -137,6 +137,15 @@ function placesOf(stack: Stack, entry: Resource, object: StoredObject, recorded:
   return [...new Set(places)];
 }
 
+/** Whether requests have taken the place of a script or a function, or the other way round. Neither knows the other's address. */
+export function changesKind(stack: Stack, entry: Resource, object: StoredObject): boolean {
+  const { record } = object;
+  const hadPlace = object.block("create")
+    ? placeMadeAt(object) !== undefined
+    : record !== undefined && kindOfRecord(stack, record).address?.placeOf(record.access) !== undefined;
+  return (placeOf(entry) !== undefined) !== hadPlace && entry.replaceOnMove !== false;
+}
+
 /** What state alone says of a replace. `accesses` are where it is recorded, before and after `formerBaseUrls`. */
 export function baselineOf(
   stack: Stack,
@@ -149,8 +158,6 @@ export function baselineOf(
   const values = { ...applied, inputs: withoutMovedSecrets(entry, applied.inputs, entry.kind.document && null) };
   const { address } = object.record ? kindOfRecord(stack, object.record) : entry.kind;
   const recorded = accesses.flatMap((access) => address?.placeOf(access) ?? []);
-  const hadPlace = object.block("create") ? placeMadeAt(object) !== undefined : recorded.length > 0;
-  const changesKind = (placeOf(entry) !== undefined) !== hadPlace && entry.replaceOnMove !== false;
   const keys = fixedKeys(entry);
   return {
     places: placesOf(stack, entry, object, recorded),
@@ -158,6 +165,6 @@ export function baselineOf(
     accepted: secretsTakenOver(entry, applied)
       .map((name) => SECRET_KEY + name)
       .filter((key) => keys.includes(key)),
-    replace: changesKind || droppedFixed(entry, values).length > 0,
+    replace: changesKind(stack, entry, object) || droppedFixed(entry, values).length > 0,
   };
 }

@@ -116,10 +116,12 @@ function destroyed(object: PlannedObject): DescribedChange {
 }
 
 /** Why an object is replaced, where no field says. */
-function otherCause({ plan, status, found, id, key }: PlannedObject): string {
+function otherCause({ plan, status, id, key }: PlannedObject): string {
   if (status.isUnsavedDeletion) return "an earlier run has deleted it";
   if (status.object?.block("create")?.tainted) return "it is tainted";
-  const isAsked = plan.changeOf(id, "create", key)?.action_reason === "replace_by_request" || found?.replace;
+  const isAsked = (["create", "record"] as const).some(
+    (role) => plan.changeOf(id, role, key)?.action_reason === "replace_by_request",
+  );
   return isAsked ? "-replace asks for it" : "a value that cannot be updated has changed";
 }
 
@@ -157,6 +159,7 @@ function updated(object: PlannedObject, entry: Resource): DescribedChange | unde
     request: object.request("update", object.outputs(found?.fresh)) + (mayBeSame ? ", if it differs by then" : ""),
     reason: obstacle ? `the apply will stop: ${obstacle.message}` : doubt,
     fields,
+    dropped: Object.keys(object.lastApplied?.versions ?? {}).filter((name) => !Object.hasOwn(entry.secrets, name)),
     rewritten: drift.filter(({ isRewritten }) => isRewritten).map(({ path }) => joinPath(path)),
   };
 }

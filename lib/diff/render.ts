@@ -34,9 +34,10 @@ function valueText(value: unknown): string {
   return text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}… (${text.length} characters)` : text;
 }
 
-function fieldLine(field: FieldChange, { action, rewritten }: DescribedChange): string {
+function fieldLine(field: FieldChange, { action, rewritten, dropped }: DescribedChange): string {
   const after = field.unknown ? UNKNOWN : valueText(field.after);
-  const secret = field.drift ? "(not shown)" : action === "create" ? "(secret)" : "new version";
+  const sent = dropped?.includes(field.path) ? "(secret) -> (none)" : "new version";
+  const secret = field.drift ? "(not shown)" : action === "create" ? "(secret)" : sent;
   const notes = [
     field.drift && (rewritten?.includes(field.path) ? "the API does this to what it is sent" : "changed in the API"),
     field.forcesReplacement && "forces replacement",

@@ -74,6 +74,8 @@ export interface DescribedChange extends ObjectChange {
   readonly request: string;
   /** The paths of the drift that the API itself causes. */
   readonly rewritten?: readonly string[];
+  /** The secrets that have left the code. */
+  readonly dropped?: readonly string[];
   /** Why, where the fields do not say. */
   readonly reason?: string;
 }

@@ -13,6 +13,9 @@ export const STORED_COPY_EXTENSION = ".destroy";
 export const STATE_FILE = "SCRIPTED_STATE_FILE";
 export const STATE_FILE_ADVICE = `Unless state is encrypted, run "terraform state pull" into a file just before this run, and give its path in ${STATE_FILE}.`;
 
+/** The variable with the pid of our command that runs the engine, and whose user is to hear of long waits. */
+export const COMMAND_PID = "SCRIPTED_COMMAND_PID";
+
 /** The variable that names the objects to drop from state without their destroy step. */
 export const FORGET = "SCRIPTED_FORGET";
 

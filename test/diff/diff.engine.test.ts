@@ -8,7 +8,7 @@ import { cpSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { DataResource } from "cdktf";
 import { Output, Secret, Type } from "cdktf-scripted";
-import { cliIn, ROOT } from "../support/cli";
+import { cliIn, command, ROOT } from "../support/cli";
 import { ONE_ENGINE, type Scope, update, world } from "../support/world";
 
 function linesOfActions(output: string) {
@@ -160,4 +160,19 @@ test("Ctrl-C of diff unlocks the state, and leaves no plan and no process", asyn
     () => readdirSync(TMPDIR).length === 0 && !processes().some(({ args }) => args.includes(deployment.folder)),
   );
   expect(readdirSync(join(deployment.folder, "states")).filter((name) => name.includes("lock"))).toEqual([]);
+});
+
+test("diff says what a slow read waits for, that a secret is dropped, and which folder it lacks", async () => {
+  const { apply, code, api, deployment, env } = await world();
+  const secrets = { key: { value: Secret.fromEnv("CLIENT_SECRET"), version: "1" } };
+  await apply(({ rest }) => rest("a", { read: true, secrets }));
+  code(({ rest }) => rest("a", { read: true }));
+  const lacking = await cliIn(deployment, ["diff"], { env: { ...env, TMPDIR: join(deployment.folder, "none") } });
+  expect(lacking.output).toMatch(/none\/cdktf-scripted.*does not exist.*\[set-up\]/);
+
+  let slow: Promise<undefined>;
+  api.intercept = () => (slow ??= setTimeout(11_000, undefined));
+  const piped = ["sh", "-c", '"$@" 2>&1 | cat', "sh", process.execPath, join(ROOT, "dist/bundles/cli.js"), "diff"];
+  const { output } = await command(piped, { cwd: deployment.folder, env });
+  expect(output).toMatch(/prod\/a: after 10s, still waiting for an answer to GET[^]*key: \(secret\) -> \(none\)/);
 });

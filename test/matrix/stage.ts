@@ -44,7 +44,7 @@ const NEEDS_SYNC = /run_cdktf-scripted_sync|\[not-in-lock-file\]/;
 function shownRequests(changes: readonly DescribedChange[]) {
   const methods = { create: "POST", update: "PUT", destroy: "DELETE" };
   return changes.flatMap(({ request }) =>
-    [...request.matchAll(/\b(POST|PUT|DELETE) (\/[^\s,]*)|\b(create|update|destroy) (?:script|function)/g)].map(
+    [...request.matchAll(/\b(POST|PUT|PATCH|DELETE) (\/[^\s,]*)|\b(create|update|destroy) (?:script|function)/g)].map(
       ([text, method, path, step]) => ({
         text,
         pattern: new RegExp(`^${method ?? methods[step]} ${path?.replace(/\{id\}|\(known.*/, ".+") ?? ".*/things.*"}$`),

@@ -6,7 +6,7 @@ import { forget, Output, RestApi, Secret, type TokenBroker, toTfVarEnv, Type } f
 import { cliIn } from "../support/cli";
 import type { Stored } from "../support/collections";
 import { team, type Team } from "../support/team";
-import { actionsIn, failure, ONE_ENGINE } from "../support/world";
+import { actionsIn, failure, ONE_ENGINE, world } from "../support/world";
 
 test.each(ONE_ENGINE.flatMap((engine, at) => [[engine, at !== 1]] as const))(
   "%s, read %s: renames, and moves into, within and out of forEach, send nothing and keep dependants and secrets",
@@ -339,4 +339,21 @@ test("forget also keeps an object in a state that has skipped its renames, until
   expect(await apply(forgetting)).toEqual([]);
   await apply((scope) => [forgetting(scope), scope.rest("old")]);
   expect([await apply(forgetting), api.urls().length]).toEqual([["DELETE /hooks/4"], 3]);
+});
+
+test("a script that becomes requests keeps its object under a new id, and is never replaced against importFrom or renamedFrom", async () => {
+  const { apply, code, api } = await world();
+  const importFrom = { id: "id-1" };
+  await apply(({ thing }) => thing("a"));
+  for (const [id, props] of [
+    ["a", { importFrom }],
+    ["b", { renamedFrom: "a" }],
+  ] as const)
+    expect(await failure(apply(({ rest }) => rest(id, { read: true, ...props })))).toMatch(
+      /forget\(\).*\[other-kind\]/,
+    );
+  const { diff } = await code(({ rest }) => rest("a", { read: true })).plan();
+  expect([diff.changes[0].action, diff.warnings.map(({ code }) => code)]).toEqual(["replace", ["other-kind"]]);
+  await apply(({ rest, stack }) => [rest("c", { read: true, importFrom }), forget(stack, "a")]);
+  expect([...api.things.keys()]).toEqual(["id-1"]);
 });

@@ -169,7 +169,7 @@ export async function runSequence(seed: number, start: StartStage): Promise<Repo
     const { output } = await run({ command, folder: round.folder, args, saved: way === "saved" });
     counts[lie ? "lies" : "faults"] += Number(await disarm());
     if (HONEST.includes(lie) && /\[not-(written|deleted)\]/.test(output)) stage.broken.push(`false stop: ${lie}`);
-    if (output.includes("locked for now")) stage.broken.push("false stop: busy");
+    if (output.includes("was answered with status 423")) stage.broken.push("false stop: busy");
 
     if (round.fault === "SIGINT") counts.restored += Number(stage.restoreIfEmptied());
   }

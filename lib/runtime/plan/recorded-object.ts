@@ -24,6 +24,7 @@ import {
 import { READ, STATE } from "../../core/messages";
 import { withoutMovedSecrets } from "../../core/moved-secrets";
 import { holdsSecret, isShowable, shownOutputs } from "../../core/outputs";
+import { changesKind } from "../../core/plan";
 import type { Drift, LookedUp } from "../../protocol/look-up";
 import type { Connection } from "../../state/connection";
 import { sensitiveOutputsOf } from "../../state/state";
@@ -167,7 +168,7 @@ async function readQuietly(caller: Caller, examined: Examined): Promise<LookUpAn
 
 export async function lookUpRecorded(caller: Caller, recorded: Recorded): Promise<LookUpAnswer> {
   const { facts, agent, stack } = caller.run;
-  const { object, entry, status } = recorded;
+  const { object, entry } = recorded;
   const saved = await withLaterSeals(entry, recorded.saved, sensitiveOutputsOf(object), agent.host).catch(toUserError);
   const isSealed = !(saved instanceof UserError);
   const stored = fromState(stack, isSealed ? { ...recorded, saved } : recorded);
@@ -180,6 +181,23 @@ export async function lookUpRecorded(caller: Caller, recorded: Recorded): Promis
   if (object.block("record")?.tainted) return stopping(STATE.tainted(object, shownOutputs(subject.outputs, entry)));
   if (facts.isToReplace(object, "record")) return { ...stored, result: { ...result, replace: true } };
   if (facts.isToReplace(object, "create")) return stored;
+  if (changesKind(stack, entry, object)) {
+    const isMeantToStay = entry.importFrom !== undefined || stack.moves.some(({ to }) => to.id === object.id);
+    const problem = STATE.otherKind(object, shownOutputs(subject.outputs, entry), isMeantToStay);
+    return isMeantToStay ? stopping(problem) : { ...stored, warnings: [...stored.warnings, problem] };
+  }
+  return compared(caller, stored, stopping);
+}
+
+/** Holds what state has against the code's login, and then against the API. */
+async function compared(
+  caller: Caller,
+  stored: Examined,
+  stopping: (problem: Problem) => LookUpAnswer,
+): Promise<LookUpAnswer> {
+  const { facts, agent } = caller.run;
+  const { subject, recorded } = stored;
+  const { entry, status } = recorded;
   const login = status.isVoid ? undefined : newLoginOf(caller, stored);
   const problem = login && (await loginProblem(caller, stored, login));
   if (problem) return stopping({ ...problem, message: agent.host.redactor.redact(problem.message) });

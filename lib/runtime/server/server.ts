@@ -6,6 +6,7 @@ import { Writable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { finished } from "node:stream/promises";
 import { explain, SAID_LIMIT, UserError, withOutput } from "../../core/diagnostics";
+import { COMMAND_PID } from "../../protocol/surroundings";
 import { type Caller, nameOf, type Run } from "../lifecycle/run";
 import { Collector } from "../processes/output";
 import { isAlive, sayBeside } from "../processes/system";
@@ -81,13 +82,14 @@ export class JobServer {
     request: ClientRequest,
     response: ServerResponse,
   ): Promise<void> {
-    const { redactor, scratch } = this.run.agent.host;
+    const { redactor, scratch, env } = this.run.agent.host;
     const collected = isQuery(verb) ? new Collector(SAID_LIMIT) : undefined;
     const sink = collected ?? whileListening(response);
     const output = redactor.stream();
     // The engine shows nothing that a data source prints.
     const notify = (line: string): void => {
-      if (!output.writableEnded) return collected ? sayBeside(this.engine, line) : void output.write(line);
+      if (!output.writableEnded)
+        return collected ? sayBeside(Number(env[COMMAND_PID] ?? this.engine), line) : void output.write(line);
     };
     const caller = { ...partial, output, notify };
     caller.output.pipe(sink);
