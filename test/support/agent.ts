@@ -117,8 +117,11 @@ export async function restObject(
 
   function saveState() {
     const block = (type: string, name: string, attributes: object) => ({ type, name, instances: [{ attributes }] });
+    const { endpoint } = JSON.parse(record.access);
+    const place = endpoint && JSON.stringify([endpoint.baseUrl, endpoint.path, endpoint.id ?? null]);
+    const triggers = { values: { format: "1" }, place };
     const resources = [
-      block("terraform_data", "a_create", { id: "c1", triggers_replace: { value: { values: { format: "1" } } } }),
+      block("terraform_data", "a_create", { id: "c1", triggers_replace: { value: triggers } }),
       block("terraform_data", "a", { id: "r1", triggers_replace: { value: "c1" }, input: { value: record } }),
       block("external", "scripted_look_up", { id: "-", result: lookedUp }),
     ];
